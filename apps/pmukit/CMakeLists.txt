@@ -1,0 +1,19 @@
+# Each folder under commands/ is one command. It defines `const cli::Command NAME_command` in the namespace
+# pmukit::commands, and builds it with pmukit_module(command_NAME ...).
+pmukit_add_folders(apps/pmukit/commands)
+file(GLOB lists CONFIGURE_DEPENDS commands/*/CMakeLists.txt)
+list(TRANSFORM lists REPLACE ".*/([^/]+)/CMakeLists.txt" "\\1" OUTPUT_VARIABLE commands)
+list(TRANSFORM commands REPLACE ".+" "PMUKIT_COMMAND(\\0)\n" OUTPUT_VARIABLE rows)
+string(JOIN "" rows ${rows})
+file(CONFIGURE OUTPUT commands.inc CONTENT "${rows}")
+list(TRANSFORM commands PREPEND pmukit_command_)
+
+add_executable(pmukit_app main.cpp)
+target_include_directories(pmukit_app PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(pmukit_app PRIVATE PMUKIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(pmukit_app PRIVATE ${commands} pmukit_cli)
+set_target_properties(pmukit_app PROPERTIES OUTPUT_NAME pmukit RUNTIME_OUTPUT_DIRECTORY ${PMUKIT_BIN_DIR})
+if(NOT PMUKIT_SANITIZE)
+  # Loading shared libraries would take as long as all the rest of `pmukit stat true`.
+  target_link_options(pmukit_app PRIVATE -static-libstdc++ -static-libgcc)
+endif()

@@ -1,0 +1,3 @@
+pmukit_module(base)
+set_source_files_properties(format.cpp PROPERTIES
+  COMPILE_DEFINITIONS "FMT_HEADER_ONLY;FMT_STATIC_THOUSANDS_SEPARATOR=','" SKIP_UNITY_BUILD_INCLUSION ON)

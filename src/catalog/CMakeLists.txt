@@ -1,0 +1,1 @@
+pmukit_module(catalog pmukit_base)

@@ -1,0 +1,1 @@
+pmukit_module(cli pmukit_encode)

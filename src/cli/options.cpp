@@ -1,0 +1,153 @@
+#include "cli/options.hpp"
+
+#include <unistd.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+
+namespace pmukit::cli {
+
+struct Options::Parser {
+  CLI::App app;
+  std::vector<std::string>* command = nullptr;
+
+  /// Adds an option that hands each of its values to `take`, which says whether the value is well formed.
+  CLI::Option* add(std::string_view names, std::string_view value, std::string_view help,
+                   const std::function<bool(const std::string&)>& take) {
+    const auto take_all = [take](const CLI::results_t& values) {
+      return std::all_of(values.begin(), values.end(), take);
+    };
+    return app.add_option(std::string(names), take_all, std::string(help))
+        ->type_name(std::string(value))
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+
+  /// Whether the option that `word` starts takes the next word as its value.
+  [[nodiscard]] bool takes_next_word(std::string_view word) const {
+    const auto takes_value = [&](const std::string& name) {
+      const CLI::Option* option = app.get_option_no_throw(name);
+      return option != nullptr && option->get_items_expected_min() > 0;
+    };
+    if (word.starts_with("--")) return takes_value(std::string(word));
+    for (std::size_t i = 1; i < word.size(); ++i) {
+      if (takes_value({'-', word[i]})) return i + 1 == word.size();
+    }
+    return false;
+  }
+
+  /// Moves the command to run out of `words`, so that its own flags are never parsed.
+  void take_command(std::vector<std::string>& words) const {
+    std::size_t at = 0;
+    while (at < words.size() && words[at].starts_with('-') && words[at] != "--") {
+      at += takes_next_word(words[at]) ? 2U : 1U;
+    }
+    if (at >= words.size()) return;
+    const auto end_of_flags = words.begin() + static_cast<std::ptrdiff_t>(at);
+    command->assign(*end_of_flags == "--" ? end_of_flags + 1 : end_of_flags, words.end());
+    words.erase(end_of_flags, words.end());
+  }
+
+  [[nodiscard]] Failure refuse_extra(const std::string& word, const std::string& see_help) const {
+    if (!word.starts_with('-'))
+      return fail(ErrorKind::usage, format("unexpected argument '{}'", word), see_help);
+    Suggester suggester(cut(word, '=').first);
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames()) suggester.consider("--" + name);
+    }
+    return fail(ErrorKind::usage, format("unknown flag '{}'", word), suggester.remedy(see_help));
+  }
+};
+
+Options::Options(std::string_view command, std::string_view summary, std::string_view examples)
+    : parser_(std::make_unique<Parser>()) {
+  CLI::App& app = parser_->app;
+  app.name(format("pmukit {}", command))->description(std::string(summary))->allow_extras();
+  app.footer("Examples:\n  " + join(split(examples, '\n'), "\n  "));
+}
+
+Options::~Options() = default;
+
+void Options::flag(std::string_view names, bool& target, std::string_view help) {
+  parser_->app.add_flag_callback(
+      std::string(names), [&target] { target = true; }, std::string(help));
+}
+
+void Options::flag(std::string_view names, int& times, std::string_view help) {
+  parser_->app.add_flag_function(
+      std::string(names), [&times](std::int64_t count) { times = static_cast<int>(count); },
+      std::string(help));
+}
+
+void Options::option(std::string_view names, std::string_view value, std::string& target,
+                     std::string_view help) {
+  parser_->add(names, value, help, [&target](const std::string& text) {
+    target = text;
+    return true;
+  });
+}
+
+void Options::option(std::string_view names, std::string_view value, std::optional<std::string>& target,
+                     std::string_view help) {
+  parser_->add(names, value, help,
+               [&target](const std::string& text) { return (target = text).has_value(); });
+}
+
+void Options::option(std::string_view names, std::string_view value, std::optional<std::int64_t>& target,
+                     std::string_view help) {
+  parser_->add(names, value, help, [&target](std::string_view text) {
+    const bool negative = text.starts_with('-');
+    const auto size = parse_unsigned(text.substr(negative ? 1 : 0));
+    if (!size || *size > INT64_MAX) return false;
+    target = static_cast<std::int64_t>(*size) * (negative ? -1 : 1);
+    return true;
+  });
+}
+
+void Options::option(std::string_view names, std::string_view value, std::optional<double>& target,
+                     std::string_view help) {
+  parser_->add(names, value, help,
+               [&target](const std::string& text) { return (target = parse_double(text)).has_value(); });
+}
+
+void Options::option(std::string_view names, std::string_view value, std::vector<std::string>& target,
+                     std::string_view help) {
+  CLI::Option* option = parser_->add(names, value, help, [&target](const std::string& text) {
+    target.push_back(text);
+    return true;
+  });
+  if (!names.starts_with('-')) option->expected(1, CLI::detail::expected_max_vector_size);
+}
+
+void Options::command(std::vector<std::string>& target) {
+  parser_->command = &target;
+  parser_->app.get_formatter()->label("OPTIONS", "OPTIONS] [[--] COMMAND...");
+}
+
+Result<bool> Options::parse(Arguments arguments) {
+  CLI::App& app = parser_->app;
+  std::vector<std::string> words(arguments.begin(), arguments.end());
+  if (parser_->command != nullptr) parser_->take_command(words);
+  std::reverse(words.begin(), words.end());
+  const std::string see_help = format("see `{} --help`", app.get_name());
+  try {
+    app.parse(std::move(words));
+  } catch (const CLI::CallForHelp&) {
+    PMUKIT_TRY(write_all(STDOUT_FILENO, app.help(), "standard output"));
+    return false;
+  } catch (const CLI::Error& error) {
+    return fail(ErrorKind::usage, error.what(), see_help);
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word != "--") return parser_->refuse_extra(word, see_help);
+  }
+  return true;
+}
+
+}  // namespace pmukit::cli

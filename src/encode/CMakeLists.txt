@@ -1,0 +1,1 @@
+pmukit_module(encode pmukit_platform pmukit_spec)

@@ -1,0 +1,26 @@
+// From text to events. Pure: the result depends only on the platform and the text.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "encode/event.hpp"
+#include "platform/platform.hpp"
+#include "spec/dialect.hpp"
+
+namespace pmukit {
+
+/// Appends the events that `spec` names: one event, or a list with groups. Items and groups are numbered on
+/// from those already in `out`. After an error, `out` is as it was.
+Result<void> encode_into(Events& out, const Platform& platform, std::string_view spec,
+                         Dialect dialect = Dialect::automatic);
+
+Result<Events> encode(const Platform& platform, std::string_view spec, Dialect dialect = Dialect::automatic);
+
+/// Cuts a list at its top-level commas, so that each event or group can succeed or fail alone. A comma before
+/// a pmcstat qualifier doesn't cut.
+[[nodiscard]] std::vector<std::string_view> split_specs(std::string_view list,
+                                                        Dialect dialect = Dialect::automatic);
+
+}  // namespace pmukit

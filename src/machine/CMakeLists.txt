@@ -1,0 +1,1 @@
+pmukit_module(machine pmukit_base)

@@ -1,0 +1,1 @@
+pmukit_module(platform pmukit_machine pmukit_catalog)

@@ -1,0 +1,1 @@
+pmukit_module(spec pmukit_base)
