@@ -1,0 +1,1 @@
+pmukit_module(plan pmukit_encode)
