@@ -1,0 +1,1 @@
+pmukit_module(guest_harness pmukit_test_support)
