@@ -55,7 +55,7 @@ struct Pmu {
   PmuKind kind = PmuKind::software;
   std::optional<std::uint32_t> type;  // perf_event_attr.type; none if the PMU isn't present.
   CpuList cpus;                       // An uncore's cpumask, or a core type's CPUs. Empty: any CPU.
-  std::string identifier;             // What a system table's `Compat` is matched against.
+  std::string identifier;             // What a system table's `Compat` must match; an Arm core's MIDR.
   std::vector<Field> fields;
   std::vector<Alias> aliases;
   std::vector<std::pair<std::string, std::string>> capabilities;

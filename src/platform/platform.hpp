@@ -38,6 +38,8 @@ class Platform {
   [[nodiscard]] const Machine& machine() const;
   /// An error only if a catalog can't be read.
   const Result<Model>& model() const;
+  /// Where the core types are different models, as on Arm's big.LITTLE: one per core PMU. Otherwise none.
+  [[nodiscard]] std::span<const Model> core_models() const;
 
   // Where the machine lacks a PMU that the model has, these give the described one, which has no `type`.
 
