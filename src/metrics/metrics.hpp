@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "encode/event.hpp"
+#include "plan/plan.hpp"
 #include "platform/platform.hpp"
 #include "pmukit/status.hpp"
 #include "spec/dialect.hpp"
@@ -44,8 +45,8 @@ struct Metric {
 
   /// The `Event::item`s that it reads, ascending.
   std::vector<std::uint32_t> items;
-  /// Whether `items` should be counted at the same time. False where the vendor advises against a group.
-  bool keep_together = true;
+  /// The vendor's advice against counting `items` as one group, such as "NO_GROUP_EVENTS_NMI".
+  std::string constraint;
   /// Set if it can't be computed on this platform, naming the missing event. It then has no items.
   std::optional<Error> missing;
 
@@ -87,9 +88,8 @@ class MetricSet {
   [[nodiscard]] std::span<const Metric> metrics() const;
   [[nodiscard]] bool empty() const { return metrics().empty(); }
 
-  /// For the planner: the `items` of each metric with `keep_together`, and an empty set for any other, so
-  /// that a set's index is its metric's.
-  [[nodiscard]] std::vector<std::vector<std::uint32_t>> together() const;
+  /// For the planner: the items that should be counted together. A bundle's index is its metric's.
+  [[nodiscard]] std::vector<plan::Bundle> bundles() const;
 
   /// One value per metric. `inputs` is indexed by `Event::item`; `seconds` is `duration_time`.
   [[nodiscard]] std::vector<Value> evaluate(std::span<const Input> inputs, double seconds) const;
