@@ -1,0 +1,1 @@
+pmukit_module(count pmukit_diagnose)

@@ -1,0 +1,90 @@
+// Runs commands to be measured, and waits for whatever comes first: their end, a deadline or a signal.
+#pragma once
+
+#include <poll.h>
+#include <sys/resource.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+
+namespace pmukit::count {
+
+using Clock = std::chrono::steady_clock;
+
+struct Exit {
+  int status = 0;  // As a shell gives it: 128 + N for signal N; 126 or 127 if it couldn't be run.
+  int signal = 0;  // The signal that ended it, if one did.
+  std::chrono::nanoseconds user_time{};
+  std::chrono::nanoseconds system_time{};
+};
+
+/// A command that is held just before its exec, so that counters can be opened on it. One that is dropped
+/// while held never runs; one that is dropped while running is killed.
+class Child {
+ public:
+  Child(Child&& other) noexcept;
+  Child& operator=(Child&&) = delete;
+  ~Child();
+
+  [[nodiscard]] int pid() const { return pid_; }
+
+  /// Lets it exec, and returns once it has. After an error, `exit()` has the status 126 or 127.
+  Result<void> release();
+
+  /// Set once it has ended and Launcher::wait has seen that.
+  [[nodiscard]] const std::optional<Exit>& exit() const { return exit_; }
+  void send(int signal) const;
+
+ private:
+  friend class Launcher;
+  Child(int pid, Fd gate, std::string name) : pid_(pid), gate_(std::move(gate)), name_(std::move(name)) {}
+  bool reap(int flags);
+
+  int pid_;
+  Fd gate_;
+  std::string name_;
+  std::optional<Exit> exit_;
+};
+
+/// For programs, not libraries: while it lives it blocks SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE and
+/// SIGCHLD, so make it before any thread. Children get the signal mask, dispositions and descriptor limit
+/// that the process had when it was made.
+class Launcher {
+ public:
+  Launcher();
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  ~Launcher();
+
+  /// Forks a child that will run `words`, found on PATH.
+  Result<Child> prepare(std::span<const std::string> words);
+
+  enum class Wake : std::uint8_t { exited, deadline, interrupted, readable };
+
+  /// Sleeps until `child` (which may be null) ends, `deadline` passes, one of `watched` is ready, or the user
+  /// interrupts. A signal that was sent to this process alone is passed on to the child, which decides
+  /// whether to end; a terminal's Ctrl-C reaches the child by itself.
+  Wake wait(Child* child, std::optional<Clock::time_point> deadline = {}, std::span<pollfd> watched = {});
+
+  /// The last signal that asked this process to stop; 0 if none has.
+  [[nodiscard]] int interruption() const { return interruption_; }
+
+ private:
+  [[noreturn]] void become(const char* const* words, int gate) const;
+  std::optional<Wake> take_signal(Child* child);
+
+  sigset_t old_mask_{};
+  struct sigaction old_child_action_ {};
+  rlimit old_descriptors_{};
+  Fd signals_;
+  int interruption_ = 0;
+};
+
+}  // namespace pmukit::count

@@ -1,0 +1,61 @@
+// From what a counter read to a count that says how far it can be trusted.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "pmukit/status.hpp"
+
+namespace pmukit::count {
+
+/// One counter's numbers: its totals, or the difference of two. Times are in nanoseconds.
+struct Reading {
+  std::uint64_t value = 0;
+  std::uint64_t enabled = 0;  // For a task, this passes only while the task runs.
+  std::uint64_t running = 0;  // The part of `enabled` for which it had a counter.
+  bool lost = false;          // It could not be read, or its CPU went offline.
+};
+
+constexpr Reading operator-(const Reading& later, const Reading& earlier) {
+  return {later.value - earlier.value, later.enabled - earlier.enabled, later.running - earlier.running,
+          later.lost};
+}
+
+struct Count {
+  std::optional<std::uint64_t> value;  // Scaled to the whole time, but without Event::scale.
+  Status status = Status::not_counted;
+  double coverage = 0;    // The share of the time that was counted, 0 to 1.
+  std::uint64_t raw = 0;  // As counted.
+  std::uint64_t enabled = 0;
+  std::uint64_t running = 0;
+};
+
+/// Adds up counters that each saw a different part of the work: CPUs, threads, boxes or core types.
+/// Each is scaled by its own times. Nothing here allocates.
+class Sum {
+ public:
+  void add(const Reading& reading);
+  /// A part that could not be opened. The rest is then only an estimate of the whole.
+  void add_unsupported() { ++unsupported_; }
+  Sum& operator+=(const Sum& other);
+
+  [[nodiscard]] bool empty() const { return parts_ + lost_ + unsupported_ == 0; }
+  [[nodiscard]] std::uint32_t lost() const { return lost_; }
+  [[nodiscard]] Count count() const;
+
+ private:
+  std::uint64_t scaled_ = 0;
+  std::uint64_t raw_ = 0;
+  std::uint64_t enabled_ = 0;
+  std::uint64_t running_ = 0;
+  std::uint64_t starved_ = 0;  // The enabled time of parts that never ran.
+  std::uint32_t parts_ = 0;
+  std::uint32_t lost_ = 0;
+  std::uint32_t unsupported_ = 0;
+};
+
+/// (1000, 300, 100) is an estimated 3000; (0, 5000, 0) is not counted. (0, 0, 0) is an exact 0, because a
+/// task that never ran caused no events.
+[[nodiscard]] Count scale(const Reading& reading);
+
+}  // namespace pmukit::count

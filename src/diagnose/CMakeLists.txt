@@ -1,0 +1,1 @@
+pmukit_module(diagnose pmukit_kernel pmukit_platform)

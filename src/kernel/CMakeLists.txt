@@ -1,0 +1,1 @@
+pmukit_module(kernel pmukit_base)

@@ -1,0 +1,1 @@
+pmukit_module(scripted pmukit_kernel pmukit_test_support)
