@@ -1,0 +1,1 @@
+pmukit_module(metrics pmukit_encode pmukit_import)
