@@ -27,12 +27,14 @@ struct Options {
   bool split_starved_groups = true;     // Tries each hardware group for an instant, to see that it can run.
   /// The last word on each attr, such as asking for reads in user space.
   std::function<void(const Event&, kernel::Attr&)> adjust;
+  /// If set, an event is opened only at the sites for which this is true.
+  std::function<bool(const Event&, const Site&)> wanted;
 };
 
 /// What became of one member of one planned group.
 struct Outcome {
   bool tried = false;            // False for a tool event, and outside Options::turn.
-  std::optional<Error> failure;  // Why it isn't counted.
+  std::optional<Error> failure;  // Why it isn't counted, at some sites or at all: see CounterSet::gaps.
   bool user_only = false;        // Kernel mode was left out, for lack of permission.
   bool system_wide = false;  // An uncore event, in a scope of tasks or cgroups: it counts others' work too.
 };
@@ -70,8 +72,13 @@ class CounterSet {
   /// What the user should know, once each: kernel mode left out, groups split, features given up.
   [[nodiscard]] std::span<const Error> notes() const { return notes_; }
 
+  /// Whether a planned group had to be split, so that the plan's turns no longer hold.
+  [[nodiscard]] bool was_split() const { return was_split_; }
+
   [[nodiscard]] const Sites& sites() const { return sites_; }
   [[nodiscard]] std::span<const Cell> cells() const { return cells_; }
+  /// The cells that could not be opened.
+  [[nodiscard]] std::span<const Cell> gaps() const { return gaps_; }
   [[nodiscard]] std::span<const OpenGroup> groups() const { return groups_; }
   [[nodiscard]] const kernel::Handle& handle(std::size_t cell) const { return handles_[cell]; }
 
@@ -93,22 +100,32 @@ class CounterSet {
   void difference(std::span<const Reading> earlier, std::span<const Reading> later,
                   std::span<Reading> change) const;
 
+  /// Marks as lost the CPU-wide cells of `change` whose clocks fell well short of the time that really
+  /// passed: a counter freezes for good when its CPU goes offline.
+  void mark_frozen(std::span<Reading> change, std::uint64_t nanoseconds) const;
+
   /// A snapshot of zeros, of the right size.
   [[nodiscard]] Snapshot snapshot() const { return Snapshot(cells_.size()); }
 
  private:
   friend class Opener;
+  [[nodiscard]] bool is_cpu_wide(const OpenGroup& group) const {
+    return group.cpu >= 0 && sites_.all[cells_[group.first].site].cgroup < 0;
+  }
   void read_group(const OpenGroup& group, std::span<Reading> totals);
+  void share_time(std::span<const OpenGroup> site, std::span<Reading> change) const;
 
   Sites sites_;
   std::vector<std::vector<Outcome>> outcomes_;
   std::vector<Error> notes_;
   std::vector<Cell> cells_;
+  std::vector<Cell> gaps_;
   std::vector<kernel::Handle> handles_;  // One for each cell.
-  std::vector<OpenGroup> groups_;        // In order of site, and so of CPU.
+  std::vector<OpenGroup> groups_;        // In order of CPU, then of site.
   std::vector<std::uint64_t> buffer_;
-  std::size_t core_types_ = 1;
+  std::vector<const Pmu*> core_types_;  // Empty unless the CPU is hybrid.
   bool waits_for_exec_ = false;
+  bool was_split_ = false;
 };
 
 }  // namespace pmukit::count

@@ -1,6 +1,7 @@
 #include "count/reading.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace pmukit::count {
 namespace {
@@ -14,9 +15,19 @@ std::uint64_t extrapolate(std::uint64_t value, std::uint64_t whole, std::uint64_
 
 std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) { return a + std::min(b, UINT64_MAX - a); }
 
+/// The variance of a scaled reading, which ran for some but not all of its time.
+double scaling_variance(const Reading& reading, std::optional<double> noise) {
+  const double unseen =
+      static_cast<double>(reading.enabled - reading.running) / static_cast<double>(reading.running);
+  const double seen = std::max(static_cast<double>(reading.value), 1.0);
+  // However steady they looked, rare events are no more regular than a Poisson process.
+  const double least = seen * (1 + unseen) * unseen;
+  return std::max(least, noise ? *noise * unseen : seen * unseen * seen * unseen / 4);
+}
+
 }  // namespace
 
-void Sum::add(const Reading& reading) {
+void Sum::add(const Reading& reading, std::optional<double> noise) {
   if (reading.lost) {
     ++lost_;
     return;
@@ -29,6 +40,7 @@ void Sum::add(const Reading& reading) {
     starved_ += reading.enabled;
   } else {
     scaled_ = saturating_sum(scaled_, extrapolate(reading.value, reading.enabled, reading.running));
+    if (reading.running < reading.enabled) variance_ += scaling_variance(reading, noise);
   }
 }
 
@@ -38,6 +50,7 @@ Sum& Sum::operator+=(const Sum& other) {
   enabled_ += other.enabled_;
   running_ += other.running_;
   starved_ += other.starved_;
+  variance_ += other.variance_;
   parts_ += other.parts_;
   lost_ += other.lost_;
   unsupported_ += other.unsupported_;
@@ -54,6 +67,9 @@ Count Sum::count() const {
   count.status = running_ == enabled_ && absent == 0 ? Status::exact : Status::estimated;
   count.coverage = running_ == enabled_ ? 1 : static_cast<double>(running_) / static_cast<double>(enabled_);
   if (absent != 0) count.coverage *= static_cast<double>(parts_) / (parts_ + absent);
+  if (absent == 0 && running_ != enabled_) {
+    count.error = 2 * std::sqrt(variance_) + static_cast<double>(*count.value - scaled_);
+  }
   return count;
 }
 

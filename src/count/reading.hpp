@@ -28,19 +28,23 @@ struct Count {
   std::uint64_t raw = 0;  // As counted.
   std::uint64_t enabled = 0;
   std::uint64_t running = 0;
+  /// How far scaling may have moved `value`: two standard errors. None unless scaling is its only fault.
+  std::optional<double> error;
 };
 
 /// Adds up counters that each saw a different part of the work: CPUs, threads, boxes or core types.
 /// Each is scaled by its own times. Nothing here allocates.
 class Sum {
  public:
-  void add(const Reading& reading);
+  /// `noise` is from a NoiseMeter. Without it, all that scaling adds is taken to be in doubt.
+  void add(const Reading& reading, std::optional<double> noise = {});
   /// A part that could not be opened. The rest is then only an estimate of the whole.
   void add_unsupported() { ++unsupported_; }
   Sum& operator+=(const Sum& other);
 
   [[nodiscard]] bool empty() const { return parts_ + lost_ + unsupported_ == 0; }
   [[nodiscard]] std::uint32_t lost() const { return lost_; }
+  [[nodiscard]] std::uint32_t unsupported() const { return unsupported_; }
   [[nodiscard]] Count count() const;
 
  private:
@@ -49,6 +53,7 @@ class Sum {
   std::uint64_t enabled_ = 0;
   std::uint64_t running_ = 0;
   std::uint64_t starved_ = 0;  // The enabled time of parts that never ran.
+  double variance_ = 0;
   std::uint32_t parts_ = 0;
   std::uint32_t lost_ = 0;
   std::uint32_t unsupported_ = 0;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "count/counter_set.hpp"
+#include "count/noise.hpp"
 
 namespace pmukit::count {
 
@@ -36,7 +37,7 @@ class Tally {
   void follow(const CounterSet& set);
 
   /// Replaces the sums of what the set counts with those of a CounterSet::difference. Doesn't allocate.
-  void update(const CounterSet& set, std::span<const Reading> change);
+  void update(const CounterSet& set, std::span<const Reading> change, const NoiseMeter* noise = nullptr);
 
   /// Ascending.
   [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
@@ -61,6 +62,8 @@ class Tally {
   Sum& at(std::size_t bucket, std::size_t slot) { return sums_[bucket * outcomes_.size() + slot]; }
   [[nodiscard]] Bucket bucket_of(const Site& site) const;
 
+  static constexpr std::uint32_t kNoBucket = UINT32_MAX;
+
   Per per_ = Per::all;
   Topology topology_;
   std::vector<Bucket> buckets_;
@@ -68,8 +71,9 @@ class Tally {
   std::vector<std::uint32_t> bucket_of_site_;
   std::vector<std::size_t> first_slot_;  // For each planned group, and one past the last.
   std::vector<std::vector<plan::Place>> places_;
-  std::vector<Outcome> outcomes_;  // For each slot.
-  std::vector<Sum> sums_;          // For each bucket and slot.
+  std::vector<std::size_t> live_slots_;  // Those that the latest set counts.
+  std::vector<Outcome> outcomes_;        // For each slot.
+  std::vector<Sum> sums_;                // For each bucket and slot.
 };
 
 }  // namespace pmukit::count

@@ -1,0 +1,36 @@
+#include "count/noise.hpp"
+
+#include <utility>
+
+namespace pmukit::count {
+
+void NoiseMeter::observe(std::span<const Reading> change) {
+  for (std::size_t i = 0; i < cells_.size(); ++i) {
+    State& cell = cells_[i];
+    cell.waited += change[i].enabled;
+    if (change[i].running == 0 || change[i].lost) continue;
+    const auto running = static_cast<double>(change[i].running);
+    const double rate = static_cast<double>(change[i].value) / running;
+    if (cell.turns++ != 0) {
+      // A rate seen for a short time is expected to stray further, so it weighs less.
+      const double intensity = (rate - cell.rate) * (rate - cell.rate) / (1 / running + 1 / cell.running);
+      cell.noise = cell.noise.value_or(0) + intensity * static_cast<double>(std::exchange(cell.waited, 0));
+    }
+    cell.rate = rate;
+    cell.running = running;
+  }
+}
+
+void NoiseMeter::restart() {
+  for (State& cell : cells_) {
+    cell.noise.reset();
+    cell.waited = 0;
+  }
+}
+
+std::optional<double> NoiseMeter::of(std::size_t cell) const {
+  constexpr std::uint64_t kFewestTurns = 4;
+  return cells_[cell].turns >= kFewestTurns ? cells_[cell].noise : std::nullopt;
+}
+
+}  // namespace pmukit::count
