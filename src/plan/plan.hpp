@@ -24,10 +24,16 @@ struct Bundle {
 struct Options {
   std::optional<bool> watchdog;      // Whether the NMI watchdog holds a counter. Default: as on the machine.
   std::optional<bool> smt;           // Default: as on the machine.
-  std::optional<unsigned> counters;  // The core's general counters, if fewer than the model's, as in a VM.
+  std::optional<unsigned> counters;  // The core's general counters, if not those of the model or of CPUID.
   unsigned leave_free = 0;           // General counters of the core to leave to others.
   /// Limits the groups that the planner forms. The default keeps any read within the kernel's 16 KiB.
   unsigned largest_group = 512;
+  unsigned breakpoint_slots = 4;
+  /// Counting CPUs, not tasks. POWER then has fewer alternative codes, and SMT siblings count the same
+  /// events.
+  bool system_wide = false;
+  /// Keep to the counters that a table's row lists even where the driver allows more, as bare metal must.
+  bool obey_tables = false;
 };
 
 struct Member {

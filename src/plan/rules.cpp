@@ -1,0 +1,305 @@
+#include "plan/rules.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace pmukit::plan {
+namespace {
+
+using catalog::Node;
+
+constexpr std::string_view kDocumentKind = "constraints";
+constexpr std::size_t kMostDocuments = 32;
+
+Failure bad_rule(Node node, std::string cause) {
+  return fail(ErrorKind::bad_input, std::move(cause), "see the schema in docs/planning.md", node.origin());
+}
+
+/// An array's members, or a lone value as an array of one.
+std::vector<Node> one_or_many(Node node) {
+  if (!node) return {};
+  if (!node.is_branch()) return {node};
+  std::vector<Node> members;
+  for (const Node member : node.children()) members.push_back(member);
+  return members;
+}
+
+bool any_glob(Node patterns, std::string_view text) {
+  return std::ranges::any_of(one_or_many(patterns),
+                             [&](Node pattern) { return matches_glob(pattern.text(), text); });
+}
+
+/// 0 if the document is not for this PMU. Naming the model counts for more than naming the family.
+int specificity(Node document, std::string_view model, const Pmu& pmu) {
+  const Node models = document["models"];
+  if (models && !any_glob(models, model)) return 0;
+  int score = 0;
+  for (const Node pattern : one_or_many(document["pmus"])) {
+    if (pattern.text() == to_string(pmu.kind)) score = std::max(score, 1);
+    if (matches_glob(pattern.text(), pmu.family)) score = std::max(score, is_glob(pattern.text()) ? 2 : 3);
+  }
+  return score > 0 && models ? score + 3 : score;
+}
+
+Node best_document(const Model& model, const Pmu& pmu) {
+  Node best;
+  int best_score = 0;
+  for (const auto& catalog : model.catalogs()) {
+    for (const Node document : catalog->documents()[kDocumentKind].children()) {
+      const int score = specificity(document, model.name(), pmu);
+      if (score <= best_score) continue;
+      best = document;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+Result<Documents> with_used(const Catalogs& catalogs, Node document) {
+  std::vector<Node> nodes{document};
+  for (std::size_t next = 0; next < nodes.size(); ++next) {
+    for (const Node name : one_or_many(nodes[next]["uses"])) {
+      const Node used = find_document(catalogs, kDocumentKind, name.text());
+      if (!used) return bad_rule(name, format("there is no [constraints.{}]", name.text()));
+      if (nodes.size() == kMostDocuments) return bad_rule(name, "`uses` loops, or names over 32 documents");
+      nodes.push_back(used);
+    }
+  }
+  return Documents(std::move(nodes));
+}
+
+Result<std::uint64_t> number_of(Node node) {
+  if (const auto value = node.integer()) return *value;
+  return bad_rule(node, "expected a number");
+}
+
+Result<CodePairs> read_ranges(Node node) {
+  CodePairs ranges;
+  for (const Node member : one_or_many(node)) {
+    const std::vector<Node> ends = one_or_many(member);
+    if (ends.empty() || ends.size() > 2) return bad_rule(member, "expected a number, or a list of two");
+    const std::uint64_t first = PMUKIT_TRY(number_of(ends.front()));
+    ranges.emplace_back(first, PMUKIT_TRY(number_of(ends.back())));
+  }
+  return ranges;
+}
+
+class RulesReader {
+ public:
+  RulesReader(Documents documents, std::string_view cpu_id) : cpu_id_(cpu_id) {
+    rules_.documents = std::move(documents);
+  }
+
+  Result<Rules> read() && {
+    PMUKIT_TRY(read_counters());
+    rules_.alternatives = PMUKIT_TRY(read_ranges(find({"alternatives"})));
+    rules_.task_alternatives = PMUKIT_TRY(read_ranges(find({"task_alternatives"})));
+    PMUKIT_TRY(read_list("precise"));
+    PMUKIT_TRY(read_list("rules"));
+    return std::move(rules_);
+  }
+
+ private:
+  [[nodiscard]] Node find(std::initializer_list<std::string_view> path) const {
+    return rules_.documents.find(path);
+  }
+
+  Result<void> read_counters() {
+    if (const Node general = find({"general"})) {
+      const std::uint64_t count = PMUKIT_TRY(number_of(general));
+      if (count > kFirstFixed) return bad_rule(general, "a PMU may have at most 32 general counters");
+      rules_.general = static_cast<unsigned>(count);
+    }
+    for (const Node name : one_or_many(find({"fixed"}))) {
+      if (rules_.fixed.size() == kFirstFixed)
+        return bad_rule(name, "a PMU may have at most 32 fixed counters");
+      rules_.fixed.push_back(name.text());
+    }
+    if (const Node name = find({"general_name"})) rules_.general_name = name.text();
+    rules_.first_number = static_cast<unsigned>(find({"first_number"}).integer().value_or(0));
+    rules_.unlimited = find({"unlimited"}).is_true();
+    rules_.exact = rules_.general && !find({"at_least"}).is_true();
+    rules_.in_order = find({"in_order"}).is_true();
+    rules_.watchdog = find({"watchdog"}).integer();
+    return {};
+  }
+
+  Result<void> read_list(std::string_view list) {
+    for (const Node document : rules_.documents.nodes()) {
+      for (const Node row : document[list].children()) {
+        if (row["cpu_ids"] && !any_glob(row["cpu_ids"], cpu_id_)) continue;
+        Rule rule;
+        for (const Node part : row.children()) PMUKIT_TRY(read_part(part, rule));
+        if (list == "precise") rule.when.push_back({{kPreciseWord, 3}, {{1, 3}}});
+        rules_.rules.push_back(std::move(rule));
+      }
+    }
+    return {};
+  }
+
+  Result<void> read_part(Node part, Rule& rule) {
+    const std::string_view key = part.key();
+    if (key == "when" || key == "unless") {
+      (key == "when" ? rule.when : rule.unless) = PMUKIT_TRY(read_conditions(part));
+    } else if (key == "counters") {
+      rule.counters = PMUKIT_TRY(read_mask(part));
+    } else if (key == "only") {
+      rule.only = PMUKIT_TRY(read_mask(part));
+    } else if (key == "takes") {
+      for (const Node name : one_or_many(part)) rule.takes.push_back(PMUKIT_TRY(shared_index(name)));
+    } else if (key == "needs" || key == "provides") {
+      (key == "needs" ? rule.needs : rule.provides) = PMUKIT_TRY(companion_index(part));
+    } else if (key == "pair" || key == "erratum") {
+      (key == "pair" ? rule.pair : rule.erratum) = part.is_true();
+    } else if (key == "refuse" || key == "source") {
+      (key == "refuse" ? rule.refuse : rule.source) = part.text();
+    } else if (key != "cpu_ids") {
+      return bad_rule(part, format("a rule has no key '{}'", key));
+    }
+    return {};
+  }
+
+  static Result<Bits> read_bits(Node layout) {
+    auto field = Field::parse(layout.key(), layout.text());
+    if (!field) return bad_rule(layout, field.error().cause);
+    return Bits{field->word, field->mask};
+  }
+
+  Result<Bits> named_bits(Node use) {
+    const auto known = std::ranges::find(bits_, use.key(), &std::pair<std::string_view, Bits>::first);
+    if (known != bits_.end()) return known->second;
+    const Node layout = find({"bits", use.key()});
+    if (!layout) return bad_rule(use, format("`bits` has no '{}'", use.key()));
+    return bits_.emplace_back(use.key(), PMUKIT_TRY(read_bits(layout))).second;
+  }
+
+  Result<std::vector<Condition>> read_conditions(Node table) {
+    if (!table.is_branch()) return bad_rule(table, "expected a table of bits and their values");
+    std::vector<Condition> conditions;
+    for (const Node test : table.children()) {
+      const Bits bits = PMUKIT_TRY(named_bits(test));
+      conditions.push_back({bits, PMUKIT_TRY(read_ranges(test))});
+    }
+    return conditions;
+  }
+
+  Result<CounterMask> read_mask(Node node) const {
+    CounterMask mask = 0;
+    if (node.text() == "none") return mask;
+    for (const std::string_view word : split(node.text(), ',')) {
+      const auto fixed = std::ranges::find(rules_.fixed, word);
+      if (word == "any") {
+        mask |= kAnyGeneral;
+      } else if (fixed != rules_.fixed.end()) {
+        mask |= CounterMask{1} << (kFirstFixed + (fixed - rules_.fixed.begin()));
+      } else {
+        const auto numbers = parse_cpu_list(word);
+        if (!numbers) return bad_rule(node, format("there is no counter '{}'", word));
+        for (const int number : *numbers) {
+          const unsigned counter = static_cast<unsigned>(number) - rules_.first_number;
+          if (counter >= kFirstFixed) return bad_rule(node, format("there is no counter {}", number));
+          mask |= CounterMask{1} << counter;
+        }
+      }
+    }
+    if (mask == 0) return bad_rule(node, "expected counters, such as \"0-3\" or \"any,fixed0\"");
+    return mask;
+  }
+
+  Result<std::uint8_t> shared_index(Node use) {
+    const std::string_view name = use.text();
+    const auto known = std::ranges::find(rules_.shared, name, &SharedRegister::name);
+    const auto index = static_cast<std::uint8_t>(known - rules_.shared.begin());
+    if (known != rules_.shared.end()) return index;
+    const auto part = [&](std::string_view key) { return find({"shared", name, key}); };
+    if (!part("bits")) return bad_rule(use, format("`shared` has no '{}' with `bits`", name));
+    if (index == kMostSharedRegisters) return bad_rule(use, "a PMU may have at most 32 shared registers");
+    const Bits bits = PMUKIT_TRY(read_bits(part("bits")));
+    rules_.shared.push_back({.name = name,
+                             .title = part("title") ? part("title").text() : name,
+                             .bits = bits,
+                             .valid = part("valid").integer().value_or(~std::uint64_t{0}),
+                             .address = part("address").integer(),
+                             .code = part("code").integer()});
+    if (!part("spare").text().empty()) {
+      const std::uint8_t spare = PMUKIT_TRY(shared_index(part("spare")));
+      rules_.shared[index].spare = spare;
+    }
+    return index;
+  }
+
+  Result<std::uint8_t> companion_index(Node use) {
+    const std::string_view name = use.text();
+    const auto known = std::ranges::find(rules_.companions, name, &Companion::name);
+    const auto index = static_cast<std::uint8_t>(known - rules_.companions.begin());
+    if (known != rules_.companions.end()) return index;
+    const Node row = find({"companions", name});
+    if (!row["code"]) return bad_rule(use, format("`companions` has no '{}' with a `code`", name));
+    if (index == kMostSharedRegisters) return bad_rule(use, "a PMU may have at most 32 companions");
+    const std::uint64_t code = PMUKIT_TRY(number_of(row["code"]));
+    rules_.companions.push_back({.name = name,
+                                 .title = row["title"] ? row["title"].text() : name,
+                                 .code = code,
+                                 .keep = row["keep"].integer().value_or(0),
+                                 .leads = row["leads"].is_true()});
+    return index;
+  }
+
+  Rules rules_;
+  std::string_view cpu_id_;
+  std::vector<std::pair<std::string_view, Bits>> bits_{{"precise", {kPreciseWord, 3}}};
+};
+
+bool all_hold(const std::vector<Condition>& conditions, const Words& words) {
+  return std::ranges::all_of(conditions, [&](const Condition& condition) {
+    const std::uint64_t value = condition.bits.of(words);
+    return std::ranges::any_of(
+        condition.ranges, [&](const auto& range) { return range.first <= value && value <= range.second; });
+  });
+}
+
+}  // namespace
+
+std::uint64_t Bits::of(const Words& words) const { return (words[word] & mask) >> std::countr_zero(mask); }
+
+bool Rule::matches(const Words& words) const {
+  return all_hold(when, words) && (unless.empty() || !all_hold(unless, words));
+}
+
+Node Documents::find(std::initializer_list<std::string_view> path) const {
+  for (Node node : nodes_) {
+    for (const std::string_view key : path) node = node[key];
+    if (node) return node;
+  }
+  return {};
+}
+
+std::string Rules::counter_name(unsigned counter) const {
+  if (counter >= kFirstFixed) return std::string(fixed[counter - kFirstFixed]);
+  return std::string(general_name) + std::to_string(counter + first_number);
+}
+
+std::string Rules::counter_names(CounterMask counters) const {
+  std::vector<std::string> runs;
+  while (counters != 0) {
+    const auto first = static_cast<unsigned>(std::countr_zero(counters));
+    const auto length = static_cast<unsigned>(std::countr_one((counters & kAnyGeneral) >> first));
+    const unsigned last = length > 2 ? first + length - 1 : first;
+    runs.push_back(last == first ? counter_name(first) : counter_name(first) + "-" + counter_name(last));
+    counters &= ~CounterMask{1} << last;
+  }
+  return join(runs, ", ");
+}
+
+Result<Rules> load_rules(const Platform& platform, const Pmu& pmu) {
+  const Result<Model>& model = platform.model();
+  if (!model) return fail(model.error());
+  const Node document = best_document(*model, pmu);
+  if (!document) return Rules{};
+  return RulesReader(PMUKIT_TRY(with_used(model->catalogs(), document)), platform.machine().cpu().id).read();
+}
+
+}  // namespace pmukit::plan
