@@ -21,22 +21,6 @@ Result<std::vector<int>> numbered_entries(const std::string& folder) {
   return numbers;
 }
 
-/// Where the perf_event controller is mounted: its own version 1 hierarchy, or else the unified one.
-std::string cgroup_mount(const std::string& root) {
-  std::string unified;
-  const std::string mounts = root.empty() ? read_text_file("/proc/self/mounts").value_or("") : "";
-  for (const std::string_view line : lines(mounts)) {
-    const auto fields = split(line, ' ');
-    if (fields.size() < 4) continue;
-    const auto flags = split(fields[3], ',');
-    if (fields[2] == "cgroup" && std::count(flags.begin(), flags.end(), "perf_event") != 0) {
-      return std::string(fields[1]);
-    }
-    if (fields[2] == "cgroup2" && unified.empty()) unified = fields[1];
-  }
-  return unified.empty() ? root + "/sys/fs/cgroup" : unified;
-}
-
 Fd open_cgroup_folder(const std::string& path) {
   Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   struct statfs system {};
@@ -76,8 +60,24 @@ bool in_user_namespace() {
   return map.find("4294967295") == std::string::npos;
 }
 
+std::string cgroup_mount(const Machine& machine) {
+  const std::string root = machine.root().value_or("");
+  std::string unified;
+  const std::string mounts = root.empty() ? read_text_file("/proc/self/mounts").value_or("") : "";
+  for (const std::string_view line : lines(mounts)) {
+    const auto fields = split(line, ' ');
+    if (fields.size() < 4) continue;
+    const auto flags = split(fields[3], ',');
+    if (fields[2] == "cgroup" && std::count(flags.begin(), flags.end(), "perf_event") != 0) {
+      return std::string(fields[1]);
+    }
+    if (fields[2] == "cgroup2" && unified.empty()) unified = fields[1];
+  }
+  return unified.empty() ? root + "/sys/fs/cgroup" : unified;
+}
+
 Result<Fd> open_cgroup(const Machine& machine, std::string_view name) {
-  const std::string mount = cgroup_mount(machine.root().value_or(""));
+  const std::string mount = cgroup_mount(machine);
   Fd folder = open_cgroup_folder(format("{}/{}", mount, name));
   if (!folder && name.starts_with('/')) folder = open_cgroup_folder(std::string(name));
   if (folder) return folder;

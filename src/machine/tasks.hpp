@@ -26,6 +26,8 @@ Result<std::vector<int>> threads_of(int process);
 /// Whether the caller is in a user namespace other than the first.
 [[nodiscard]] bool in_user_namespace();
 
+/// Where the perf_event controller is mounted: its own version 1 hierarchy, or else the unified one.
+[[nodiscard]] std::string cgroup_mount(const Machine& machine);
 /// Opens a cgroup, named by its path under the hierarchy's root or by its full path.
 Result<Fd> open_cgroup(const Machine& machine, std::string_view name);
 
