@@ -1,10 +1,9 @@
 // [cpu.NAME] and [pmu.NAME]. The program trusts a catalog's descriptors, so their faults are refused here.
-#include <regex.h>
-
 #include <algorithm>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/sources.hpp"
 #include "import/toml_node.hpp"
 #include "import/toml_schema.hpp"
 #include "machine/pmu.hpp"
@@ -13,8 +12,6 @@ namespace pmukit::import {
 namespace {
 
 using catalog::DraftNode;
-
-constexpr std::size_t kLongestCpuPattern = 256;
 
 std::string generic_event_keys() {
   std::string keys =
@@ -152,16 +149,8 @@ Result<void> add_cpu_rules(catalog::Draft& draft, const DraftNode& cpu, const Dr
   const DraftNode* arch = member(cpu, "arch");
   if (arch == nullptr) return fault_in(ids, "'ids' needs an 'arch'", "add arch = \"x86\", or the like");
   for (const DraftNode& id : members(ids)) {
-    const auto& pattern = std::get<std::string>(id.value);
-    regex_t compiled;
-    // Counted repeats are left out: nested, they take regcomp exponential time.
-    if (pattern.size() > kLongestCpuPattern || pattern.find_first_of("{\\") != std::string::npos ||
-        regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
-      return fault_in(id, format("'{}' is no pattern for CPU ids", pattern),
-                      "write a short regular expression such as GenuineIntel-6-(3C|45|46)");
-    }
-    regfree(&compiled);
-    draft.cpu_rules.push_back({std::get<std::string>(arch->value), pattern, cpu.key});
+    PMUKIT_TRY(add_cpu_rule(
+        draft, {std::get<std::string>(arch->value), std::get<std::string>(id.value), cpu.key}, id.origin));
   }
   return {};
 }

@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "import/terms.hpp"
 
 namespace pmukit::import {
 
@@ -81,23 +82,10 @@ Result<double> expect_scale(const DraftNode& node) {
 }
 
 Result<std::vector<catalog::DraftTerm>> expect_terms(const DraftNode& node) {
-  constexpr std::string_view kExample = "terms look like \"event=0x24,umask=0x3f,edge\"";
-  const std::string text = PMUKIT_TRY(expect_text(node));
-  std::vector<catalog::DraftTerm> terms;
-  for (const std::string_view piece : split(text, ',')) {
-    const auto [name, digits] = cut(piece, '=');
-    const std::string field = to_lower(trim(name));
-    const auto value = name.size() == piece.size() ? 1 : parse_unsigned(trim(digits));
-    if (!value || field.empty() || !is_letter(field.front())) {
-      return fault_in(node, format("can't read the term '{}'", piece), std::string(kExample));
-    }
-    if (terms.size() >= 256) return fault_in(node, "an event has more than 256 terms");
-    if (std::any_of(terms.begin(), terms.end(), [&](const auto& term) { return term.field == field; })) {
-      return fault_in(node, format("the term '{}' is given twice", field));
-    }
-    terms.push_back({field, *value});
-  }
-  if (terms.empty()) return fault_in(node, "there are no terms", std::string(kExample));
+  Result<Terms> terms = parse_terms(PMUKIT_TRY(expect_text(node)));
+  if (!terms) return fail_at(node.origin.text(), terms.error());
+  if (terms->empty())
+    return fault_in(node, "there are no terms", "write terms such as event=0x24,umask=0x3f");
   return terms;
 }
 

@@ -1,0 +1,7 @@
+# Runs during the build, and isn't installed.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+add_executable(catalog-build main.cpp)
+target_compile_definitions(catalog-build PRIVATE PMUKIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(catalog-build PRIVATE pmukit_import)

@@ -1,0 +1,132 @@
+#include "import/corrections.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "import/terms.hpp"
+#include "import/toml_node.hpp"
+
+namespace pmukit::import {
+namespace {
+
+/// What a correction does to one event.
+struct Repair {
+  Terms was;  // The wrong values.
+  Terms now;  // The values that replace them; 0 removes a term other than `event`.
+  std::string pmu;
+  std::string counters;
+  std::string unverified;
+  bool drop = false;
+};
+
+struct Correction {
+  std::vector<std::string> models;
+  std::string source = "linux";
+  std::string pmu;  // Empty for any.
+  std::string evidence;
+  std::unordered_map<std::string, Repair> repairs;  // By the event's name in lower case.
+};
+
+Result<Repair> read_repair(const catalog::DraftNode& node) {
+  PMUKIT_TRY(expect_keys(node, "was now pmu counters unverified drop"));
+  Repair repair;
+  for (const catalog::DraftNode& part : members(node)) {
+    const std::string key = to_lower(part.key);
+    if (key == "was") repair.was = PMUKIT_TRY(expect_terms(part));
+    if (key == "now") repair.now = PMUKIT_TRY(expect_terms(part));
+    if (key == "pmu") repair.pmu = PMUKIT_TRY(expect_text(part));
+    if (key == "counters") repair.counters = PMUKIT_TRY(expect_text(part));
+    if (key == "unverified") repair.unverified = PMUKIT_TRY(expect_text(part));
+    if (key == "drop") repair.drop = !is_false(part);
+  }
+  if (repair.was.empty()) {
+    return fault_in(node, format("'{}' doesn't state the value that is wrong", node.key),
+                    "add was = \"event=0x...\"");
+  }
+  return repair;
+}
+
+Result<Correction> read_correction(const catalog::DraftNode& node) {
+  PMUKIT_TRY(expect_keys(node, "models source pmu evidence events"));
+  for (const std::string_view key : {"models", "evidence", "events"}) {
+    if (member(node, key) == nullptr)
+      return fault_in(node, format("[correction.{}] has no '{}'", node.key, key));
+  }
+  Correction correction{.models = PMUKIT_TRY(expect_texts(*member(node, "models")))};
+  correction.evidence = PMUKIT_TRY(expect_text(*member(node, "evidence")));
+  if (const auto* source = member(node, "source")) correction.source = PMUKIT_TRY(expect_text(*source));
+  if (const auto* pmu = member(node, "pmu")) correction.pmu = PMUKIT_TRY(expect_text(*pmu));
+  PMUKIT_TRY(expect_table(*member(node, "events")));
+  for (const catalog::DraftNode& event : members(*member(node, "events"))) {
+    correction.repairs[to_lower(event.key)] = PMUKIT_TRY(read_repair(event));
+  }
+  return correction;
+}
+
+void repair_event(catalog::DraftEvent& event, const Repair& repair, const Correction& correction) {
+  std::string before = terms_text(event.terms);
+  for (const auto& [field, value] : repair.now) {
+    term_slot(event.terms, field) = value;
+    if (value == 0 && field != "event") std::erase(event.terms, catalog::DraftTerm{field, 0});
+  }
+  if (!repair.pmu.empty()) append(before, " on {}", std::exchange(event.pmu, repair.pmu));
+  if (!repair.counters.empty()) {
+    for (const catalog::DraftAttribute& attribute : event.attributes) {
+      if (attribute.key == "Counter") append(before, " for counters {}", attribute.value);
+    }
+    std::erase_if(event.attributes, [](const auto& attribute) { return attribute.key == "Counter"; });
+    add_attribute(event.attributes, "Counter", repair.counters);
+  }
+  if (!repair.unverified.empty()) add_attribute(event.attributes, "Unverified", repair.unverified);
+  add_attribute(event.attributes, "Corrected",
+                format("{} has {}. {}", correction.source, before, correction.evidence));
+}
+
+/// Returns how many rows were repaired.
+std::size_t correct_table(catalog::DraftTable& table, const Correction& correction) {
+  std::size_t repaired = 0;
+  for (catalog::DraftEvent& event : table.events) {
+    const auto found = correction.repairs.find(to_lower(event.name));
+    if (found == correction.repairs.end() || (!correction.pmu.empty() && event.pmu != correction.pmu))
+      continue;
+    const Repair& repair = found->second;
+    const auto holds = [&](const catalog::DraftTerm& term) {
+      return term_value(event.terms, term.field) == term.value;
+    };
+    if (!std::all_of(repair.was.begin(), repair.was.end(), holds)) continue;
+    ++repaired;
+    repair_event(event, repair, correction);
+    if (repair.drop) event.name.clear();
+  }
+  std::erase_if(table.events, [](const catalog::DraftEvent& event) { return event.name.empty(); });
+  return repaired;
+}
+
+}  // namespace
+
+Result<void> apply_corrections(catalog::Draft& draft) {
+  const catalog::DraftNode* corrections = member(draft.documents, "correction");
+  if (corrections == nullptr) return {};
+  PMUKIT_TRY(expect_table(*corrections));
+  for (const catalog::DraftNode& node : members(*corrections)) {
+    const Correction correction = PMUKIT_TRY(read_correction(node));
+    for (const std::string& model : correction.models) {
+      std::size_t repaired = 0;
+      for (catalog::DraftTable& table : draft.tables) {
+        if (same_name(table.model, model) && table.source == correction.source)
+          repaired += correct_table(table, correction);
+      }
+      if (repaired >= correction.repairs.size()) continue;
+      draft.notes.push_back(
+          format("{}: skipped {} of {} corrections to {}, whose table doesn't have those values",
+                 node.origin.text(), correction.repairs.size() - repaired, correction.repairs.size(), model));
+    }
+  }
+  std::erase_if(std::get<catalog::DraftNode::Children>(draft.documents.value),
+                [](const catalog::DraftNode& kind) { return kind.key == "correction"; });
+  return {};
+}
+
+}  // namespace pmukit::import

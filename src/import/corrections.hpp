@@ -1,0 +1,14 @@
+// [correction.NAME]: repairs to rows that other sources give.
+#pragma once
+
+#include "base/error.hpp"
+#include "catalog/draft.hpp"
+
+namespace pmukit::import {
+
+/// Applies the draft's corrections to its tables, and then removes them from its documents. A repaired event
+/// gets the attribute "Corrected". A row that no longer has the stated wrong value is left alone, with a
+/// note.
+Result<void> apply_corrections(catalog::Draft& draft);
+
+}  // namespace pmukit::import

@@ -1,0 +1,27 @@
+// Parts of file names.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace pmukit::import {
+
+/// The last part of a path.
+[[nodiscard]] inline std::string_view base_name(std::string_view path) {
+  path = path.substr(0, path.find_last_not_of('/') + 1);
+  return path.substr(path.rfind('/') + 1);
+}
+
+/// The folder that holds a file.
+[[nodiscard]] inline std::string folder_of(std::string_view file) {
+  const std::size_t slash = file.rfind('/');
+  return slash == std::string_view::npos ? "." : std::string(file.substr(0, slash));
+}
+
+[[nodiscard]] inline bool has_suffix(std::string_view name, std::string_view suffix) {
+  return name.size() >= suffix.size() && same_name(name.substr(name.size() - suffix.size()), suffix);
+}
+
+}  // namespace pmukit::import
