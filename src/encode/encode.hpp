@@ -8,6 +8,7 @@
 #include "encode/event.hpp"
 #include "platform/platform.hpp"
 #include "spec/dialect.hpp"
+#include "spec/list.hpp"
 
 namespace pmukit {
 
@@ -17,10 +18,5 @@ Result<void> encode_into(Events& out, const Platform& platform, std::string_view
                          Dialect dialect = Dialect::automatic);
 
 Result<Events> encode(const Platform& platform, std::string_view spec, Dialect dialect = Dialect::automatic);
-
-/// Cuts a list at its top-level commas, so that each event or group can succeed or fail alone. A comma before
-/// a pmcstat qualifier doesn't cut.
-[[nodiscard]] std::vector<std::string_view> split_specs(std::string_view list,
-                                                        Dialect dialect = Dialect::automatic);
 
 }  // namespace pmukit

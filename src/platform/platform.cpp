@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <map>
 #include <mutex>
 
@@ -46,8 +45,10 @@ struct Platform::State {
   Lazy<Pmus> core_pmus;
   Lazy<Pmus> all_pmus;
   Lazy<std::vector<Model>> core_models;
-  mutable std::mutex selections_mutex;
+  mutable std::mutex mutex;  // Guards the three maps.
   mutable std::map<std::string, Pmus, std::less<>> selections;
+  mutable std::map<std::string, Pmu, std::less<>> undescribed;
+  mutable std::map<std::string, Platform, std::less<>> others;
   Pmu bare_core{.name = "cpu", .family = "cpu", .kind = PmuKind::core};
   std::array<Pmu, 4> builtins = {builtin_pmu("software", PERF_TYPE_SOFTWARE),
                                  builtin_pmu("tracepoint", PERF_TYPE_TRACEPOINT),
@@ -174,7 +175,7 @@ std::span<const Pmu* const> Platform::core_pmus() const {
 
 std::span<const Pmu* const> Platform::pmus(std::string_view pattern) const {
   if (same_name(pattern, catalog::kCorePmu)) return core_pmus();
-  const std::lock_guard lock(state_->selections_mutex);
+  const std::lock_guard lock(state_->mutex);
   if (const auto known = state_->selections.find(pattern); known != state_->selections.end())
     return known->second;
   Pmus found = state_->select(pattern);
@@ -202,6 +203,23 @@ std::span<const Pmu* const> Platform::all_pmus() const {
 
 const Pmu& Platform::builtin(BuiltinPmu which) const {
   return state_->builtins.at(static_cast<std::size_t>(which));
+}
+
+const Pmu& Platform::undescribed_pmu(std::string_view family) const {
+  const std::lock_guard lock(state_->mutex);
+  if (const auto known = state_->undescribed.find(family); known != state_->undescribed.end())
+    return known->second;
+  const std::string name(family);
+  return state_->undescribed.emplace(name, Pmu{.name = name, .family = name, .kind = PmuKind::uncore})
+      .first->second;
+}
+
+Result<const Platform*> Platform::other(std::string_view cpu) const {
+  if (!model()) return fail(model().error());
+  const std::lock_guard lock(state_->mutex);
+  if (const auto known = state_->others.find(cpu); known != state_->others.end()) return &known->second;
+  Platform described = PMUKIT_TRY(describe(model()->catalogs(), cpu));
+  return &state_->others.emplace(cpu, std::move(described)).first->second;
 }
 
 }  // namespace pmukit

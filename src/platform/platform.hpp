@@ -49,6 +49,11 @@ class Platform {
   [[nodiscard]] std::span<const Pmu* const> pmus(std::string_view pattern) const;
   [[nodiscard]] std::span<const Pmu* const> all_pmus() const;
   [[nodiscard]] const Pmu& builtin(BuiltinPmu which) const;
+  /// Stands for a family that a table names, but neither the machine nor a descriptor: no type, no fields.
+  [[nodiscard]] const Pmu& undescribed_pmu(std::string_view family) const;
+
+  /// Another model from the same catalogs, as `describe` gives it. It lives as long as this platform.
+  Result<const Platform*> other(std::string_view cpu) const;
 
  private:
   struct State;
