@@ -122,8 +122,22 @@ std::optional<Conflict> mixes_pmus(std::span<const Event> events, const Indices&
   return std::nullopt;
 }
 
-std::optional<Conflict> exceeds_software_limits(std::span<const Event> events, const Indices& group,
-                                                const Options& options) {
+/// A letter after the braces reaches every member, and then stands for the leader's.
+std::optional<Conflict> pins_member(std::span<const Event> events, const Indices& group) {
+  for (const std::uint32_t index : group) {
+    const Modifiers& leader = events[group.front()].modifiers;
+    const Modifiers& own = events[index].modifiers;
+    if ((own.pinned && !leader.pinned) || (own.exclusive && !leader.exclusive)) {
+      return Conflict{{index},
+                      format("{} is {}, which only a group's leader may be", events[index].label,
+                             own.pinned && !leader.pinned ? "pinned" : "exclusive")};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Conflict> exceeds_software_limits(const Platform& platform, std::span<const Event> events,
+                                                const Indices& group, const Options& options) {
   Indices breakpoints;
   std::size_t software = 0;
   for (const std::uint32_t index : group) {
@@ -133,7 +147,9 @@ std::optional<Conflict> exceeds_software_limits(std::span<const Event> events, c
     }
     if (events[index].kind != EventKind::breakpoint) continue;
     breakpoints.push_back(index);
-    if (breakpoints.size() <= options.breakpoint_slots) continue;
+    // Arm, whose CPU ids are numbers, has separate slots for code and data, and no file tells how many.
+    if (breakpoints.size() <= options.breakpoint_slots || platform.machine().cpu().id.starts_with("0x"))
+      continue;
     return Conflict{breakpoints, format("{} compete for {} breakpoint slots",
                                         list_labels(events, breakpoints), options.breakpoint_slots)};
   }
@@ -185,13 +201,15 @@ std::optional<Conflict> explain_conflict(Scheduler& scheduler, std::span<const E
       (verdict.fault == Fault::counters || verdict.fault == Fault::shared)) {
     conflict.reason += describe_residents(scheduler);
   }
+  conflict.watchdog = conflict.opens && scheduler.runs_without_watchdog(demands);
   return conflict;
 }
 
 Result<std::optional<Conflict>> check_written(Schedulers& schedulers, std::span<const Event> events,
                                               const Indices& group, const Options& options) {
   if (auto conflict = mixes_pmus(events, group)) return conflict;
-  if (auto conflict = exceeds_software_limits(events, group, options)) return conflict;
+  if (auto conflict = pins_member(events, group)) return conflict;
+  if (auto conflict = exceeds_software_limits(schedulers.platform(), events, group, options)) return conflict;
   std::vector<const Pmu*> checked;
   for (const std::uint32_t index : group) {
     const Pmu* pmu = events[index].pmu;

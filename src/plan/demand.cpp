@@ -21,6 +21,11 @@ std::optional<CounterMask> listed_counters(const Event& event) {
   return mask;
 }
 
+bool has_excludes(const Modifiers& modifiers) {
+  return modifiers.exclude_user || modifiers.exclude_kernel || modifiers.exclude_hv ||
+         modifiers.exclude_idle || modifiers.exclude_host || modifiers.exclude_guest;
+}
+
 void add_partners(const CodePairs& pairs, std::uint64_t code, std::vector<std::uint64_t>& codes) {
   for (const auto& [first, second] : pairs) {
     if (code == first) codes.push_back(second);
@@ -46,7 +51,9 @@ const Demand* DemandTable::of(const Platform& platform, const Event& event) {
   }
   // The kernel never sees the tables, so where its own rules are known they alone decide.
   const bool by_table = !rules_.general || setting_.obey_tables;
-  return of({config[0], config[1], config[2], config[3], event.modifiers.precise},
+  const std::uint64_t mode = event.modifiers.precise | (setting_.data_source ? kDataSourceMode : 0) |
+                             (has_excludes(event.modifiers) ? kExcludesMode : 0);
+  return of({config[0], config[1], config[2], config[3], mode},
             by_table ? listed_counters(event) : std::nullopt);
 }
 

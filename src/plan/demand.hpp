@@ -42,6 +42,7 @@ class DemandTable {
     CounterMask general = kAnyGeneral;  // The general counters that exist.
     bool per_task = true;
     bool obey_tables = false;
+    bool data_source = false;
   };
   DemandTable(const Rules& rules, Setting setting) : rules_(rules), setting_(setting) {}
 

@@ -74,7 +74,7 @@ class Planner {
 
   static Failure refuse(const Conflict& conflict) {
     std::string remedy = "drop the braces, or add :W after them to let the group be split";
-    if (conflict.reason.find("NMI watchdog") != std::string::npos) {
+    if (conflict.watchdog) {
       remedy += ", or free the counter with `sysctl kernel.nmi_watchdog=0`";
     }
     return fail(ErrorKind::conflict, "the group can't fit: " + conflict.reason, std::move(remedy));

@@ -34,6 +34,8 @@ struct Options {
   bool system_wide = false;
   /// Keep to the counters that a table's row lists even where the driver allows more, as bare metal must.
   bool obey_tables = false;
+  /// Samples will carry PERF_SAMPLE_DATA_SRC, for which Golden Cove's load latency event needs a companion.
+  bool data_source = false;
 };
 
 struct Member {
@@ -86,6 +88,7 @@ struct Conflict {
   std::string reason;                 // Names them, and the resource at fault.
   /// The driver accepts the group, but a rule of run time (the watchdog, an SMT erratum) starves it.
   bool opens = false;
+  bool watchdog = false;  // It would fit if the NMI watchdog were off.
 };
 
 /// Why `events`, in this order, can't count as one group; none if they can, or if their PMU is unknown.

@@ -111,6 +111,8 @@ class PmuPlanner {
                 .modifiers = needy.modifiers,
                 .item = plan_.events.back().item + 1,
                 .options = needy.options};
+    added.modifiers.precise = 0;
+    added.modifiers.most_precise = false;
     const auto provider = static_cast<std::uint32_t>(plan_.events.size());
     demands_[provider] = scheduler_.demand(added);
     providers_.push_back(provider);
@@ -137,7 +139,7 @@ class PmuPlanner {
     Group& group = groups_.emplace_back(Group{.pmu = request_.pmu, .reason = std::move(reason), .turn = 0});
     std::vector<Seat> seats;
     const bool seated = scheduler_.runs(lineup(indices), &seats).ok();
-    std::size_t seat = 0;
+    std::size_t seat = seats.size() - (seated ? lineup(indices).size() : 0);
     for (const std::uint32_t index : indices) {
       Member& member = group.members.emplace_back(Member{.event = index});
       if (!demands_.contains(index)) continue;
@@ -171,7 +173,10 @@ class PmuPlanner {
       add_failing(indices, *conflict);
     } else {
       add_group(indices, "it is pinned").turn.reset();
-      if (!conflict && !has_unknown(indices)) scheduler_.pin(lineup(indices));
+      if (!conflict && !has_unknown(indices)) {
+        scheduler_.pin(lineup(indices));
+        pinned_.insert(pinned_.end(), counted.begin(), counted.end());
+      }
     }
     groups_.back().written = written;
   }
@@ -323,8 +328,21 @@ class PmuPlanner {
     std::vector<Seat> seats;
     for (const Turn& turn : turns) {
       if (!scheduler_.runs(turn.demands, &seats).ok()) continue;
-      for (std::size_t i = 0; i < seats.size(); ++i) {
-        turn.members[i]->counter = scheduler_.rules().counter_name(seats[i].counter);
+      for (std::size_t i = 0; i < turn.members.size(); ++i) {
+        turn.members[i]->counter = scheduler_.rules().counter_name(seats[pinned_.size() + i].counter);
+      }
+    }
+    if (!pinned_.empty()) reseat_pinned(turns.empty() ? Lineup() : Lineup(turns.front().demands));
+  }
+
+  /// The driver moves pinned events to make room for each turn; the plan shows them as in the first.
+  void reseat_pinned(Lineup first_turn) {
+    std::vector<Seat> seats;
+    if (!scheduler_.runs(first_turn, &seats).ok()) return;
+    for (Group& group : groups_) {
+      for (Member& member : group.members) {
+        const auto at = static_cast<std::size_t>(std::ranges::find(pinned_, member.event) - pinned_.begin());
+        if (at < pinned_.size()) member.counter = scheduler_.rules().counter_name(seats[at].counter);
       }
     }
   }
@@ -334,6 +352,7 @@ class PmuPlanner {
   Scheduler& scheduler_;
   Plan& plan_;
   std::map<std::uint32_t, const Demand*> demands_;
+  Indices pinned_;  // In the order of the scheduler's residents.
   Indices providers_;
   std::map<std::uint32_t, std::uint32_t> companions_;
   std::map<std::uint32_t, bool> packable_;  // True once a bundle's set holds the event.

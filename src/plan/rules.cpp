@@ -13,6 +13,10 @@ using catalog::Node;
 
 constexpr std::string_view kDocumentKind = "constraints";
 constexpr std::size_t kMostDocuments = 32;
+constexpr std::array<std::string_view, 19> kDocumentKeys = {
+    "models",   "pmus",       "uses",     "general",  "general_name", "first_number",      "fixed",
+    "at_least", "unlimited",  "in_order", "watchdog", "alternatives", "task_alternatives", "bits",
+    "shared",   "companions", "precise",  "rules",    "registers"};
 
 Failure bad_rule(Node node, std::string cause) {
   return fail(ErrorKind::bad_input, std::move(cause), "see the schema in docs/planning.md", node.origin());
@@ -58,12 +62,32 @@ Node best_document(const Model& model, const Pmu& pmu) {
   return best;
 }
 
+Result<Node> named_document(const Catalogs& catalogs, Node name) {
+  if (const Node document = find_document(catalogs, kDocumentKind, name.text())) return document;
+  return bad_rule(name, format("there is no [constraints.{}]", name.text()));
+}
+
+/// A PMU's descriptor may name its rules, or hold them.
+Result<Node> document_for(const Model& model, const Pmu& pmu) {
+  const Node own = model.descriptor_of(pmu)[kDocumentKind];
+  if (!own) return best_document(model, pmu);
+  return own.is_branch() ? own : named_document(model.catalogs(), own);
+}
+
+/// On Arm's big.LITTLE, each core type is a model of its own.
+const Model& model_of(const Platform& platform, const Model& whole, const Pmu& pmu) {
+  const auto models = platform.core_models();
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    if (platform.core_pmus()[i] == &pmu) return models[i];
+  }
+  return whole;
+}
+
 Result<Documents> with_used(const Catalogs& catalogs, Node document) {
   std::vector<Node> nodes{document};
   for (std::size_t next = 0; next < nodes.size(); ++next) {
     for (const Node name : one_or_many(nodes[next]["uses"])) {
-      const Node used = find_document(catalogs, kDocumentKind, name.text());
-      if (!used) return bad_rule(name, format("there is no [constraints.{}]", name.text()));
+      const Node used = PMUKIT_TRY(named_document(catalogs, name));
       if (nodes.size() == kMostDocuments) return bad_rule(name, "`uses` loops, or names over 32 documents");
       nodes.push_back(used);
     }
@@ -94,6 +118,7 @@ class RulesReader {
   }
 
   Result<Rules> read() && {
+    for (const Node document : rules_.documents.nodes()) PMUKIT_TRY(check_keys(document));
     PMUKIT_TRY(read_counters());
     rules_.alternatives = PMUKIT_TRY(read_ranges(find({"alternatives"})));
     rules_.task_alternatives = PMUKIT_TRY(read_ranges(find({"task_alternatives"})));
@@ -105,6 +130,17 @@ class RulesReader {
  private:
   [[nodiscard]] Node find(std::initializer_list<std::string_view> path) const {
     return rules_.documents.find(path);
+  }
+
+  /// A misspelt key would silently loosen the rules.
+  static Result<void> check_keys(Node document) {
+    for (const Node part : document.children()) {
+      const auto is_it = [&](std::string_view key) { return same_name(key, part.key()); };
+      if (std::ranges::none_of(kDocumentKeys, is_it)) {
+        return bad_rule(part, format("constraints have no key '{}'", part.key()));
+      }
+    }
+    return {};
   }
 
   Result<void> read_counters() {
@@ -130,10 +166,11 @@ class RulesReader {
   Result<void> read_list(std::string_view list) {
     for (const Node document : rules_.documents.nodes()) {
       for (const Node row : document[list].children()) {
+        if (!row.is_branch()) return bad_rule(row, "a rule is a table, such as { counters = \"0\" }");
         if (row["cpu_ids"] && !any_glob(row["cpu_ids"], cpu_id_)) continue;
         Rule rule;
         for (const Node part : row.children()) PMUKIT_TRY(read_part(part, rule));
-        if (list == "precise") rule.when.push_back({{kPreciseWord, 3}, {{1, 3}}});
+        if (list == "precise") rule.when.push_back({{kModeWord, kPreciseMode}, {{1, 3}}});
         rules_.rules.push_back(std::move(rule));
       }
     }
@@ -141,7 +178,7 @@ class RulesReader {
   }
 
   Result<void> read_part(Node part, Rule& rule) {
-    const std::string_view key = part.key();
+    const std::string key = to_lower(part.key());
     if (key == "when" || key == "unless") {
       (key == "when" ? rule.when : rule.unless) = PMUKIT_TRY(read_conditions(part));
     } else if (key == "counters") {
@@ -250,7 +287,9 @@ class RulesReader {
 
   Rules rules_;
   std::string_view cpu_id_;
-  std::vector<std::pair<std::string_view, Bits>> bits_{{"precise", {kPreciseWord, 3}}};
+  std::vector<std::pair<std::string_view, Bits>> bits_{{"precise", {kModeWord, kPreciseMode}},
+                                                       {"data_source", {kModeWord, kDataSourceMode}},
+                                                       {"excludes", {kModeWord, kExcludesMode}}};
 };
 
 bool all_hold(const std::vector<Condition>& conditions, const Words& words) {
@@ -297,7 +336,7 @@ std::string Rules::counter_names(CounterMask counters) const {
 Result<Rules> load_rules(const Platform& platform, const Pmu& pmu) {
   const Result<Model>& model = platform.model();
   if (!model) return fail(model.error());
-  const Node document = best_document(*model, pmu);
+  const Node document = PMUKIT_TRY(document_for(model_of(platform, *model, pmu), pmu));
   if (!document) return Rules{};
   return RulesReader(PMUKIT_TRY(with_used(model->catalogs(), document)), platform.machine().cpu().id).read();
 }

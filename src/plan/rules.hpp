@@ -21,9 +21,12 @@ inline constexpr unsigned kFirstFixed = 32;
 inline constexpr CounterMask kAnyGeneral = (CounterMask{1} << kFirstFixed) - 1;
 inline constexpr std::size_t kMostSharedRegisters = 32;
 
-/// What rules can see of an event: its four config words, and then its precise level.
+/// What rules can see of an event: its four config words, and then a word for how it is opened.
 using Words = std::array<std::uint64_t, 5>;
-inline constexpr std::uint8_t kPreciseWord = 4;
+inline constexpr std::uint8_t kModeWord = 4;
+inline constexpr std::uint64_t kPreciseMode = 3;     // Its precise level.
+inline constexpr std::uint64_t kDataSourceMode = 4;  // Its samples say where data came from.
+inline constexpr std::uint64_t kExcludesMode = 8;    // It has any of the exclude_* bits.
 
 struct Bits {
   std::uint8_t word = 0;

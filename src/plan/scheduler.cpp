@@ -38,7 +38,8 @@ Scheduler::Scheduler(Rules rules, const Platform& platform, const Pmu& pmu, cons
     : rules_(std::move(rules)),
       platform_(platform),
       general_(count_general(rules_, platform, pmu, options)),
-      demands_(rules_, {(CounterMask{1} << general_) - 1, !options.system_wide, options.obey_tables}),
+      demands_(rules_, {(CounterMask{1} << general_) - 1, !options.system_wide, options.obey_tables,
+                        options.data_source}),
       smt_(options.smt ? *options.smt : platform.machine().settings().smt) {
   if (pmu.kind != PmuKind::core) return;
   leave_free_ = options.leave_free;
@@ -177,10 +178,16 @@ Verdict Scheduler::runs(Lineup events, std::vector<Seat>* seats) {
   auto claim = claims_.begin();
   for (std::size_t i = 0; i < trial_.size(); ++i) {
     const auto end = claim + std::ssize(trial_[i]->claims);
-    if (i >= residents_.size()) seats->push_back({counters_[i], trial_[i], {claim, end}});
+    if (i > 0 || !watchdog_) seats->push_back({counters_[i], trial_[i], {claim, end}});
     claim = end;
   }
   return verdict;
+}
+
+bool Scheduler::runs_without_watchdog(Lineup events) {
+  trial_.assign(residents_.begin() + (watchdog_ ? 1 : 0), residents_.end());
+  trial_.insert(trial_.end(), events.begin(), events.end());
+  return schedule(trial_, run_time_budget(trial_), Companions::assumed).ok();
 }
 
 bool Scheduler::fits(Lineup group) {

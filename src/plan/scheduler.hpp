@@ -54,7 +54,8 @@ class Scheduler {
   enum class Companions : std::uint8_t { required, assumed };
   /// What perf_event_open checks: each prefix of the group, on an empty PMU.
   Verdict opens(Lineup group, Companions companions = Companions::required);
-  /// Whether all can be on the PMU at once, beside its residents. If so, fills `seats`, one for each.
+  /// Whether all can be on the PMU at once, beside its residents. If so, fills `seats`: one for each pinned
+  /// event, and then one for each of these.
   Verdict runs(Lineup events, std::vector<Seat>* seats = nullptr);
   /// Both opens and runs; quick to say no.
   bool fits(Lineup group);
@@ -65,6 +66,8 @@ class Scheduler {
   /// What holds counters all the time: the watchdog, then pinned events.
   [[nodiscard]] const std::vector<const Demand*>& residents() const { return residents_; }
   [[nodiscard]] bool has_watchdog() const { return watchdog_; }
+  /// Whether the events would run if it weren't for the watchdog.
+  bool runs_without_watchdog(Lineup events);
   [[nodiscard]] bool has_smt() const { return smt_; }
   void pin(Lineup events) { residents_.insert(residents_.end(), events.begin(), events.end()); }
   /// The sibling thread will count an erratum event, which costs this one half its counters too.
@@ -106,6 +109,7 @@ class Schedulers {
   Schedulers(const Platform& platform, const Options& options) : platform_(platform), options_(options) {}
   /// With no resident but the watchdog.
   Result<Scheduler*> of(const Pmu& pmu);
+  [[nodiscard]] const Platform& platform() const { return platform_; }
 
  private:
   const Platform& platform_;

@@ -1,0 +1,1 @@
+pmukit_module(command_plan pmukit_cli pmukit_metrics pmukit_plan)
