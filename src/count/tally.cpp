@@ -86,9 +86,15 @@ void Tally::update(const CounterSet& set, std::span<const Reading> change, const
 }
 
 Sum Tally::sum(std::size_t bucket, std::span<const plan::Place> places) const {
-  Sum total;
-  for (const plan::Place place : places) total += sums_[bucket * outcomes_.size() + slot(place)];
-  return total;
+  Sum all;
+  for (const plan::Place place : places) all += sums_[bucket * outcomes_.size() + slot(place)];
+  return all;
+}
+
+Sum Tally::total(std::span<const plan::Place> places) const {
+  Sum all;
+  for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) all += sum(bucket, places);
+  return all;
 }
 
 std::string Tally::reason(const Sum& sum, std::span<const plan::Place> places) const {

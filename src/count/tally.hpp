@@ -46,6 +46,8 @@ class Tally {
 
   /// The sum of some instances; `empty()` if none belongs in the bucket, as an uncore's on most CPUs.
   [[nodiscard]] Sum sum(std::size_t bucket, std::span<const plan::Place> places) const;
+  /// The same over every bucket.
+  [[nodiscard]] Sum total(std::span<const plan::Place> places) const;
   /// One Event::item, over all its boxes or core types. A copy in a second group is never added.
   [[nodiscard]] Count count(std::size_t bucket, std::uint32_t item) const {
     return sum(bucket, places_of(item)).count();

@@ -1,0 +1,134 @@
+// The layouts of `perf stat -x` and `perf stat -j`, field for field, for scripts that read them.
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "layout.hpp"
+
+namespace pmukit::commands {
+namespace {
+
+class StatPerf final : public StatLayout {
+ public:
+  using StatLayout::StatLayout;
+
+  Result<void> write(const stat::Report& report) override {
+    text_.clear();
+    time_.clear();
+    if (report.time) append(time_, "{:{}.9f}", *report.time, style_.perf_json ? 1 : 16);
+    if (!report.time && request_.interval && !style_.perf_json) append(time_, "{:>16}", "summary");
+    // perf lists CPUs and threads within each event, and events within any other aggregate.
+    const bool by_event = request_.per == count::Per::cpu || request_.per == count::Per::thread;
+    const std::size_t subjects = report.subjects;
+    const std::size_t aggregates = report.rows.size() / subjects;
+    for (std::size_t i = 0; i < report.rows.size(); ++i) {
+      const stat::Row& row = report.rows[by_event ? i % aggregates * subjects + i / aggregates : i];
+      if (!shows(row)) continue;
+      name_.clear();
+      append_name(name_, *row.subject);
+      style_.perf_json ? add_object(report, row) : add_fields(report, row);
+    }
+    if (report.turns > 1 && !style_.perf_json) append(text_, "# {}\n", describe_differences(report));
+    return write_all(fd_, text_, "the output");
+  }
+
+ private:
+  static bool is_metric(const stat::Row& row) { return row.subject->kind == stat::Subject::Kind::metric; }
+
+  static double variance(const stat::Report& report, const stat::Row& row) {
+    return spread_percent(row.value.value_or(0), row.stddev.value_or(0), report.repeats);
+  }
+
+  void add_value(const stat::Row& row) {
+    if (!row.value) {
+      text_ += row.status == Status::unsupported ? "<not supported>" : "<not counted>";
+    } else if (row.whole) {
+      append(text_, "{}", *row.whole);
+      if (style_.perf_json) text_ += ".000000";
+    } else {
+      const bool plain_count = row.subject->unit.empty() || row.subject->unit == "ns";
+      append(text_, "{:.{}f}", *row.value, style_.perf_json || is_metric(row) ? 6 : plain_count ? 0 : 2);
+    }
+  }
+
+  /// The last two fields: a metric's own value and name, or an event's ratio.
+  std::optional<stat::Ratio> figure_of(const stat::Row& row) {
+    if (!is_metric(row)) return row.ratio;
+    if (!row.value) return std::nullopt;
+    figure_unit_ = row.subject->unit.empty() ? name_ : format("{}  {}", row.subject->unit, name_);
+    return stat::Ratio{*row.value, figure_unit_};
+  }
+
+  /// perf quotes nothing, so text that others choose must not pass for more fields or lines.
+  void add_guarded(std::string_view text) {
+    std::size_t at = text_.size();
+    cli::append_printable(text_, text);
+    const std::string& separator = style_.separator;
+    for (; (at = text_.find(separator, at)) != std::string::npos; ++at)
+      text_.replace(at, separator.size(), "_");
+  }
+
+  void add_fields(const stat::Report& report, const stat::Row& row) {
+    const std::string& separator = style_.separator;
+    if (!time_.empty()) text_.append(time_).append(separator);
+    if (request_.per == count::Per::thread) {
+      add_guarded(row.aggregate->label);
+      text_ += separator;
+    } else if (request_.per != count::Per::all) {
+      text_.append(row.aggregate->label).append(separator);
+    }
+    if (counts_cpus()) append(text_, "{}{}", row.aggregate->cpus, separator);
+    add_value(row);
+    text_.append(separator).append(row.subject->unit).append(separator).append(name_).append(separator);
+    if (has_cgroups()) text_.append(row.aggregate->cgroup).append(separator);
+    if (request_.repeats != 1) append(text_, "{:.2f}%{}", variance(report, row), separator);
+    append(text_, "{}", row.running);
+    text_ += separator;
+    row.coverage == 1 ? void(text_ += "100.00") : append(text_, "{:.2f}", 100 * row.coverage);
+    text_ += separator;
+    const std::optional<stat::Ratio> figure = figure_of(row);
+    if (figure) append(text_, "{:.3f}", figure->value);
+    text_.append(separator).append(figure ? figure->unit : "") += '\n';
+  }
+
+  void add_text_member(std::string_view key, std::string_view text) {
+    text_.append("\"").append(key).append("\" : ");
+    cli::append_json(text_, text);
+    text_ += ", ";
+  }
+
+  void add_object(const stat::Report& report, const stat::Row& row) {
+    text_ += '{';
+    if (!time_.empty()) text_.append("\"interval\" : ").append(time_).append(", ");
+    if (request_.per == count::Per::cpu) {
+      append(text_, R"("cpu" : "{}", )", row.aggregate->bucket.cpu);
+    } else if (request_.per != count::Per::all) {
+      add_text_member(aggregate_key(), row.aggregate->label);
+    }
+    if (counts_cpus()) append(text_, R"("aggregate-number" : {}, )", row.aggregate->cpus);
+    text_ += R"("counter-value" : ")";
+    add_value(row);
+    text_ += "\", ";
+    add_text_member("unit", row.subject->unit);
+    add_text_member("event", name_);
+    if (has_cgroups()) add_text_member("cgroup", row.aggregate->cgroup);
+    if (request_.repeats != 1) append(text_, R"("variance" : {:.2f}, )", variance(report, row));
+    const stat::Ratio figure = figure_of(row).value_or(stat::Ratio{});
+    append(text_,
+           R"("event-runtime" : {}, "pcnt-running" : {:.2f}, "metric-value" : {:.6f}, "metric-unit" : )",
+           row.running, 100 * row.coverage, figure.value);
+    cli::append_json(text_, figure.unit);
+    text_ += "}\n";
+  }
+
+  std::string text_;
+  std::string time_;
+  std::string name_;
+  std::string figure_unit_;
+};
+
+}  // namespace
+
+std::unique_ptr<StatLayout> make_stat_perf(int fd, const stat::Request& request, const StatStyle& style) {
+  return std::make_unique<StatPerf>(fd, request, style);
+}
+
+}  // namespace pmukit::commands

@@ -1,0 +1,1 @@
+pmukit_module(stat pmukit_count pmukit_metrics pmukit_plan)
