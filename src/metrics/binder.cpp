@@ -228,7 +228,7 @@ Result<Events> Binder::encode_name(std::string_view text, const Definition& owne
 
 Result<NodeId> Binder::literal(const std::string& text) {
   Result<double> number = literal_value(platform_, text, request_.core_wide);
-  if (number) return constant(*number);
+  if (number) return add({.machine_size = text.starts_with("#num_"), .number = *number});
   if (number.error().kind == ErrorKind::usage) return fail(std::move(number.error()));
   return fault(Node::Kind::unknown, std::move(number.error()));
 }
@@ -247,15 +247,17 @@ NodeId Binder::cpu_is(const std::string& pattern) {
 NodeId Binder::operation(Op op, const Operands& operands) {
   std::array<double, 3> numbers{};
   bool all_constant = true;
+  bool machine_size = false;
   for (std::size_t i = 0; i < arity(op); ++i) {
     const Node& operand = graph_.nodes[operands[i]];
     all_constant = all_constant && operand.kind == Node::Kind::constant;
+    machine_size = machine_size || operand.machine_size;
     numbers[i] = operand.kind == Node::Kind::constant ? operand.number : NAN;
   }
   if (op == Op::choose && !std::isnan(numbers[0])) return operands[numbers[0] != 0 ? 1 : 2];
   // Only logic is settled by one operand. `0 * slots` stays: vendors write it to have `slots` counted.
   const double result = apply(op, numbers[0], numbers[1], numbers[2]);
-  if (all_constant || !std::isnan(result)) return constant(result);
+  if (all_constant || !std::isnan(result)) return add({.machine_size = machine_size, .number = result});
   return add({.kind = Node::Kind::operation, .op = op, .operands = operands});
 }
 

@@ -9,9 +9,6 @@
 
 namespace pmukit::metrics {
 
-/// Everything that makes two events count alike, as text: equal keys can share counters.
-[[nodiscard]] std::string sharing_key(std::span<const Event> instances);
-
 /// The value of "#smt_on" and its kin. ErrorKind::unsupported if the machine doesn't tell.
 Result<double> literal_value(const Platform& platform, std::string_view literal, bool core_wide);
 

@@ -124,6 +124,10 @@ std::vector<Value> MetricSet::evaluate(const Reader& read, double seconds) const
   return values;
 }
 
+Value MetricSet::evaluate(std::size_t metric, const Reader& read, double seconds) const {
+  return Evaluator(*program_, read, seconds).metric(metric);
+}
+
 std::vector<Value> MetricSet::evaluate(std::span<const Input> inputs, double seconds) const {
   return evaluate(
       [&](std::size_t, std::uint32_t item) { return item < inputs.size() ? inputs[item] : Input(); },

@@ -90,6 +90,8 @@ class Compiler {
       if (threshold) compiled.threshold = binder_.schedule(*threshold);
       if (!threshold && definition.author == Author::user) return fail(threshold.error());
     }
+    metric.whole_machine = std::any_of(compiled.value.begin(), compiled.value.end(),
+                                       [&](NodeId id) { return program_.graph.nodes[id].machine_size; });
     count(compiled.value, metric.items);
     if (request_.count_thresholds) count(compiled.threshold, metric.items);
     std::sort(metric.items.begin(), metric.items.end());

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +19,8 @@
 
 namespace pmukit::metrics {
 
+inline constexpr std::size_t kLargestFile = std::size_t{4} << 20;  // Of a user's metrics.
+
 struct Request {
   /// The values of `-M`: each a comma-separated list of NAME, GROUP, name=formula and FILE.toml.
   std::vector<std::string> selections;
@@ -29,10 +32,22 @@ struct Request {
   bool count_thresholds = false;
   /// Of the events in users' formulas.
   Dialect dialect = Dialect::automatic;
+  /// Each a name=formula or a FILE.toml, whose metrics can be named but aren't selected.
+  std::vector<std::string> definitions;
+  /// The text of files that have been read already, by path.
+  std::map<std::string, std::string, std::less<>> files;
 };
+
+/// Cuts a value of `-M` at its commas, except those inside parentheses or a PMU's terms.
+[[nodiscard]] std::vector<std::string_view> split_selections(std::string_view list);
+enum class SelectionKind : std::uint8_t { name, formula, file };
+[[nodiscard]] SelectionKind kind_of(std::string_view selection);
 
 /// Whether system-wide counting on `cpus` (empty: all) covers whole cores.
 [[nodiscard]] bool is_core_wide(const Machine& machine, const CpuList& cpus);
+
+/// Everything that makes two events count alike, as text: equal keys can share counters.
+[[nodiscard]] std::string sharing_key(std::span<const Event> instances);
 
 struct Metric {
   std::string name;
@@ -42,6 +57,9 @@ struct Metric {
   std::string unit;
   std::string formula;
   bool total = false;  // Its values over successive intervals add up, as bytes and joules do.
+  /// It divides or multiplies by the machine's size, as with #num_packages, so it is wrong for a socket or
+  /// CPU.
+  bool whole_machine = false;
 
   /// The `Event::item`s that it reads, ascending.
   std::vector<std::uint32_t> items;
@@ -97,6 +115,8 @@ class MetricSet {
   /// The same where an item is counted in several groups, and each metric should read its own group's copy.
   using Reader = std::function<Input(std::size_t metric, std::uint32_t item)>;
   [[nodiscard]] std::vector<Value> evaluate(const Reader& read, double seconds) const;
+  /// One metric alone, which is never marked as a bottleneck.
+  [[nodiscard]] Value evaluate(std::size_t metric, const Reader& read, double seconds) const;
 
  private:
   explicit MetricSet(std::shared_ptr<const Program> program) : program_(std::move(program)) {}

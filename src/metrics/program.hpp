@@ -25,6 +25,7 @@ struct Node {
   };
   Kind kind = Kind::constant;
   Op op = Op::number;
+  bool machine_size = false;  // A constant made from a literal such as #num_packages.
   Operands operands{};
   std::uint32_t index = 0;
   double number = 0;

@@ -3,35 +3,13 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 
 namespace pmukit::metrics {
 namespace {
-
-/// Cuts at commas, except those inside parentheses or a PMU's terms, or after a backslash.
-std::vector<std::string_view> split_selections(std::string_view list) {
-  std::vector<std::string_view> pieces;
-  int depth = 0;
-  bool in_terms = false;
-  std::size_t start = 0;
-  for (std::size_t at = 0; at <= list.size(); ++at) {
-    const char c = at < list.size() ? list[at] : '\0';
-    depth += (c == '(') - (c == ')');
-    in_terms = in_terms != (c == '@');
-    const bool cuts = c == ',' && depth <= 0 && !in_terms && (at == 0 || list[at - 1] != '\\');
-    if (!cuts && at < list.size()) continue;
-    if (const std::string_view piece = trim(list.substr(start, at - start)); !piece.empty())
-      pieces.push_back(piece);
-    start = at + 1;
-  }
-  return pieces;
-}
-
-bool is_toml_path(std::string_view text) {
-  return text.size() > 5 && same_name(text.substr(text.size() - 5), ".toml");
-}
 
 std::string cpu_name(const Model& model) { return model.name().empty() ? "this CPU" : model.name(); }
 
@@ -131,7 +109,41 @@ class TreeBuilder {
   std::vector<Selected> tree_;
 };
 
+Result<Definitions> define(Shelf& shelf, const Request& request, std::string_view text) {
+  const auto known = request.files.find(text);
+  if (known == request.files.end() && kind_of(text) == SelectionKind::formula) {
+    const auto [name, formula] = cut(text, '=');
+    return Definitions{PMUKIT_TRY(shelf.define(trim(name), trim(formula)))};
+  }
+  const std::string path(text);
+  return shelf.read(
+      known != request.files.end() ? known->second : PMUKIT_TRY(read_text_file(path, kLargestFile)), path);
+}
+
 }  // namespace
+
+std::vector<std::string_view> split_selections(std::string_view list) {
+  std::vector<std::string_view> pieces;
+  int depth = 0;
+  bool in_terms = false;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= list.size(); ++at) {
+    const char c = at < list.size() ? list[at] : '\0';
+    depth += (c == '(') - (c == ')');
+    in_terms = in_terms != (c == '@');
+    const bool cuts = c == ',' && depth <= 0 && !in_terms && (at == 0 || list[at - 1] != '\\');
+    if (!cuts && at < list.size()) continue;
+    if (const std::string_view piece = trim(list.substr(start, at - start)); !piece.empty())
+      pieces.push_back(piece);
+    start = at + 1;
+  }
+  return pieces;
+}
+
+SelectionKind kind_of(std::string_view selection) {
+  if (to_lower(selection).ends_with(".toml")) return SelectionKind::file;
+  return selection.find('=') != std::string_view::npos ? SelectionKind::formula : SelectionKind::name;
+}
 
 Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, const Request& request) {
   const Model& model = *platform.model();
@@ -147,6 +159,9 @@ Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, con
   }
 
   // Definitions come first, so that a name may stand before its definition.
+  for (const std::string& text : request.definitions) {
+    PMUKIT_TRY(define(shelf, request, text));
+  }
   std::vector<std::pair<std::string_view, std::optional<Definitions>>> pieces;
   for (const std::string& list : request.selections) {
     const std::vector<std::string_view> texts = split_selections(list);
@@ -154,12 +169,7 @@ Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, con
       return fail(ErrorKind::usage, "the list of metrics is empty", "see `pmukit list --metrics`");
     for (const std::string_view text : texts) {
       auto& defined = pieces.emplace_back(text, std::nullopt).second;
-      if (is_toml_path(text)) {
-        defined = PMUKIT_TRY(shelf.read_file(std::string(text)));
-      } else if (text.find('=') != std::string_view::npos) {
-        const auto [name, formula] = cut(text, '=');
-        defined = Definitions{PMUKIT_TRY(shelf.define(trim(name), trim(formula)))};
-      }
+      if (kind_of(text) != SelectionKind::name) defined = PMUKIT_TRY(define(shelf, request, text));
     }
   }
 

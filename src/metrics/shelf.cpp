@@ -200,10 +200,10 @@ Result<const Definition*> Shelf::define(std::string_view name, std::string_view 
       {.author = Author::user, .name = keep(std::string(name)), .formulas = {keep(std::string(formula))}});
 }
 
-Result<Definitions> Shelf::read_file(const std::string& path) {
+Result<Definitions> Shelf::read(std::string_view text, const std::string& path) {
   // Through a catalog of its own, so that users' files and data/ have one reader.
   catalog::Draft draft;
-  PMUKIT_TRY(import::read_toml(draft, path));
+  PMUKIT_TRY(import::parse_toml(draft, text, path));
   const catalog::DraftNode* metrics = import::member(draft.documents, "metric");
   if (metrics == nullptr || import::members(*metrics).empty()) {
     return fail(ErrorKind::bad_input, "it defines no metric",

@@ -53,7 +53,7 @@ class Shelf {
   /// Adds the user's `name=formula`.
   Result<const Definition*> define(std::string_view name, std::string_view formula);
   /// Adds the metrics of a user's TOML file, and returns those that aren't hidden.
-  Result<Definitions> read_file(const std::string& path);
+  Result<Definitions> read(std::string_view text, const std::string& path);
   /// A definition for each chip or core, if its formula has a '?'; else just itself.
   Definitions instances(const Definition& definition);
 
