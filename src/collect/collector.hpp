@@ -26,7 +26,7 @@ class Collector {
     std::function<Clock::time_point()> now = Clock::now;
   };
 
-  explicit Collector(World world) : world_(std::move(world)) {}
+  explicit Collector(World world, bool released = false) : world_(std::move(world)), released_(released) {}
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
 

@@ -98,7 +98,7 @@ Result<Per> parse_per(std::string_view name) {
               format("choose one of {}", join(kNames, ", ")));
 }
 
-std::vector<Selection> default_selections() {
+Selection default_selection() {
   Selection counters{.optional = true};
   add_events(counters,
              "instructions,cycles,context-switches,cpu-migrations,page-faults,major-faults,"
@@ -108,7 +108,7 @@ std::vector<Selection> default_selections() {
                            "dram_energy", "cache_miss_rate", "branch_miss_rate", "flop_count"}) {
     counters.metrics.push_back({name});
   }
-  return {counters};
+  return counters;
 }
 
 void add_events(Selection& selection, std::string_view list, Dialect dialect, const std::string& place) {

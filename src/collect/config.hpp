@@ -50,7 +50,7 @@ struct Config {
 };
 
 /// What is worth counting on any machine, the most wanted first.
-[[nodiscard]] std::vector<Selection> default_selections();
+[[nodiscard]] Selection default_selection();
 
 /// Adds a value of `-e` or `-M`. A file of metrics is read now, so that later edits wait for a reload.
 void add_events(Selection& selection, std::string_view list, Dialect dialect, const std::string& place);

@@ -1,0 +1,1 @@
+pmukit_module(command_serve pmukit_cli)

@@ -1,0 +1,45 @@
+// One page over HTTP, from the caller's own poll loop: no client can hold it up.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+
+struct MHD_Daemon;
+struct MHD_Connection;
+
+namespace pmukit::serve {
+
+class HttpServer {
+ public:
+  static constexpr unsigned kMostConnections = 32;
+  static constexpr std::size_t kLargestRequest = 16 << 10;
+  static constexpr unsigned kIdleSeconds = 120;
+
+  /// `metrics` gives the text of /metrics.
+  explicit HttpServer(std::function<std::string_view()> metrics) : metrics_(std::move(metrics)) {}
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  ~HttpServer();
+
+  /// Takes "HOST:PORT", "[IPV6]:PORT", or a port alone on 127.0.0.1. Returns the address that it has, which
+  /// for port 0 names the port that the kernel chose.
+  Result<std::string> listen(std::string_view address);
+
+  /// Call `run` when this is readable, or after `patience`.
+  [[nodiscard]] int descriptor() const;
+  [[nodiscard]] std::chrono::milliseconds patience(std::chrono::milliseconds longest) const;
+  void run();
+
+ private:
+  friend struct HttpCallbacks;
+  std::function<std::string_view()> metrics_;
+  MHD_Daemon* daemon_ = nullptr;
+  std::vector<MHD_Connection*> connections_;  // The one that has gone longest without a request is first.
+};
+
+}  // namespace pmukit::serve
