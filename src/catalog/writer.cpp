@@ -1,10 +1,12 @@
 #include "catalog/writer.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <unordered_map>
 
 #include "base/text.hpp"
 #include "catalog/format.hpp"
+#include "catalog/order.hpp"
 
 namespace pmukit::catalog {
 namespace {
@@ -16,6 +18,13 @@ std::string_view bytes_of(std::span<const Record> records) {
 
 Range range_between(std::size_t first, std::size_t end) {
   return {static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end - first)};
+}
+
+template <class T>
+std::vector<const T*> addresses_of(const std::vector<T>& values) {
+  std::vector<const T*> addresses(values.size());
+  std::transform(values.begin(), values.end(), addresses.begin(), [](const T& value) { return &value; });
+  return addresses;
 }
 
 /// A section in which equal runs of records are stored once.
@@ -143,16 +152,16 @@ class Writer {
 
   /// Indexes rows by name, and links rows that share one.
   template <class DraftRow, class Record>
-  Range add_index(const std::vector<DraftRow>& drafts, std::span<Record> records) {
+  Range add_index(const std::vector<const DraftRow*>& drafts, std::span<Record> records) {
     if (drafts.empty()) return {};
     std::vector<SlotRecord> slots(std::bit_ceil(drafts.size() * 2));
     // From the last row to the first, so that a name's slot ends at its first row.
     for (auto number = static_cast<std::uint32_t>(drafts.size()); number > 0; --number) {
-      const std::string& name = drafts[number - 1].name;
+      const std::string& name = drafts[number - 1]->name;
       const std::uint32_t hash = name_hash(name);
       std::size_t at = hash & (slots.size() - 1);
       while (slots[at].row != 0 &&
-             !(slots[at].hash == hash && same_name(drafts[slots[at].row - 1].name, name))) {
+             !(slots[at].hash == hash && same_name(drafts[slots[at].row - 1]->name, name))) {
         at = (at + 1) & (slots.size() - 1);
       }
       if (slots[at].row != 0) records[number - 1].row.next_namesake = slots[at].row - number;
@@ -164,19 +173,24 @@ class Writer {
 
   void add_rows(const DraftTable& table, TableRecord& record) {
     record.events = range_between(events_.size(), events_.size() + table.events.size());
-    for (const DraftEvent& event : table.events) {
+    auto events = addresses_of(table.events);
+    std::stable_sort(events.begin(), events.end(),
+                     [](const DraftEvent* a, const DraftEvent* b) { return name_less(a->name, b->name); });
+    for (const DraftEvent* each : events) {
+      const DraftEvent& event = *each;
       std::vector<TermRecord> terms;
       terms.reserve(event.terms.size());
       for (const DraftTerm& term : event.terms) terms.push_back({text(term.field), term.value});
       events_.push_back({row(event), terms_.add(terms), text(event.topic), event.period});
     }
-    record.event_slots = add_index(table.events, std::span(events_).subspan(record.events.first));
+    record.event_slots = add_index(events, std::span(events_).subspan(record.events.first));
 
     record.metrics = range_between(metrics_.size(), metrics_.size() + table.metrics.size());
     for (const DraftMetric& metric : table.metrics) {
       metrics_.push_back({row(metric), text(metric.expression), text(metric.threshold), text(metric.groups)});
     }
-    record.metric_slots = add_index(table.metrics, std::span(metrics_).subspan(record.metrics.first));
+    record.metric_slots =
+        add_index(addresses_of(table.metrics), std::span(metrics_).subspan(record.metrics.first));
   }
 
   std::span<const DraftSection> extra_;

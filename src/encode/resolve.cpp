@@ -45,6 +45,8 @@ Result<bool> append_rows(Events& out, const Platform& platform, catalog::EventRo
     for (auto event = out.begin() + earlier_end; event != out.end(); ++event)
       PMUKIT_TRY(apply_row(*event, *row));
   }
+  if (out.size() > start + 1 && out.back().pmu->name == "cpu_core")  // As for generic events, big cores lead.
+    std::rotate(out.begin() + static_cast<std::ptrdiff_t>(start), out.end() - 1, out.end());
   return out.size() > start;
 }
 

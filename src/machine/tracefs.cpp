@@ -73,6 +73,15 @@ Result<Fd> open_trace_events(const std::string& root) {
               "as root, run `mount -t tracefs nodev /sys/kernel/tracing`");
 }
 
+Result<std::vector<std::string>> read_tracepoint_names(const std::string& root) {
+  const Fd events = PMUKIT_TRY(open_trace_events(root));
+  const Fd file(openat(events.get(), "../available_events", O_RDONLY | O_CLOEXEC));
+  if (!file) return fail_errno(errno, "read", "tracefs's available_events");
+  const std::string text = PMUKIT_TRY(read_text(file.get(), "available_events"));
+  const std::vector<std::string_view> names = split(text, '\n');
+  return std::vector<std::string>(names.begin(), names.end());
+}
+
 Result<std::vector<Tracepoint>> read_tracepoints(const std::string& root, std::string_view subsystem,
                                                  std::string_view event) {
   const Fd events = PMUKIT_TRY(open_trace_events(root));

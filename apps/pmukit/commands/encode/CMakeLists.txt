@@ -1,0 +1,1 @@
+pmukit_module(command_encode pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(command_list pmukit_browse pmukit_metrics pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(command_snapshot pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(browse pmukit_encode)
