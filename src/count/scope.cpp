@@ -13,14 +13,14 @@
 namespace pmukit::count {
 namespace {
 
-Result<CpuList> chosen_cpus(const Machine& machine, const Scope& scope) {
+Result<CpuList> chosen_cpus(const Machine& machine, const CpuList& named) {
   const CpuList online = PMUKIT_TRY(Result<CpuList>(machine.online()));
-  for (const int cpu : scope.cpus) {
+  for (const int cpu : named) {
     if (has_cpu(online, cpu)) continue;
     return fail(ErrorKind::usage, format("CPU {} is offline or absent", cpu),
                 format("the online CPUs are {}", format_cpu_list(online)));
   }
-  return scope.cpus.empty() ? online : scope.cpus;
+  return named.empty() ? online : named;
 }
 
 /// The package and die of a CPU; the first, where the topology is unknown.
@@ -36,9 +36,9 @@ CpuList first_of_each_die(const Machine& machine, CpuList cpus) {
 }
 
 /// An uncore is read on its own CPUs, so choosing any CPU of a package chooses that package's boxes.
-CpuList uncore_cpus(const Machine& machine, const Pmu& pmu, const Scope& scope, const CpuList& chosen) {
+CpuList uncore_cpus(const Machine& machine, const Pmu& pmu, const CpuList& chosen, bool everywhere) {
   if (pmu.cpus.empty()) return first_of_each_die(machine, chosen);
-  if (scope.cpus.empty()) return pmu.cpus;
+  if (everywhere) return pmu.cpus;
   CpuList cpus = pmu.cpus;
   std::erase_if(cpus, [&](int own) {
     const int package = die_of(machine, own).first;
@@ -52,6 +52,17 @@ CpuList counting_cpus(const Machine& machine, const Event& leader, CpuList cpus)
   if (!leader.pmu->cpus.empty())
     std::erase_if(cpus, [&](int cpu) { return !has_cpu(leader.pmu->cpus, cpu); });
   return leader.per_package ? first_of_each_die(machine, std::move(cpus)) : cpus;
+}
+
+/// The CPUs of a `cpu=` term, if the event has one.
+Result<std::optional<CpuList>> own_cpus(const Event& event) {
+  for (const auto& [key, value] : event.options) {
+    if (key != "cpu") continue;
+    Result<CpuList> cpus = parse_cpu_list(value);
+    if (!cpus) return fail_at(event.label, cpus.error());
+    return std::move(*cpus);
+  }
+  return std::nullopt;
 }
 
 Result<void> check_scope(const Scope& scope) {
@@ -104,13 +115,16 @@ Result<Sites> Sites::resolve(const Platform& platform, const plan::Plan& plan, c
     const Event& leader = plan.events[group.members.front().event];
     const bool uncore = group.pmu->kind == PmuKind::uncore;
     if (leader.kind == EventKind::tool) continue;
+    const std::optional<CpuList> own = PMUKIT_TRY(own_cpus(leader));
     if (scope.follows_tasks() && !uncore) {
+      if (own) return fail(ErrorKind::usage, "a cpu= term needs counters on CPUs", "add -a", leader.label);
       for (const int thread : sites.threads) add({.thread = thread});
       continue;
     }
-    const CpuList chosen = PMUKIT_TRY(chosen_cpus(machine, scope));
+    const CpuList& named = own ? *own : scope.cpus;
+    const CpuList chosen = PMUKIT_TRY(chosen_cpus(machine, named));
     if (uncore) {
-      for (const int cpu : uncore_cpus(machine, *group.pmu, scope, chosen)) add({.cpu = cpu});
+      for (const int cpu : uncore_cpus(machine, *group.pmu, chosen, named.empty())) add({.cpu = cpu});
       continue;
     }
     for (const int cpu : counting_cpus(machine, leader, chosen)) {

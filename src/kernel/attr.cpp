@@ -97,7 +97,7 @@ bool happens_only_in_kernel(const Event& event) {
 }
 
 bool is_clock(const Event& event) {
-  return event.type == PERF_TYPE_SOFTWARE &&
+  return event.type == PERF_TYPE_SOFTWARE && event.pmu->kind == PmuKind::software &&
          (event.config[0] == PERF_COUNT_SW_CPU_CLOCK || event.config[0] == PERF_COUNT_SW_TASK_CLOCK);
 }
 

@@ -49,6 +49,8 @@ struct Request {
   bool clocks_in_milliseconds = false;
   bool summary = false;  // Totals after the intervals.
   bool strict = false;   // Any event that can't be counted is an error.
+
+  [[nodiscard]] bool counts_cpus() const { return scope && !scope->follows_tasks(); }
 };
 
 }  // namespace pmukit::stat

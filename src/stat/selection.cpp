@@ -83,8 +83,7 @@ class Selector {
     for (const std::string& list : request_.events) PMUKIT_TRY(add_list(list, request_.dialect));
     const bool defaults = request_.events.empty() && request_.metrics.empty() && request_.topdown_level == 0;
     if (defaults) {
-      const bool on_cpus = request_.scope && !request_.scope->follows_tasks();
-      PMUKIT_TRY(add_list(on_cpus ? "cpu-clock" : "task-clock", Dialect::perf));
+      PMUKIT_TRY(add_list(request_.counts_cpus() ? "cpu-clock" : "task-clock", Dialect::perf));
       PMUKIT_TRY(add_list("context-switches,cpu-migrations,page-faults", Dialect::perf));
     }
     for (const Preset& preset : kPresets) {
@@ -170,9 +169,8 @@ class Selector {
 
 }  // namespace
 
-Result<Selection> Selection::make(const Platform& platform, const Request& request,
-                                  const plan::Options& options) {
-  return Selector(platform, request).select(options);
+Result<Selection> Selection::make(const Platform& platform, const Request& request, unsigned leave_free) {
+  return Selector(platform, request).select({.leave_free = leave_free, .system_wide = request.counts_cpus()});
 }
 
 }  // namespace pmukit::stat

@@ -36,8 +36,8 @@ struct Selection {
   Selection& operator=(Selection&&) = default;
 
   /// A spec that is well formed but can't be had here is no error: see Line::failure.
-  static Result<Selection> make(const Platform& platform, const Request& request,
-                                const plan::Options& options = {});
+  /// `leave_free` is as in plan::Options.
+  static Result<Selection> make(const Platform& platform, const Request& request, unsigned leave_free = 0);
 };
 
 }  // namespace pmukit::stat

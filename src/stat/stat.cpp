@@ -72,7 +72,7 @@ class Session {
     for (unsigned left_free = 1;; ++left_free) {
       count::CounterSet set = PMUKIT_TRY(open(selection_, {}));
       if (!request_.exact || !set.was_split() || left_free > kMostLeftFree) return set;
-      Result<Selection> smaller = Selection::make(platform_, request_, {.leave_free = left_free});
+      Result<Selection> smaller = Selection::make(platform_, request_, left_free);
       if (!smaller || std::ranges::any_of(smaller->plan.groups, &plan::Group::impossible)) return set;
       note({ErrorKind::conflict, "fewer counters are free than this CPU has, so it takes more runs",
             "see `pmukit doctor`"});

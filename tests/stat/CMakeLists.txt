@@ -1,0 +1,2 @@
+pmukit_test(stat pmukit_stat pmukit_scripted pmukit_guest_harness)
+add_dependencies(stat_test pmukit_app program_chores)
