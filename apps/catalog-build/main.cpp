@@ -29,7 +29,7 @@ Result<catalog::Draft> read_sources(const std::string& tree, const std::string& 
                 "set PMUKIT_PMU_EVENTS to a Linux tree, which has them in tools/perf/pmu-events", tree);
   }
   PMUKIT_TRY(import::read_linux_tree(draft, *tables));
-  PMUKIT_TRY(import::apply_corrections(draft));
+  PMUKIT_TRY(import::apply_corrections(draft, draft.documents));
 
   import::shorten_origins(draft, *tables);
   import::shorten_origins(draft, project);

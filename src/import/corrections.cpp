@@ -84,9 +84,9 @@ void repair_event(catalog::DraftEvent& event, const Repair& repair, const Correc
                 format("{} has {}. {}", correction.source, before, correction.evidence));
 }
 
-/// Returns how many rows were repaired.
+/// Returns how many of the rows that it names were not as it expects.
 std::size_t correct_table(catalog::DraftTable& table, const Correction& correction) {
-  std::size_t repaired = 0;
+  std::size_t skipped = 0;
   for (catalog::DraftEvent& event : table.events) {
     const auto found = correction.repairs.find(to_lower(event.name));
     if (found == correction.repairs.end() || (!correction.pmu.empty() && event.pmu != correction.pmu))
@@ -95,37 +95,36 @@ std::size_t correct_table(catalog::DraftTable& table, const Correction& correcti
     const auto holds = [&](const catalog::DraftTerm& term) {
       return term_value(event.terms, term.field) == term.value;
     };
-    if (!std::all_of(repair.was.begin(), repair.was.end(), holds)) continue;
-    ++repaired;
+    if (!std::all_of(repair.was.begin(), repair.was.end(), holds)) {
+      ++skipped;
+      continue;
+    }
     repair_event(event, repair, correction);
     if (repair.drop) event.name.clear();
   }
   std::erase_if(table.events, [](const catalog::DraftEvent& event) { return event.name.empty(); });
-  return repaired;
+  return skipped;
 }
 
 }  // namespace
 
-Result<void> apply_corrections(catalog::Draft& draft) {
-  const catalog::DraftNode* corrections = member(draft.documents, "correction");
+Result<void> apply_corrections(catalog::Draft& draft, const catalog::DraftNode& documents) {
+  const catalog::DraftNode* corrections = member(documents, "correction");
   if (corrections == nullptr) return {};
   PMUKIT_TRY(expect_table(*corrections));
   for (const catalog::DraftNode& node : members(*corrections)) {
     const Correction correction = PMUKIT_TRY(read_correction(node));
-    for (const std::string& model : correction.models) {
-      std::size_t repaired = 0;
-      for (catalog::DraftTable& table : draft.tables) {
-        if (same_name(table.model, model) && table.source == correction.source)
-          repaired += correct_table(table, correction);
+    for (catalog::DraftTable& table : draft.tables) {
+      const auto is_its_model = [&](const std::string& model) { return same_name(model, table.model); };
+      if (table.source != correction.source ||
+          std::none_of(correction.models.begin(), correction.models.end(), is_its_model))
+        continue;
+      if (const std::size_t skipped = correct_table(table, correction)) {
+        draft.notes.push_back(format("{}: skipped for {} events of {}, which no longer have the wrong value",
+                                     node.origin.text(), skipped, table.model));
       }
-      if (repaired >= correction.repairs.size()) continue;
-      draft.notes.push_back(
-          format("{}: skipped {} of {} corrections to {}, whose table doesn't have those values",
-                 node.origin.text(), correction.repairs.size() - repaired, correction.repairs.size(), model));
     }
   }
-  std::erase_if(std::get<catalog::DraftNode::Children>(draft.documents.value),
-                [](const catalog::DraftNode& kind) { return kind.key == "correction"; });
   return {};
 }
 

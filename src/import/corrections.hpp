@@ -6,9 +6,8 @@
 
 namespace pmukit::import {
 
-/// Applies the draft's corrections to its tables, and then removes them from its documents. A repaired event
-/// gets the attribute "Corrected". A row that no longer has the stated wrong value is left alone, with a
-/// note.
-Result<void> apply_corrections(catalog::Draft& draft);
+/// Applies the corrections among `documents` to the draft's tables. A repaired event gets the attribute
+/// "Corrected". A row that no longer has the stated wrong value is left alone, with a note.
+Result<void> apply_corrections(catalog::Draft& draft, const catalog::DraftNode& documents);
 
 }  // namespace pmukit::import

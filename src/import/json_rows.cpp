@@ -66,6 +66,11 @@ constexpr auto kJsonKeys = std::to_array<JsonKey>({
     {"PEBS", KeyRole::event_flag},
     {"PerPkg", KeyRole::event_flag},
     {"TakenAlone", KeyRole::event_flag},
+    {"CollectPEBSRecord", KeyRole::event_flag},
+    {"L1_Hit_Indication", KeyRole::event_flag},
+    {"PRECISE_STORE", KeyRole::event_flag},
+    {"Speculative", KeyRole::event_flag},
+    {"PDISTCounter", KeyRole::event_attribute},
     {"MetricConstraint", KeyRole::metric_attribute},
     {"MetricgroupNoGroup", KeyRole::metric_attribute},
     {"DefaultMetricgroupName", KeyRole::metric_attribute},
@@ -78,6 +83,10 @@ constexpr auto kJsonKeys = std::to_array<JsonKey>({
     {"PublicDescription", KeyRole::elsewhere},
     {"PublicDescrition", KeyRole::elsewhere},
     {"EventName", KeyRole::elsewhere},
+    {"ELLC", KeyRole::elsewhere},
+    {"Offcore", KeyRole::elsewhere},
+    {"Precise", KeyRole::elsewhere},
+    {"Description", KeyRole::elsewhere},
     {"Filter", KeyRole::elsewhere},
     {"MetricExpr", KeyRole::elsewhere},
     {"MetricGroup", KeyRole::elsewhere},
@@ -230,7 +239,7 @@ Result<void> add_row_event(const RowContext& context, const JsonRow& row) {
     if (std::any_of(kJsonKeys.begin(), kJsonKeys.end(), is_it)) continue;
     add_attribute(event.attributes, field.key, field.value);
     // Whatever field the key stands for, it is 0 already.
-    if (!field.value.empty() && parse_unsigned(field.value) != 0) {
+    if (!field.value.empty() && parse_unsigned(to_lower(field.value)) != 0) {
       doubt(context, event, format("the key '{}' is unknown, and isn't encoded", field.key));
     }
   }

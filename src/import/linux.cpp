@@ -1,8 +1,6 @@
 #include "import/linux.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <unordered_map>
 
 #include "base/file.hpp"
@@ -121,15 +119,9 @@ class LinuxReader {
   std::unordered_map<std::string, JsonRow> standard_;
 };
 
-/// The last part of the path once `.` and `..` are resolved.
-std::string real_base_name(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), free);
-  return std::string(base_name(real ? real.get() : path.c_str()));
-}
-
 Result<void> read_linux_mapfile(catalog::Draft& draft, const std::string& folder) {
   const std::string text = PMUKIT_TRY(read_text_file(folder + "/mapfile.csv"));
-  const std::string arch = real_base_name(folder);
+  const std::string arch(base_name(real_path(folder)));
   catalog::Origin origin{folder + "/mapfile.csv", 0};
   for (const std::string_view line : lines(text)) {
     ++origin.line;
@@ -150,12 +142,22 @@ Result<void> read_linux_mapfile(catalog::Draft& draft, const std::string& folder
 
 }  // namespace
 
+bool is_linux_arch(const std::string& folder) {
+  // Intel's mapfile names files, and Linux's folders.
+  const Result<std::string> mapfile = read_text_file(folder + "/mapfile.csv");
+  if (!mapfile) return false;
+  const auto rows = lines(*mapfile);
+  return std::none_of(rows.begin(), rows.end(), [](std::string_view row) {
+    return !row.starts_with('#') && contains_name(row, ".json");
+  });
+}
+
 std::optional<std::string> find_linux_tables(const std::string& path) {
   for (const std::string_view below :
        {"/tools/perf/pmu-events/arch", "/perf/pmu-events/arch", "/pmu-events/arch", "/arch", ""}) {
     std::string folder = format("{}{}", path, below);
     for (const std::string& arch : list_folder(folder).value_or(std::vector<std::string>())) {
-      if (exists(format("{}/{}/mapfile.csv", folder, arch))) return folder;
+      if (is_linux_arch(format("{}/{}", folder, arch))) return folder;
     }
   }
   return std::nullopt;

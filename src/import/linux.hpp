@@ -9,6 +9,9 @@
 
 namespace pmukit::import {
 
+/// Whether `folder` holds one architecture's tables.
+[[nodiscard]] bool is_linux_arch(const std::string& folder);
+
 /// The folder of architectures, given it or any folder above it up to the top of a Linux tree.
 [[nodiscard]] std::optional<std::string> find_linux_tables(const std::string& path);
 

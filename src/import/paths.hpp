@@ -1,6 +1,8 @@
 // Parts of file names.
 #pragma once
 
+#include <cstdlib>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,12 @@ namespace pmukit::import {
 [[nodiscard]] inline std::string folder_of(std::string_view file) {
   const std::size_t slash = file.rfind('/');
   return slash == std::string_view::npos ? "." : std::string(file.substr(0, slash));
+}
+
+/// The path with `.`, `..` and links resolved; as it is if there is no such file.
+[[nodiscard]] inline std::string real_path(const std::string& path) {
+  const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
+  return real ? real.get() : path;
 }
 
 [[nodiscard]] inline bool has_suffix(std::string_view name, std::string_view suffix) {

@@ -1,0 +1,180 @@
+#include "import/import.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "import/corrections.hpp"
+#include "import/known.hpp"
+#include "import/linux.hpp"
+#include "import/oprofile.hpp"
+#include "import/paths.hpp"
+#include "import/perfmon.hpp"
+#include "import/sources.hpp"
+#include "import/toml.hpp"
+
+namespace pmukit::import {
+namespace {
+
+constexpr int kDeepestSearch = 4;
+constexpr std::string_view kWhatIsRead =
+    "name a Linux tree or one of its pmu-events folders, Intel's perfmon files, a folder with OProfile's "
+    "events and "
+    "unit_masks, or a TOML file";
+
+bool is_oprofile_folder(const std::string& folder) {
+  return exists(folder + "/unit_masks") && !is_folder(folder + "/events");
+}
+
+/// JSON's tables start with `{`, `[{` or `[]`; TOML's `[` is followed by a name.
+bool looks_like_json(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with('[')) text = trim(text.substr(1));
+  return text.starts_with('{') || text.starts_with(']');
+}
+
+class Importer {
+ public:
+  Importer(const catalog::Catalog& installed, const Options& options)
+      : known_(known_documents(installed)),
+        model_(known_model(known_, options.model)),
+        correct_(options.correct) {}
+
+  Result<void> add(const std::string& path) {
+    if (!is_folder(path)) return add_file(path);
+    if (PMUKIT_TRY(add_folder(path, 0))) return {};
+    return fail(ErrorKind::bad_input, "there are no event tables here", std::string(kWhatIsRead), path);
+  }
+
+  Result<catalog::Draft> finish() && {
+    PMUKIT_TRY(read_perfmon_files(draft_, perfmon_files_, model_));
+    const auto vendor_tables = std::ssize(draft_.tables);
+    const auto vendor_rules = std::ssize(draft_.cpu_rules);
+    PMUKIT_TRY(finish_toml(draft_, known_));
+    for (catalog::DraftTable& table :
+         std::span(draft_.tables).subspan(static_cast<std::size_t>(vendor_tables))) {
+      table.source = "user";
+      table.model = table.model.empty() ? model_ : model_named(table.model);
+      add_source(draft_, {table.source});
+    }
+    // What users write themselves comes first.
+    std::rotate(draft_.tables.begin(), draft_.tables.begin() + vendor_tables, draft_.tables.end());
+    std::rotate(draft_.cpu_rules.begin(), draft_.cpu_rules.begin() + vendor_rules, draft_.cpu_rules.end());
+    PMUKIT_TRY(apply_corrections(draft_, draft_.documents));
+    if (correct_) PMUKIT_TRY(apply_corrections(draft_, known_));
+    assume_descriptors(draft_, known_);
+    return std::move(draft_);
+  }
+
+ private:
+  [[nodiscard]] std::string model_named(std::string_view name) const {
+    return known_model(known_, known_model(draft_.documents, name));
+  }
+  [[nodiscard]] std::string lone_model(std::string_view name) const {
+    return model_.empty() ? model_named(name) : model_;
+  }
+
+  Result<void> add_file(const std::string& path) {
+    const std::string_view name = base_name(path);
+    if (!seen_.insert(real_path(path)).second) return {};
+    if (has_suffix(name, ".toml")) return read_toml(draft_, path);
+    const std::string text = PMUKIT_TRY(read_text_file(path));
+    if (name == "mapfile.csv") return add(folder_of(path));
+    if (name == "events" || name == "unit_masks") return add_oprofile(folder_of(path));
+    if (is_catalog(text)) {
+      return fail(ErrorKind::bad_input, "this is a catalog already",
+                  "use it with --catalog, which may be repeated", path);
+    }
+    if (has_suffix(name, ".json") || looks_like_json(text)) return add_json_file(path, text);
+    Result<void> parsed = parse_toml(draft_, text, path);
+    if (!parsed && parsed.error().remedy.empty())
+      parsed.error().remedy = format("it was read as TOML; {}", kWhatIsRead);
+    return parsed;
+  }
+
+  Result<void> add_json_file(const std::string& path, std::string_view text) {
+    if (is_perfmon_file(PMUKIT_TRY(parse_json_rows(text, path)))) {
+      perfmon_files_.push_back(path);
+      return {};
+    }
+    // Linux names a model by its folder; a file that stands anywhere else is named by itself.
+    const std::string folder = model_named(base_name(real_path(folder_of(path))));
+    const std::string_view name = base_name(path);
+    return read_linux_table(
+        draft_, path, lone_model(has_descriptor(known_, folder) ? folder : name.substr(0, name.rfind('.'))));
+  }
+
+  Result<void> add_oprofile(const std::string& folder) {
+    const std::string real = real_path(folder);
+    if (!seen_.insert(real + "/oprofile").second) return {};
+    return read_oprofile(draft_, folder, lone_model(base_name(real)));
+  }
+
+  /// False if there is no table in or under it.
+  Result<bool> add_folder(const std::string& folder, int depth) {
+    if (!seen_.insert(real_path(folder)).second) return true;
+    if (is_oprofile_folder(folder)) {
+      PMUKIT_TRY(add_oprofile(folder));
+    } else if (is_linux_arch(folder)) {
+      PMUKIT_TRY(read_linux_arch(draft_, folder));
+    } else if (exists(folder + "/mapfile.csv")) {
+      PMUKIT_TRY(read_perfmon_tree(draft_, folder));
+    } else if (const auto tables = find_linux_tables(folder)) {
+      PMUKIT_TRY(read_linux_tree(draft_, *tables));
+    } else {
+      return add_loose_files(folder, depth);
+    }
+    return true;
+  }
+
+  Result<bool> add_loose_files(const std::string& folder, int depth) {
+    std::vector<std::string> json_files;
+    std::vector<std::string> folders;
+    bool found = false;
+    for (const std::string& name : PMUKIT_TRY(list_folder(folder))) {
+      const std::string path = folder + "/" + name;
+      if (name.starts_with('.')) continue;
+      if (has_suffix(name, ".json")) json_files.push_back(path);
+      if (is_folder(path) && depth < kDeepestSearch) folders.push_back(path);
+      if (!has_suffix(name, ".toml")) continue;
+      PMUKIT_TRY(add_file(path));
+      found = true;
+    }
+    if (!json_files.empty()) {
+      if (!is_perfmon_file(PMUKIT_TRY(read_json_rows(json_files.front())))) {
+        PMUKIT_TRY(read_linux_table(draft_, folder, lone_model(base_name(real_path(folder)))));
+        return true;
+      }
+      for (const std::string& path : json_files) {
+        if (seen_.insert(real_path(path)).second) perfmon_files_.push_back(path);
+      }
+      found = true;
+    }
+    for (const std::string& path : folders) found |= PMUKIT_TRY(add_folder(path, depth + 1));
+    return found;
+  }
+
+  const catalog::DraftNode known_;
+  const std::string model_;
+  bool correct_;
+  catalog::Draft draft_;
+  std::vector<std::string> perfmon_files_;  // Read together, since a matrix needs its core file.
+  std::set<std::string> seen_;              // A file that is named twice is read once.
+};
+
+}  // namespace
+
+Result<catalog::Draft> import_paths(std::span<const std::string> paths, const catalog::Catalog& installed,
+                                    const Options& options) {
+  Importer importer(installed, options);
+  for (const std::string& path : paths) PMUKIT_TRY(importer.add(path));
+  return std::move(importer).finish();
+}
+
+bool is_catalog(std::string_view bytes) {
+  return bytes.starts_with(std::string_view(catalog::kMagic.data(), catalog::kMagic.size()));
+}
+
+}  // namespace pmukit::import
