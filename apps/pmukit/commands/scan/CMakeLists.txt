@@ -1,0 +1,1 @@
+pmukit_module(command_scan pmukit_cli pmukit_scan)

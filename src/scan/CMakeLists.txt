@@ -1,0 +1,1 @@
+pmukit_module(scan pmukit_browse pmukit_count pmukit_workload)

@@ -1,0 +1,1 @@
+pmukit_module(verify pmukit_browse pmukit_count pmukit_workload)

@@ -1,0 +1,150 @@
+#include "verify/verify.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/format.hpp"
+#include "count/affinity.hpp"
+#include "diagnose/diagnose.hpp"
+#include "machine/caches.hpp"
+
+namespace pmukit::verify {
+namespace {
+
+constexpr int kAttempts = 4;
+
+Judgement not_counted(const Check& check, Error error) {
+  error.place.clear();
+  return {.verdict = check.required ? Verdict::refused : Verdict::unavailable, .reason = error.message()};
+}
+
+/// Settles the checks that need no workload.
+std::optional<Judgement> judge_unmeasured(kernel::Kernel& kernel, const Platform& platform,
+                                          const Check& check) {
+  if (check.obstacle) return not_counted(check, *check.obstacle);
+  const Event& first = check.events.front();
+  if (check.kind != CheckKind::opens && first.pmu->kind != PmuKind::uncore && first.kind != EventKind::tool)
+    return std::nullopt;
+  for (const Event& event : check.events) {
+    if (const auto opened = diagnose::probe(kernel, platform, event); !opened)
+      return not_counted(check, opened.error());
+  }
+  if (check.kind == CheckKind::opens) return Judgement{.verdict = Verdict::opens};
+  return Judgement{.reason = "it doesn't count a single thread's work"};
+}
+
+Judgement judge_pair(const Check& check, const Measured& first, const Measured& second) {
+  if (check.kind == CheckKind::distinct) return judge_difference(first.profile, second.profile);
+  if (check.kind == CheckKind::fixed && first.counter.starts_with("gp") && second.counter.starts_with("gp")) {
+    return {.reason = "there is no fixed counter for it, or the NMI watchdog holds it"};
+  }
+  return judge_agreement(first.profile, second.profile);
+}
+
+Judgement judge_measured(const Check& check, std::span<const Measured> measured) {
+  for (const Measured& one : measured) {
+    if (one.failure) return not_counted(check, *one.failure);
+  }
+  if (measured.size() == 2) return judge_pair(check, measured[0], measured[1]);
+  if (check.expectation) return judge_counts(measured[0].profile, *check.expectation);
+  Judgement result = describe_counts(measured[0].profile);
+  if (!check.caveat.empty()) result.reason = check.caveat;
+  return result;
+}
+
+/// A finding that is being measured.
+struct Subject {
+  Finding* finding;
+  Profile profile;  // Of its first event.
+
+  [[nodiscard]] bool has_rule() const { return finding->check.expectation && !profile.empty(); }
+  [[nodiscard]] bool is_timed() const {
+    return finding->check.expectation->terms.back().first == workload::Quantity::nanoseconds;
+  }
+};
+
+/// Blames the event that missed its own rule, or whose rule is too loose to tell.
+bool may_be_alias(const Subject& suspect, const Subject& other) {
+  if (!suspect.has_rule() || !other.has_rule() || !is_pass(other.finding->judgement.verdict)) return false;
+  const Check& ours = suspect.finding->check;
+  const Check& theirs = other.finding->check;
+  return ours.events[0].pmu == theirs.events[0].pmu && ours.expectation->terms != theirs.expectation->terms &&
+         (is_failure(suspect.finding->judgement.verdict) || suspect.is_timed());
+}
+
+void find_aliases(std::span<const Subject> subjects, std::vector<Finding>& aliases) {
+  for (const Subject& suspect : subjects) {
+    for (const Subject& other : subjects) {
+      if (!may_be_alias(suspect, other)) continue;
+      Judgement judgement = judge_difference(suspect.profile, other.profile);
+      if (judgement.verdict != Verdict::aliased) continue;
+      aliases.push_back(
+          {.check = {CheckKind::distinct, {suspect.finding->check.events[0], other.finding->check.events[0]}},
+           .judgement = std::move(judgement),
+           .cpu = suspect.finding->cpu});
+      break;
+    }
+  }
+}
+
+Result<void> measure_subjects(kernel::Kernel& kernel, const Platform& platform, std::span<Subject> subjects,
+                              int cpu, const Rig& rig) {
+  const std::vector<workload::Workload> workloads = rig.workloads(data_cache_sizes(platform.machine(), cpu));
+  std::vector<Subject*> open;
+  for (Subject& subject : subjects) open.push_back(&subject);
+  for (int attempt = 0; attempt < kAttempts && !open.empty(); ++attempt) {
+    std::vector<Events> requests;
+    for (const Subject* subject : open) requests.push_back(subject->finding->check.events);
+    auto results = PMUKIT_TRY(measure(kernel, platform, requests, workloads, rig));
+    for (std::size_t i = 0; i < open.size(); ++i) {
+      Finding& finding = *open[i]->finding;
+      finding.judgement = judge_measured(finding.check, results[i]);
+      finding.counters.clear();
+      for (const Measured& measured : results[i]) finding.counters.push_back(measured.counter);
+      open[i]->profile = std::move(results[i].front().profile);
+      if (!open[i]->profile.empty()) finding.cpu = cpu;
+    }
+    // Noise can bend a slope, but it can't silence a counter.
+    std::erase_if(open, [](const Subject* subject) {
+      const Verdict verdict = subject->finding->judgement.verdict;
+      return verdict != Verdict::wrong && verdict != Verdict::off_by_factor;
+    });
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Finding>> run_checks(kernel::Kernel& kernel, const Platform& platform,
+                                        std::vector<Check> checks, const Rig& rig) {
+  std::vector<Finding> findings;
+  for (Check& check : checks) findings.push_back({.check = std::move(check)});
+  count::CpuVisit visit;
+  const int home = sched_getcpu();
+  std::map<int, std::vector<Subject>> subjects_on;
+  for (Finding& finding : findings) {
+    if (auto judgement = judge_unmeasured(kernel, platform, finding.check)) {
+      finding.judgement = std::move(*judgement);
+    } else if (const auto cpu = count::visit_pmu(visit, *finding.check.events.front().pmu, home)) {
+      subjects_on[*cpu].push_back({&finding});
+    } else {
+      finding.judgement = not_counted(finding.check, cpu.error());
+    }
+  }
+  std::vector<Finding> aliases;
+  for (auto& [cpu, subjects] : subjects_on) {
+    visit.go_to(cpu);
+    PMUKIT_TRY(measure_subjects(kernel, platform, subjects, cpu, rig));
+    find_aliases(subjects, aliases);
+  }
+  std::ranges::move(aliases, std::back_inserter(findings));
+  return findings;
+}
+
+bool is_accepted(std::span<const Finding> findings) {
+  const auto verdict = [](const Finding& finding) { return finding.judgement.verdict; };
+  return std::ranges::none_of(findings, is_failure, verdict) &&
+         std::ranges::any_of(findings, is_pass, verdict);
+}
+
+}  // namespace pmukit::verify

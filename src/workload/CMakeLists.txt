@@ -1,0 +1,1 @@
+pmukit_module(workload pmukit_base)

@@ -1,0 +1,1 @@
+pmukit_guest_program(workload pmukit_workload)
