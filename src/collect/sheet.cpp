@@ -13,11 +13,6 @@ namespace {
 
 bool is_uncore(const Event& event) { return event.pmu->kind == PmuKind::uncore; }
 
-bool counts_alike(const Event& a, const Event& b) {
-  return a.config == b.config && a.pmu == b.pmu &&
-         metrics::sharing_key({&a, 1}) == metrics::sharing_key({&b, 1});
-}
-
 /// A sheet before it is planned.
 struct DraftSheet {
   Sheet sheet;
@@ -110,11 +105,11 @@ class Drafter {
   /// Drops the newest item, which starts at `first`, if an earlier one counts the same, and gives that one.
   void share(std::size_t first, std::uint32_t& item) {
     Events& events = draft_->events;
-    const auto added = std::span(events).subspan(first);
+    const std::string key = metrics::sharing_key(platform_, std::span(events).subspan(first));
     for (std::size_t start = 0, end = 0; start < first; start = end) {
       while (end < first && events[end].item == events[start].item) ++end;
       const auto earlier = std::span(events).subspan(start, end - start);
-      if (!std::equal(earlier.begin(), earlier.end(), added.begin(), added.end(), counts_alike)) continue;
+      if (earlier[0].pmu != events[first].pmu || metrics::sharing_key(platform_, earlier) != key) continue;
       item = events[start].item;
       return events.resize(first);
     }

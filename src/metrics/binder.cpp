@@ -28,13 +28,16 @@ std::string place_of(const Definition& definition) {
 
 }  // namespace
 
-std::string sharing_key(std::span<const Event> instances) {
+std::string sharing_key(const Platform& platform, std::span<const Event> instances) {
   std::string key;
   for (const Event& event : instances) {
-    const Config& config = event.config;
-    append(key, "{} {} {:x} {:x} {:x} {:x} {} {} {}{}", event.pmu->name, static_cast<int>(event.kind),
-           config[0], config[1], config[2], config[3], event.breakpoint_type,
-           modifier_letters(event.modifiers), event.per_package, event.snapshot);
+    // `cycles` is the same counter as the native event that the driver turns it into.
+    const auto native = event.kind == EventKind::generic ? native_config(platform, event) : std::nullopt;
+    const Config config = native.value_or(event.config);
+    const EventKind kind = native ? EventKind::native : event.kind;
+    append(key, "{} {} {:x} {:x} {:x} {:x} {} {} {}{}", event.pmu->name, static_cast<int>(kind), config[0],
+           config[1], config[2], config[3], event.breakpoint_type, modifier_letters(event.modifiers),
+           event.per_package && event.pmu->kind != PmuKind::uncore, event.snapshot);
     for (const auto& [option, value] : event.options) append(key, " {}={}", option, value);
     key += ';';
   }
@@ -100,7 +103,10 @@ Result<NodeId> Binder::formula(std::string_view text, const Definition& owner) {
   if (owner.author != Author::vendor) {
     is_name = [&](std::string_view candidate) {
       const Result<std::uint32_t>& found = source(candidate, owner);
-      return found || !is_mistake(found.error()) || !shelf_.find(candidate, owner.author).empty();
+      // Any text before a '@' could name a PMU that is absent.
+      const bool is_elsewhere =
+          !found && !is_mistake(found.error()) && candidate.find('@') == std::string_view::npos;
+      return found || is_elsewhere || !shelf_.find(candidate, owner.author).empty();
     };
   }
   const Result<Formula> steps = parse_formula(text, is_name);
@@ -191,7 +197,7 @@ const Result<std::uint32_t>& Binder::source(std::string_view text, const Definit
     Events events = PMUKIT_TRY(encode_name(text, owner));
     // Names with different scales stay apart here, and still share an item in the end.
     const auto [entry, is_new] =
-        source_by_key_.try_emplace(format("{}{}", sharing_key(events), events[0].scale),
+        source_by_key_.try_emplace(format("{}{}", sharing_key(platform_, events), events[0].scale),
                                    static_cast<std::uint32_t>(graph_.sources.size()));
     if (is_new) graph_.sources.push_back({.events = std::move(events)});
     return entry->second;

@@ -14,19 +14,19 @@ namespace {
 /// Gives sources their items, adding only events that the request doesn't count already.
 class ItemPool {
  public:
-  explicit ItemPool(const Events& events) {
+  ItemPool(const Platform& platform, const Events& events) : platform_(platform) {
     std::map<std::uint32_t, Events> by_item;
     for (const Event& event : events) by_item[event.item].push_back(event);
     for (const auto& [item, instances] : by_item) {
       // Braces would tie the metric's other events to the user's group, or split the metric.
-      if (!instances.front().group) items_.emplace(sharing_key(instances), item);
+      if (!instances.front().group) items_.emplace(sharing_key(platform_, instances), item);
       next_item_ = item + 1;
     }
   }
 
   std::uint32_t item_of(Source& source, std::size_t reader) {
     if (source.item) return *source.item;
-    const auto [entry, is_new] = items_.try_emplace(sharing_key(source.events), next_item_);
+    const auto [entry, is_new] = items_.try_emplace(sharing_key(platform_, source.events), next_item_);
     if (is_new) {
       for (const Event& event : source.events) added_.emplace_back(event).item = next_item_;
       ++next_item_;
@@ -41,6 +41,7 @@ class ItemPool {
   }
 
  private:
+  const Platform& platform_;
   std::unordered_map<std::string, std::uint32_t> items_;
   std::uint32_t next_item_ = 0;
   Events added_;
@@ -120,7 +121,7 @@ Result<MetricSet> MetricSet::resolve(Events& events, const Platform& platform, c
   Shelf shelf = PMUKIT_TRY(Shelf::open(platform));
   const std::vector<Selected> chosen = PMUKIT_TRY(select(shelf, platform, request));
   auto program = std::make_shared<Program>(Program{.platform = platform});
-  ItemPool pool(events);
+  ItemPool pool(platform, events);
   Compiler compiler(*program, shelf, request, pool);
   for (const Selected& selected : chosen) PMUKIT_TRY(compiler.add(selected));
   std::move(pool).append_to(events);

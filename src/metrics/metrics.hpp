@@ -47,7 +47,7 @@ enum class SelectionKind : std::uint8_t { name, formula, file };
 [[nodiscard]] bool is_core_wide(const Machine& machine, const CpuList& cpus);
 
 /// Everything that makes two events count alike, as text: equal keys can share counters.
-[[nodiscard]] std::string sharing_key(std::span<const Event> instances);
+[[nodiscard]] std::string sharing_key(const Platform& platform, std::span<const Event> instances);
 
 struct Metric {
   std::string name;

@@ -1,0 +1,1 @@
+pmukit_test(metrics pmukit_metrics)
