@@ -45,7 +45,11 @@ class Opener {
     set_.sites_ = PMUKIT_TRY(Sites::resolve(platform_, plan_, scope_));
     set_.waits_for_exec_ = options_.start_on_exec;
     PMUKIT_TRY(reserve_descriptors(counters_wanted(), options_.raise_descriptor_limit));
-    for (const plan::Group& group : plan_.groups) set_.outcomes_.emplace_back(group.members.size());
+    for (const plan::Group& group : plan_.groups) {
+      set_.outcomes_.emplace_back(group.members.size());
+      if (!plan_.events[group.members.front().event].modifiers.pinned) continue;
+      for (const plan::Member& member : group.members) pinned_.push_back(&plan_.events[member.event]);
+    }
     for (std::uint32_t group = 0; group < plan_.groups.size(); ++group) {
       if (is_wanted(group)) open_group(group);
     }
@@ -136,8 +140,13 @@ class Opener {
   void split_by_trial(std::span<Candidate> candidates, int cpu) {
     std::vector<const Event*> events;
     for (const Candidate& candidate : candidates) events.push_back(candidate.event);
+    std::vector<const Event*> pinned;
+    for (const Event* event : pinned_) {
+      if (!events.empty() && event->pmu == events.front()->pmu && !events.front()->modifiers.pinned)
+        pinned.push_back(event);
+    }
     for (std::size_t first = 0; first + 1 < events.size();) {
-      const Fit fit = try_group(kernel_, std::span(events).subspan(first), cpu);
+      const Fit fit = try_group(kernel_, std::span(events).subspan(first), pinned, cpu);
       const std::size_t next = first + fit.events;
       if (next < events.size()) {
         candidates[next].starts_group = true;
@@ -234,6 +243,7 @@ class Opener {
   const Scope& scope_;
   const Options& options_;
   CounterSet set_;
+  std::vector<const Event*> pinned_;
   bool noted_user_only_ = false;
 };
 

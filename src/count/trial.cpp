@@ -35,7 +35,8 @@ bool gets_counters(const kernel::Handle& leader) {
 
 }  // namespace
 
-Fit try_group(kernel::Kernel& kernel, std::span<const Event* const> events, int cpu) {
+Fit try_group(kernel::Kernel& kernel, std::span<const Event* const> events,
+              std::span<const Event* const> pinned, int cpu) {
   const Fit all{events.size()};
   // A task's events run only while it is on their own core type.
   CpuVisit visit;
@@ -49,6 +50,10 @@ Fit try_group(kernel::Kernel& kernel, std::span<const Event* const> events, int 
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     return kernel::open_degrading(kernel, event, attr, target, leader);
   };
+  std::vector<kernel::Handle> held;
+  for (const Event* event : pinned) {
+    if (auto opened = open(*event, nullptr)) held.push_back(std::move(opened->handle));
+  }
   Fit fit = all;
   std::vector<kernel::Handle> handles;
   std::vector<std::size_t> positions;

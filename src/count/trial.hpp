@@ -16,6 +16,8 @@ struct Fit {
 
 /// Runs `events` as a group for an instant: on `cpu`, or on the calling thread if that is -1. Events that
 /// can't be opened even alone are passed over. If nothing can be learnt, all are said to fit.
-[[nodiscard]] Fit try_group(kernel::Kernel& kernel, std::span<const Event* const> events, int cpu);
+/// `pinned` are counted meanwhile, since they will hold counters when the group runs in earnest.
+[[nodiscard]] Fit try_group(kernel::Kernel& kernel, std::span<const Event* const> events,
+                            std::span<const Event* const> pinned, int cpu);
 
 }  // namespace pmukit::count

@@ -11,6 +11,7 @@ namespace pmukit::stat {
 namespace {
 
 constexpr std::string_view kNoCommandTimes = "it is known only for a whole run of the counted command";
+constexpr std::string_view kWholeMachineOnly = "its formula holds only for the sum over the whole machine";
 
 std::string label_of(const count::Bucket& bucket, count::Per per) {
   switch (per) {
@@ -82,6 +83,11 @@ Summary::Summary(const Request& request, const Selection& selection, const count
     aggregates_.push_back({bucket, tally.cpus_in(aggregates_.size()), label_of(bucket, request.per),
                            in_cgroup ? request.scope->cgroups[static_cast<std::size_t>(bucket.cgroup)] : ""});
   }
+}
+
+bool Summary::is_partial() const {
+  return (request_.per != count::Per::all && aggregates_.size() > 1) ||
+         (request_.scope && !request_.scope->cpus.empty());
 }
 
 const Event& Summary::event_at(plan::Place place) const {
@@ -201,6 +207,9 @@ void Summary::fill_metrics(std::span<Row> rows, std::size_t bucket, const Times&
     Row& row = rows[first + metric];
     row.applies =
         !tally_.sum(bucket, line.places).empty() || (bucket == 0 && tally_.total(line.places).empty());
+    if (value.value && is_partial() && selection_.metrics.metrics()[metric].whole_machine) {
+      value = {.status = value.status, .coverage = value.coverage, .reason = std::string(kWholeMachineOnly)};
+    }
     row.value = value.value;
     row.status = value.status;
     row.coverage = value.coverage;

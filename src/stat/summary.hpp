@@ -30,6 +30,8 @@ class Summary {
   void complete(Report& report) const;
 
  private:
+  /// Whether an aggregate may lack some of the machine's CPUs.
+  [[nodiscard]] bool is_partial() const;
   [[nodiscard]] bool is_countable(const Line& line) const;
   [[nodiscard]] const Event& event_at(plan::Place place) const;
   void fill_event(Row& row, const Line& line, std::size_t bucket) const;

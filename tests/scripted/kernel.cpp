@@ -47,16 +47,23 @@ std::size_t ScriptedKernel::counters_of(std::size_t leader) {
 }
 
 double ScriptedKernel::share_of(const ScriptedEvent& leader) {
-  const std::size_t free = counters - taken;
+  const auto competes = [&](const ScriptedEvent& rival) {
+    return rival.on && pmu_of(rival.attr) == pmu_of(leader.attr) && same_target(rival.target, leader.target);
+  };
+  std::size_t free = counters - taken;
+  for (const auto& entry : by_fd_) {
+    const ScriptedEvent& rival = events[entry.second];
+    if (rival.id == leader.id || rival.attr.pinned == 0 || !competes(rival)) continue;
+    free -= std::min(free, counters_of(rival.id));
+  }
   const std::size_t own = counters_of(leader.id);
   if (own == 0 || own > free) return own == 0 ? 1 : 0;
+  if (leader.attr.pinned != 0) return 1;
   std::size_t groups = 0;
   std::size_t wanted = 0;
   for (const auto& entry : by_fd_) {
     const ScriptedEvent& rival = events[entry.second];
-    if (!rival.on || pmu_of(rival.attr) != pmu_of(leader.attr) || !same_target(rival.target, leader.target)) {
-      continue;
-    }
+    if (rival.attr.pinned != 0 || !competes(rival)) continue;
     const std::size_t needed = counters_of(rival.id);
     if (needed == 0 || needed > free) continue;
     ++groups;

@@ -55,7 +55,8 @@ class ScriptedKernel final : public kernel::Kernel {
   std::uint64_t nanoseconds_per_read = 0;
   std::size_t reads = 0;
 
-  /// Lets time pass. The enabled groups of one PMU and target share it equally if they don't all fit.
+  /// Lets time pass. The enabled groups of one PMU and target share it equally if they don't all fit beside
+  /// the pinned ones.
   void run(std::uint64_t nanoseconds);
   /// Starts the events that wait for an exec.
   void exec();

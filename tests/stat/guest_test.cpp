@@ -85,6 +85,7 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
   EXPECT_EQ(out[10].only("instructions")["user_only"], true);
   EXPECT_EQ(out[10].only("context-switches")["status"], "unsupported");
 
+  ASSERT_EQ(out[11].records.size(), 2U) << out[11].err;
   EXPECT_NEAR(out[11].records.at(0)["value"], 18e6, 0.2e6) << out[11].err;
   EXPECT_EQ(out[11].records.at(1)["value"], 0) << out[11].err;
 

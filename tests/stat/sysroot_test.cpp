@@ -67,6 +67,13 @@ TEST_F(StatOnMadeUpMachine, MemoryBandwidthIsPerSocket) {
   for (const Record& socket : sockets) EXPECT_NEAR(socket["value"], 512'000, 100'000) << socket;
 }
 
+TEST_F(StatOnMadeUpMachine, AFormulaForTheWholeMachineHasNoValueForAPart) {
+  root_.make_broadwell_ep();
+  const std::string words = "-a -M 'mean=UNC_C_CLOCKTICKS/#num_packages' true";
+  EXPECT_GT(count(words).value("mean"), 0);
+  EXPECT_TRUE(count("--per-socket " + words).all("mean").at(0)["value"].is_null());
+}
+
 TEST_F(StatOnMadeUpMachine, AHybridNameAddsBothCoreTypes) {
   root_.make_hybrid();
   const auto merged = count("-a -e duration_time,BR_INST_RETIRED.ALL_BRANCHES sleep 0.2");

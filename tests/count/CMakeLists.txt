@@ -1,0 +1,1 @@
+pmukit_test(count pmukit_count pmukit_plan pmukit_encode pmukit_scripted)
