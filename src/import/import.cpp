@@ -1,6 +1,7 @@
 #include "import/import.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "base/file.hpp"
@@ -14,6 +15,7 @@
 #include "import/perfmon.hpp"
 #include "import/sources.hpp"
 #include "import/toml.hpp"
+#include "import/toml_node.hpp"
 
 namespace pmukit::import {
 namespace {
@@ -38,9 +40,7 @@ bool looks_like_json(std::string_view text) {
 class Importer {
  public:
   Importer(const catalog::Catalog& installed, const Options& options)
-      : known_(known_documents(installed)),
-        model_(known_model(known_, options.model)),
-        correct_(options.correct) {}
+      : known_(known_documents(installed)), model_(known_model(known_, options.model)), options_(options) {}
 
   Result<void> add(const std::string& path) {
     if (!is_folder(path)) return add_file(path);
@@ -63,12 +63,32 @@ class Importer {
     std::rotate(draft_.tables.begin(), draft_.tables.begin() + vendor_tables, draft_.tables.end());
     std::rotate(draft_.cpu_rules.begin(), draft_.cpu_rules.begin() + vendor_rules, draft_.cpu_rules.end());
     PMUKIT_TRY(apply_corrections(draft_, draft_.documents));
-    if (correct_) PMUKIT_TRY(apply_corrections(draft_, known_));
+    if (options_.correct) PMUKIT_TRY(apply_corrections(draft_, known_));
+    PMUKIT_TRY(check_outcome());
     assume_descriptors(draft_, known_);
     return std::move(draft_);
   }
 
  private:
+  Result<void> check_outcome() const {
+    const auto has_rows = [](const catalog::DraftTable& table) {
+      return !table.events.empty() || !table.metrics.empty();
+    };
+    if (std::none_of(draft_.tables.begin(), draft_.tables.end(), has_rows) &&
+        members(draft_.documents).empty()) {
+      return fail(ErrorKind::bad_input, "the files hold no event, metric or descriptor",
+                  draft_.notes.empty() ? std::string(kWhatIsRead) : draft_.notes.front());
+    }
+    const auto is_named = [&](const catalog::DraftTable& table) { return table.model == model_; };
+    if (options_.must_name_a_table && !model_.empty() &&
+        std::none_of(draft_.tables.begin(), draft_.tables.end(), is_named)) {
+      return fail(ErrorKind::usage,
+                  format("no lone table is here to be named '{}': these files name their own CPUs", model_),
+                  "drop --as-cpu, or name one CPU's folder");
+    }
+    return {};
+  }
+
   [[nodiscard]] std::string model_named(std::string_view name) const {
     return known_model(known_, known_model(draft_.documents, name));
   }
@@ -83,7 +103,7 @@ class Importer {
     const std::string text = PMUKIT_TRY(read_text_file(path));
     if (name == "mapfile.csv") return add(folder_of(path));
     if (name == "events" || name == "unit_masks") return add_oprofile(folder_of(path));
-    if (is_catalog(text)) {
+    if (is_catalog_file(path)) {
       return fail(ErrorKind::bad_input, "this is a catalog already",
                   "use it with --catalog, which may be repeated", path);
     }
@@ -158,7 +178,7 @@ class Importer {
 
   const catalog::DraftNode known_;
   const std::string model_;
-  bool correct_;
+  const Options& options_;
   catalog::Draft draft_;
   std::vector<std::string> perfmon_files_;  // Read together, since a matrix needs its core file.
   std::set<std::string> seen_;              // A file that is named twice is read once.
@@ -173,8 +193,10 @@ Result<catalog::Draft> import_paths(std::span<const std::string> paths, const ca
   return std::move(importer).finish();
 }
 
-bool is_catalog(std::string_view bytes) {
-  return bytes.starts_with(std::string_view(catalog::kMagic.data(), catalog::kMagic.size()));
+bool is_catalog_file(const std::string& path) {
+  const Result<Mapping> file = Mapping::of_file(path);
+  return file && file->bytes().size() >= catalog::kMagic.size() &&
+         std::memcmp(file->bytes().data(), catalog::kMagic.data(), catalog::kMagic.size()) == 0;
 }
 
 }  // namespace pmukit::import

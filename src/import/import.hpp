@@ -3,7 +3,6 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "base/error.hpp"
 #include "catalog/catalog.hpp"
@@ -17,6 +16,8 @@ struct Options {
   /// Apply the installed catalog's corrections, so that importing a table doesn't bring its known faults
   /// back.
   bool correct = true;
+  /// Refuse a `model` that no table ends up with, as when the paths hold only trees.
+  bool must_name_a_table = false;
 };
 
 /// Recognises and reads Linux's, Intel's and OProfile's tables and our TOML, as files, folders or whole
@@ -24,7 +25,6 @@ struct Options {
 Result<catalog::Draft> import_paths(std::span<const std::string> paths, const catalog::Catalog& installed,
                                     const Options& options = {});
 
-/// Whether a file that starts with `bytes` is a compiled catalog.
-[[nodiscard]] bool is_catalog(std::string_view bytes);
+[[nodiscard]] bool is_catalog_file(const std::string& path);
 
 }  // namespace pmukit::import

@@ -151,7 +151,13 @@ Result<void> add_perfmon_row(const RowContext& context, JsonRow row) {
       return {};
     }
   }
+  // Only the QPI's `event` field reaches ExtSel; on other boxes the bit is set in `config` itself.
+  const bool has_loose_extsel = is_set(row, "ExtSel") && pmu_of_unit(row["Unit"]) != "uncore_qpi";
   read_filter(row);
+  if (has_loose_extsel && !row["Unit"].empty() && row["Filter"].empty()) {
+    drop_field(row, "ExtSel");
+    set_field(row, "Filter", "config=0x200000");
+  }
   return add_json_row(context, row);
 }
 

@@ -1,0 +1,1 @@
+pmukit_helper(lint pmukit_lint pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(command_catalog pmukit_cli)

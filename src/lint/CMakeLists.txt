@@ -1,0 +1,1 @@
+pmukit_module(lint pmukit_metrics pmukit_plan pmukit_import)
