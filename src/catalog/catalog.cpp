@@ -1,5 +1,7 @@
 #include "catalog/catalog.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "base/format.hpp"
@@ -151,6 +153,10 @@ Result<void> Catalog::read_directory() {
   attributes_ = section<AttributeRecord>();
   nodes_ = section<NodeRecord>();
   return {};
+}
+
+void Catalog::drop_pages() const {
+  if (!mapping_.bytes().empty()) madvise(mapping_.bytes().data(), mapping_.bytes().size(), MADV_DONTNEED);
 }
 
 Result<void> Catalog::verify() const {

@@ -186,6 +186,9 @@ class Catalog {
   /// Reads the whole file, to see that it is as it was written.
   Result<void> verify() const;
 
+  /// Unmaps the pages that look-ups have touched, for a long-lived process. They come back on demand.
+  void drop_pages() const;
+
   /// The records of the section `Record::kTag`; empty if the file has none of that size.
   template <class Record>
   [[nodiscard]] std::span<const Record> section() const {

@@ -17,6 +17,7 @@ namespace pmukit::cli {
 struct Options::Parser {
   CLI::App app;
   std::vector<std::string>* command = nullptr;
+  std::vector<std::string>* positionals = nullptr;
 
   /// Adds an option that hands each of its values to `take`, which says whether the value is well formed.
   CLI::Option* add(std::string_view names, std::string_view value, std::string_view help,
@@ -118,11 +119,12 @@ void Options::option(std::string_view names, std::string_view value, std::option
 
 void Options::option(std::string_view names, std::string_view value, std::vector<std::string>& target,
                      std::string_view help) {
-  CLI::Option* option = parser_->add(names, value, help, [&target](const std::string& text) {
+  parser_->add(names, value, help, [&target](const std::string& text) {
     target.push_back(text);
     return true;
   });
-  if (!names.starts_with('-')) option->expected(1, CLI::detail::expected_max_vector_size);
+  // CLI11's own lists would cut a glob such as [a,b] in two, so the later words are taken from its leftovers.
+  if (!names.starts_with('-')) parser_->positionals = &target;
 }
 
 void Options::command(std::vector<std::string>& target) {
@@ -144,8 +146,12 @@ Result<bool> Options::parse(Arguments arguments) {
   } catch (const CLI::Error& error) {
     return fail(ErrorKind::usage, error.what(), see_help);
   }
+  bool past_flags = false;
   for (const std::string& word : app.remaining()) {
-    if (word != "--") return parser_->refuse_extra(word, see_help);
+    if (word == "--" && !std::exchange(past_flags, true)) continue;
+    const bool is_flag = !past_flags && word.size() > 1 && word[0] == '-';
+    if (is_flag || parser_->positionals == nullptr) return parser_->refuse_extra(word, see_help);
+    parser_->positionals->push_back(word);
   }
   return true;
 }
