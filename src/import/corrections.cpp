@@ -14,10 +14,7 @@ namespace {
 /// What a correction does to one event.
 struct Repair {
   Terms was;  // The wrong values.
-  Terms now;  // The values that replace them; 0 removes a term other than `event`.
-  std::string pmu;
-  std::string counters;
-  std::string unverified;
+  Terms now;  // The values that replace them.
   bool drop = false;
 };
 
@@ -26,19 +23,17 @@ struct Correction {
   std::string source = "linux";
   std::string pmu;  // Empty for any.
   std::string evidence;
+  bool unverified = false;  // The events can't be trusted even so, and the evidence says why.
   std::unordered_map<std::string, Repair> repairs;  // By the event's name in lower case.
 };
 
 Result<Repair> read_repair(const catalog::DraftNode& node) {
-  PMUKIT_TRY(expect_keys(node, "was now pmu counters unverified drop"));
+  PMUKIT_TRY(expect_keys(node, "was now drop"));
   Repair repair;
   for (const catalog::DraftNode& part : members(node)) {
     const std::string key = to_lower(part.key);
     if (key == "was") repair.was = PMUKIT_TRY(expect_terms(part));
     if (key == "now") repair.now = PMUKIT_TRY(expect_terms(part));
-    if (key == "pmu") repair.pmu = PMUKIT_TRY(expect_text(part));
-    if (key == "counters") repair.counters = PMUKIT_TRY(expect_text(part));
-    if (key == "unverified") repair.unverified = PMUKIT_TRY(expect_text(part));
     if (key == "drop") repair.drop = !is_false(part);
   }
   if (repair.was.empty()) {
@@ -49,7 +44,7 @@ Result<Repair> read_repair(const catalog::DraftNode& node) {
 }
 
 Result<Correction> read_correction(const catalog::DraftNode& node) {
-  PMUKIT_TRY(expect_keys(node, "models source pmu evidence events"));
+  PMUKIT_TRY(expect_keys(node, "models source pmu evidence unverified events"));
   for (const std::string_view key : {"models", "evidence", "events"}) {
     if (member(node, key) == nullptr)
       return fault_in(node, format("[correction.{}] has no '{}'", node.key, key));
@@ -58,6 +53,7 @@ Result<Correction> read_correction(const catalog::DraftNode& node) {
   correction.evidence = PMUKIT_TRY(expect_text(*member(node, "evidence")));
   if (const auto* source = member(node, "source")) correction.source = PMUKIT_TRY(expect_text(*source));
   if (const auto* pmu = member(node, "pmu")) correction.pmu = PMUKIT_TRY(expect_text(*pmu));
+  if (const auto* doubt = member(node, "unverified")) correction.unverified = !is_false(*doubt);
   PMUKIT_TRY(expect_table(*member(node, "events")));
   for (const catalog::DraftNode& event : members(*member(node, "events"))) {
     correction.repairs[to_lower(event.key)] = PMUKIT_TRY(read_repair(event));
@@ -66,22 +62,11 @@ Result<Correction> read_correction(const catalog::DraftNode& node) {
 }
 
 void repair_event(catalog::DraftEvent& event, const Repair& repair, const Correction& correction) {
-  std::string before = terms_text(event.terms);
-  for (const auto& [field, value] : repair.now) {
-    term_slot(event.terms, field) = value;
-    if (value == 0 && field != "event") std::erase(event.terms, catalog::DraftTerm{field, 0});
-  }
-  if (!repair.pmu.empty()) append(before, " on {}", std::exchange(event.pmu, repair.pmu));
-  if (!repair.counters.empty()) {
-    for (const catalog::DraftAttribute& attribute : event.attributes) {
-      if (attribute.key == "Counter") append(before, " for counters {}", attribute.value);
-    }
-    std::erase_if(event.attributes, [](const auto& attribute) { return attribute.key == "Counter"; });
-    add_attribute(event.attributes, "Counter", repair.counters);
-  }
-  if (!repair.unverified.empty()) add_attribute(event.attributes, "Unverified", repair.unverified);
+  if (correction.unverified) add_attribute(event.attributes, "Unverified", correction.evidence);
+  if (repair.now.empty()) return;
   add_attribute(event.attributes, "Corrected",
-                format("{} has {}. {}", correction.source, before, correction.evidence));
+                format("{} has {}. {}", correction.source, terms_text(event.terms), correction.evidence));
+  for (const auto& [field, value] : repair.now) term_slot(event.terms, field) = value;
 }
 
 /// Returns how many of the rows that it names were not as it expects.

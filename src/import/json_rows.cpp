@@ -220,6 +220,15 @@ Result<void> reencode_fixed_event(catalog::DraftEvent& event, const JsonRow& row
   return {};
 }
 
+/// An I/O stack's unit mask may repeat PortMask and FCMask above its 8 bits, where the driver's field has no
+/// room.
+void drop_repeated_masks(catalog::DraftEvent& event) {
+  const std::uint64_t repeated = term_value(event.terms, "ch_mask") << 12 | term_value(event.terms, "fc_mask")
+                                                                                << 24;
+  if (event.pmu == "uncore_iio" && term_value(event.terms, "umask") > 0xff)
+    term_slot(event.terms, "umask") &= ~repeated;
+}
+
 Result<void> add_row_event(const RowContext& context, const JsonRow& row) {
   catalog::DraftEvent event{.name = std::string(row["EventName"]), .topic = context.topic};
   PMUKIT_TRY(describe_row(event, context, row));
@@ -232,6 +241,7 @@ Result<void> add_row_event(const RowContext& context, const JsonRow& row) {
   if (!filter) return fail_at(row.origin.text(), filter.error());
   for (const auto& [field, value] : *filter) term_slot(event.terms, field) |= value;
   PMUKIT_TRY(read_extra_register(context, event, row));
+  drop_repeated_masks(event);
   PMUKIT_TRY(reencode_fixed_event(event, row));
 
   for (const catalog::DraftAttribute& field : row.fields) {

@@ -141,8 +141,6 @@ Result<void> add_perfmon_row(const RowContext& context, JsonRow row) {
   if (row["PEBS"].empty() && is_set(row, "Precise")) set_field(row, "PEBS", "1");
   if (!row["Unit"].empty()) {
     set_field(row, "PerPkg", "1");
-    // Where a port or a function is selected, UMaskExt repeats those bits.
-    if (is_set(row, "PortMask") || is_set(row, "FCMask")) drop_field(row, "UMaskExt");
     if (same_name(row["Counter"], "FIXED")) select_fixed(row, context.table.model);
     if (same_name(row["CounterType"], "FREERUN") && !select_free_running(row)) {
       context.notes.push_back(

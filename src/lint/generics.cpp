@@ -45,10 +45,10 @@ constexpr auto kSubjectWords = std::to_array<std::pair<std::string_view, std::st
     {"l1-dcache", "l1,dcache,data cache,dc_,load,store,data read,data write,prefetch"},
     {"l1-icache", "l1i,icache,i-cache,ic_,inst,code"},
     {"llc", "llc,l2,l3,ll_,last level,last-level"},
-    {"dtlb", "dtlb,d_tlb,data tlb,data_tlb,dtlb,erat,data access,data page"},
-    {"itlb", "itlb,i_tlb,instruction tlb,l1_tlb,instruction fetch,code"},
+    {"dtlb", "dtlb,d_tlb,data tlb,data_tlb,erat,data access,data page"},
+    {"itlb", "itlb,i_tlb,instruction tlb,l1_tlb,l1i_tlb,instruction fetch,code,i_side"},
 });
-constexpr std::string_view kMissWords = "miss,misp,mis_pred,mpred,refill,repl,walk,fill,reload,evict";
+constexpr std::string_view kMissWords = "miss,misp,mis_pred,mpred,refill,repl,walk,fill,reload,evict,i_state";
 constexpr std::string_view kNoAccessWords = "miss,misp,mis_pred,mpred,refill";
 constexpr std::string_view kTimeWords = "stall,cycles,duration,pending";
 

@@ -46,6 +46,10 @@ void check_metrics(Findings& out, const Platform& platform, const catalog::Table
     // A system's metrics name PMUs that only its sysfs describes.
     if (table.model().empty() && (spec.find('/') != spec.npos || table.find_event(spec)))
       return answer->second = true;
+    for (const auto& file : platform.model()->catalogs()) {
+      if (any_glob_matches(file->documents()["firmware"]["pmus"], cut(spec, '/').first))
+        return answer->second = true;
+    }
     const Result<Events> events = encode(platform, spec, Dialect::perf);
     return answer->second = events || platform.model()->find_event(cut(spec, ':').first);
   };
