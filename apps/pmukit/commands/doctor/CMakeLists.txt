@@ -1,0 +1,1 @@
+pmukit_module(command_doctor pmukit_cli pmukit_doctor)

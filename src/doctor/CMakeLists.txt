@@ -1,0 +1,1 @@
+pmukit_module(doctor pmukit_count pmukit_encode)

@@ -1,0 +1,1 @@
+pmukit_test(doctor pmukit_doctor pmukit_scripted pmukit_guest_harness)
