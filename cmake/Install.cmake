@@ -13,3 +13,43 @@ endforeach()
 if(TARGET catalog)
   add_dependencies(product catalog)
 endif()
+
+if(NOT TARGET pmukit_shared)
+  return()
+endif()
+
+# Everything finds the rest by relative paths, so the layout is fixed and the tree can be moved.
+# A folder with files of its own to install, such as the drop-in libpfm, has its own rules.
+install(TARGETS pmukit_shared pmukit_shared_c EXPORT pmukit LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(DIRECTORY include/pmukit DESTINATION include)
+install(FILES LICENSE DESTINATION share/doc/pmukit)
+if(TARGET catalog)
+  install(FILES ${PMUKIT_CATALOG_FILE} DESTINATION share/pmukit)
+endif()
+if(PMUKIT_PROGRAMS)
+  get_property(helpers GLOBAL PROPERTY PMUKIT_HELPERS)
+  install(TARGETS pmukit_app RUNTIME DESTINATION bin)
+  install(TARGETS ${helpers} RUNTIME DESTINATION libexec/pmukit)
+  install(DIRECTORY docs/ DESTINATION share/doc/pmukit)
+endif()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(pmukitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT pmukit NAMESPACE pmukit:: FILE pmukitConfig.cmake DESTINATION lib/cmake/pmukit)
+install(FILES ${PROJECT_BINARY_DIR}/pmukitConfigVersion.cmake DESTINATION lib/cmake/pmukit)
+foreach(library pmukit pmukit-c)
+  configure_file(cmake/pmukit.pc.in ${library}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${library}.pc DESTINATION lib/pkgconfig)
+endforeach()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The pmukit project")
+  set(CPACK_PACKAGE_DESCRIPTION "A command and libraries that name, plan, count and sample performance events.
+The event catalog is compiled in part from Linux's tables, which are under GPL-2.0.")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libexpected-dev) # The C++ headers include it.
+  include(CPack)
+endif()

@@ -55,6 +55,22 @@ function(pmukit_add_folders parent)
   endforeach()
 endfunction()
 
+# Adds the folder under src/ of each module that the targets link, directly or not.
+function(pmukit_add_modules_of)
+  foreach(target ${ARGN})
+    if(NOT TARGET ${target})
+      continue()
+    endif()
+    get_target_property(libraries ${target} LINK_LIBRARIES)
+    foreach(library ${libraries})
+      if(NOT TARGET ${library} AND library MATCHES "^pmukit_(.+)")
+        add_subdirectory(src/${CMAKE_MATCH_1} EXCLUDE_FROM_ALL)
+        pmukit_add_modules_of(${library})
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
 # pmukit_module(NAME LIBRARY...): the static library pmukit_NAME, from this folder's sources.
 function(pmukit_module name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -8,6 +8,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(PMUKIT_PROGRAMS ON)
 add_link_options(-static)
 add_subdirectory(../../.. pmukit EXCLUDE_FROM_ALL)
 

@@ -1,0 +1,5 @@
+include(../harness/Benchmark.cmake)
+pmukit_benchmark(api pmukit::pmukit papi)
+pmukit_benchmark_program(api first_encode first_encode.c pmukit::c)
+pmukit_benchmark_program(api first_encode_libpfm first_encode_libpfm.c pfm)
+pmukit_benchmark_program(api first_encode_floor first_encode_floor.c)

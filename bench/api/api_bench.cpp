@@ -1,0 +1,87 @@
+// The library beside PAPI and libpfm4, on software events, which every machine has.
+#include <linux/perf_event.h>
+#include <papi.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "harness/bench.hpp"
+#include "pmukit/pmukit.hpp"
+
+namespace pmukit::bench {
+namespace {
+
+constexpr const char* kNames = "task-clock:u,page-faults:u,minor-faults:u,major-faults:u";
+constexpr std::array kPapiNames = {"perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::MINOR-FAULTS",
+                                   "perf::MAJOR-FAULTS"};
+constexpr std::array kConfigs = {PERF_COUNT_SW_TASK_CLOCK, PERF_COUNT_SW_PAGE_FAULTS,
+                                 PERF_COUNT_SW_PAGE_FAULTS_MIN, PERF_COUNT_SW_PAGE_FAULTS_MAJ};
+
+/// The same events with nothing but system calls. Returns the group's leader.
+int open_bare_group() {
+  int leader = -1;
+  for (const auto config : kConfigs) {
+    perf_event_attr attr{.type = PERF_TYPE_SOFTWARE, .size = sizeof attr, .config = config};
+    attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.exclude_kernel = attr.exclude_hv = 1;
+    const auto fd = static_cast<int>(syscall(SYS_perf_event_open, &attr, 0, -1, leader, 0));
+    if (fd < 0) throw std::runtime_error("software events can't be opened: see `pmukit doctor`");
+    if (leader < 0) leader = fd;
+  }
+  return leader;
+}
+
+void check_papi(int status) {
+  if (status < PAPI_OK) throw std::runtime_error(std::string("PAPI: ") + PAPI_strerror(status));
+}
+
+int open_papi() {
+  check_papi(PAPI_library_init(PAPI_VER_CURRENT));
+  int set = PAPI_NULL;
+  check_papi(PAPI_create_eventset(&set));
+  for (const char* name : kPapiNames) check_papi(PAPI_add_named_event(set, name));
+  return set;
+}
+
+void time_counting() {
+  Counters counters = must(Counters::open(kNames));
+  Regions regions = must(Regions::open(kNames));
+  Snapshot snapshot = counters.read();
+  const int papi = open_papi();
+  const int leader = open_bare_group();
+  std::array<long long, 3 + kConfigs.size()> words{};
+  const auto bare_read = [&] { keep(read(leader, words.data(), sizeof words)); };
+
+  const auto spans = time_loops(
+      {loop([&] { counters.start(), counters.stop(); }),
+       loop([&] { check_papi(PAPI_start(papi)), check_papi(PAPI_stop(papi, words.data())); }),
+       loop([&] { bare_read(), bare_read(); }), loop([&] { const Region region(regions, "work"); })});
+  report({"region start + stop, 4 events", Unit::seconds, spans[0], "PAPI", spans[1], spans[2],
+          times_better(2.5)});
+  report({"named region, enter + leave", Unit::seconds, spans[3], "PAPI", spans[1], spans[2]});
+
+  check_papi(PAPI_start(papi));
+  const auto reads = time_loops({loop([&] { counters.read(snapshot); }),
+                                 loop([&] { check_papi(PAPI_read(papi, words.data())); }), loop(bare_read)});
+  report(
+      {"read by system call, 4 events", Unit::seconds, reads[0], "PAPI", reads[1], reads[2], near_floor(5)});
+}
+
+void time_first_encode(const std::string& work, Command ours, Command theirs) {
+  ours.insert(ours.begin(), build_path("bench/first_encode"));
+  theirs.insert(theirs.begin(), build_path("bench/first_encode_libpfm"));
+  const auto costs = time_commands({ours, theirs, {build_path("bench/first_encode_floor")}}, 200);
+  report({work, Unit::seconds, costs[0].wall, "libpfm4", costs[1].wall, costs[2].wall, times_better(2)});
+}
+
+}  // namespace
+
+void run() {
+  time_first_encode("start and encode a generic name", {"cycles"}, {"cycles"});
+  time_first_encode("start and encode a Haswell name", {"L2_RQSTS.MISS", "haswell"},
+                    {"L2_RQSTS.MISS", "hsw"});
+  time_counting();
+}
+
+}  // namespace pmukit::bench

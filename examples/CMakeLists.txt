@@ -1,0 +1,25 @@
+# Builds alone against an installed pmukit, and as part of pmukit's own tests.
+cmake_minimum_required(VERSION 3.25)
+project(pmukit_examples LANGUAGES C CXX)
+if(NOT TARGET pmukit::pmukit)
+  find_package(pmukit REQUIRED)
+endif()
+enable_testing()
+
+# The example's test passes if it prints `expected`.
+function(add_example name source expected)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE ${ARGN})
+  add_test(NAME examples.${name} COMMAND example_${name})
+  set_tests_properties(examples.${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected}
+                       SKIP_REGULAR_EXPRESSION "<unsupported>[ a-z]*page-faults")
+endfunction()
+
+add_example(region region.cpp "[1-9][0-9,]* +page-faults" pmukit::pmukit)
+add_example(threads threads.cpp "  sort: 12 calls on 4 threads" pmukit::pmukit)
+add_example(from_c from_c.c "page-faults = [1-9].*L2_RQSTS.MISS is 0x3f24" pmukit::c)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_example(benchmark in_benchmark.cpp "task-clock=[1-9]" pmukit::pmukit benchmark::benchmark_main)
+endif()

@@ -1,0 +1,1 @@
+pmukit_test(api pmukit_api pmukit_scripted pmukit_guest_harness)

@@ -1,0 +1,1 @@
+pmukit_guest_program(api pmukit_api)
