@@ -84,7 +84,7 @@ Result<Finding> check_counters(const Examination& here) {
   // No PMU has a fixed counter for branch misses, so they show the general ones alone.
   const Event event = PMUKIT_TRY(first_open(here, {"branch-misses", "instructions", "cycles"}));
   const std::vector<const Event*> copies(kMoreThanAnyPmuHas, &event);
-  const count::Fit fit = count::try_group(here.kernel, copies, -1);
+  const count::Fit fit = count::try_group(here.kernel, copies, {}, -1);
   if (fit.events == copies.size()) {
     return Finding{Health::limited, "the driver accepts a group of any size, so their number is unknown",
                    "watch the coverage of each count"};
