@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/file.hpp"
 #include "base/format.hpp"
@@ -45,7 +46,7 @@ double drift_in(const std::string& path) {
   constexpr std::size_t kLast = 21;
   std::vector<double> lateness;
   for (std::size_t i = ends.size() - kLast; i < ends.size(); ++i) {
-    lateness.push_back(ends[i] - kInterval * static_cast<double>(i + 1));
+    lateness.push_back(std::fmod(ends[i], kInterval));
   }
   std::ranges::sort(lateness);
   return lateness[kLast / 2];
@@ -89,7 +90,7 @@ void time_polling(const std::string& output) {
           each(4), times_better(2)});
   report({"stat -a -I 10, 200 events, ungrouped, CPU per interval", Unit::seconds, each(1), "perf", each(3),
           each(5), times_better(2)});
-  report({"stat -a -I 10, drift after 2 s",
+  report({"stat -a -I 10, lateness on the 10 ms grid after 2 s",
           Unit::seconds,
           drift_in(output),
           "perf",

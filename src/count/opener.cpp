@@ -43,7 +43,7 @@ class Opener {
 
   Result<CounterSet> open() && {
     set_.sites_ = PMUKIT_TRY(Sites::resolve(platform_, plan_, scope_));
-    set_.waits_for_exec_ = options_.start_on_exec;
+    set_.starts_on_exec_ = set_.waits_for_exec_ = options_.start_on_exec;
     PMUKIT_TRY(reserve_descriptors(counters_wanted(), options_.raise_descriptor_limit));
     for (const plan::Group& group : plan_.groups) {
       set_.outcomes_.emplace_back(group.members.size());
@@ -207,11 +207,16 @@ class Opener {
     return set_.groups_.emplace_back(group);
   }
 
-  void record_refusal(const Cell& cell, const diagnose::Refusal& refusal) {
+  void record_refusal(const Cell& cell, diagnose::Refusal refusal) {
     set_.gaps_.push_back(cell);
     std::optional<Error>& failure = outcome(cell.place).failure;
     if (failure) return;
     const Event& event = plan_.events[cell.event];
+    // ENOENT stands both for an unknown event and for a cgroup that perf events don't know.
+    if (refusal.code == ENOENT && refusal.target.cgroup >= 0 &&
+        kernel::Handle::open(kernel_, refusal.attr, kernel::Target::on_cpu(refusal.target.cpu))) {
+      refusal.code = EBADF;
+    }
     failure = diagnose::explain(platform_, event, refusal);
     const plan::Group& planned = plan_.groups[cell.place.group];
     if (planned.impossible && failure->kind == ErrorKind::unsupported) failure->cause = planned.reason;

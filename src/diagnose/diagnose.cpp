@@ -182,7 +182,8 @@ Error diagnose_case(const Case& c) {
                      "check its id with `ps`");
     case EBADF:
       return verdict(ErrorKind::unsupported, "the kernel can't count in that cgroup",
-                     "it needs CONFIG_CGROUP_PERF, and a cgroup of the hierarchy that has perf_event");
+                     "it needs CONFIG_CGROUP_PERF, and the perf_event controller, which a fresh cgroup2 "
+                     "mount gets once any controller is written to its cgroup.subtree_control");
     case EMFILE:
       return verdict(ErrorKind::limit,
                      format("all {} file descriptors are in use", c.privileges.soft_descriptors),

@@ -43,11 +43,14 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
               kGuestStat + "-e " + ten + " loop 1000",
               "su nobody -c '" + kGuestStat + "echo ran'",
               "echo 2 >/proc/sys/kernel/perf_event_paranoid; su nobody -c '" + kGuestStat + "loop 1000000'",
-              "mkdir /sys/fs/cgroup/a /sys/fs/cgroup/b; " + kGuestStat +
+              "echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/a /sys/fs/cgroup/b; " +
+                  kGuestStat +
                   "-e instructions:u --for-each-cgroup a,b sh -c 'echo $$ >/sys/fs/cgroup/a/cgroup.procs; "
                   "exec loop 9000000'",
               kGuestStat + "-a -e '{cs,cpu-clock,syscalls:sys_enter_write}' dd if=/dev/zero of=/dev/null "
                            "count=100 status=none",
+              "cp /bin/loop .; chown nobody loop; chmod u+s loop; " + kGuestStat +
+                  "-e instructions ./loop 1000",
           },
   });
   const std::vector<StatOutput> out(run.commands.begin(), run.commands.end());
@@ -91,6 +94,8 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
 
   EXPECT_EQ(out[12].value("syscalls:sys_enter_write"), 100);
   EXPECT_GT(out[12].value("cpu-clock"), 0);
+
+  EXPECT_EQ(out[13].only("instructions")["status"], "not_counted");
 }
 
 TEST(StatInGuest, SaysWhenACpuWentOffline) {

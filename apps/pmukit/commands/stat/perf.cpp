@@ -1,4 +1,7 @@
 // The layouts of `perf stat -x` and `perf stat -j`, field for field, for scripts that read them.
+#include <array>
+#include <charconv>
+
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "layout.hpp"
@@ -37,11 +40,17 @@ class StatPerf final : public StatLayout {
     return spread_percent(row.value.value_or(0), row.stddev.value_or(0), report.repeats);
   }
 
+  /// Polling writes two of these for each event, so they bypass the parsing of a format.
+  void add_number(std::uint64_t number) {
+    std::array<char, 20> digits{};
+    text_.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
+  }
+
   void add_value(const stat::Row& row) {
     if (!row.value) {
       text_ += row.status == Status::unsupported ? "<not supported>" : "<not counted>";
     } else if (row.whole) {
-      append(text_, "{}", *row.whole);
+      add_number(*row.whole);
       if (style_.perf_json) text_ += ".000000";
     } else {
       const bool plain_count = row.subject->unit.empty() || row.subject->unit == "ns";
@@ -80,7 +89,7 @@ class StatPerf final : public StatLayout {
     text_.append(separator).append(row.subject->unit).append(separator).append(name_).append(separator);
     if (has_cgroups()) text_.append(row.aggregate->cgroup).append(separator);
     if (request_.repeats != 1) append(text_, "{:.2f}%{}", variance(report, row), separator);
-    append(text_, "{}", row.running);
+    add_number(row.running);
     text_ += separator;
     row.coverage == 1 ? void(text_ += "100.00") : append(text_, "{:.2f}", 100 * row.coverage);
     text_ += separator;
