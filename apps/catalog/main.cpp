@@ -34,14 +34,6 @@ Result<void> check_output(const std::string& path) {
               "name another file with -o", path);
 }
 
-void say_notes(const std::vector<std::string>& notes, bool all) {
-  constexpr std::size_t kNotesShown = 20;
-  const std::size_t shown = all ? notes.size() : std::min(notes.size(), kNotesShown);
-  for (std::size_t i = 0; i < shown; ++i) cli::say("note: " + notes[i]);
-  if (shown < notes.size())
-    cli::say(format("and {} more notes, which --verbose shows", notes.size() - shown));
-}
-
 Result<void> print_tables(const catalog::Draft& draft, cli::Format style) {
   cli::RowWriter rows(STDOUT_FILENO, style,
                       {{"cpu"}, {"source"}, {"events", true}, {"metrics", true}, {"corrected", true}});
@@ -92,7 +84,8 @@ Result<int> run_import(cli::Arguments arguments) {
   if (const auto* own = import::member(draft.documents, "metric"))
     PMUKIT_TRY(metrics::check_metric_documents(*own));
   PMUKIT_TRY(replace_file(output, PMUKIT_TRY(catalog::write(draft))));
-  say_notes(draft.notes, verbose);
+  for (const std::string& note : verbose ? draft.notes : import::first_notes(draft))
+    cli::say("note: " + note);
   PMUKIT_TRY(print_tables(draft, style));
   return 0;
 }

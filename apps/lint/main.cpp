@@ -22,7 +22,7 @@ Result<Catalog::Pointer> load(const std::vector<std::string>& paths, const Catal
   if (paths.size() == 1 && import::is_catalog_file(paths.front())) return Catalog::open(paths.front());
   const catalog::Draft draft =
       PMUKIT_TRY(import::import_paths(paths, installed, {.model = model, .correct = false}));
-  for (const std::string& note : draft.notes) cli::say("note: " + note);
+  for (const std::string& note : import::first_notes(draft)) cli::say("note: " + note);
   return Catalog::from_bytes(PMUKIT_TRY(catalog::write(draft)), join(paths, ", "));
 }
 

@@ -20,7 +20,6 @@ struct Repair {
 
 struct Correction {
   std::vector<std::string> models;
-  std::string source = "linux";
   std::string pmu;  // Empty for any.
   std::string evidence;
   bool unverified = false;  // The events can't be trusted even so, and the evidence says why.
@@ -44,14 +43,14 @@ Result<Repair> read_repair(const catalog::DraftNode& node) {
 }
 
 Result<Correction> read_correction(const catalog::DraftNode& node) {
-  PMUKIT_TRY(expect_keys(node, "models source pmu evidence unverified events"));
+  PMUKIT_TRY(expect_keys(node, "models pmu evidence unverified events"));
   for (const std::string_view key : {"models", "evidence", "events"}) {
     if (member(node, key) == nullptr)
       return fault_in(node, format("[correction.{}] has no '{}'", node.key, key));
   }
   Correction correction{.models = PMUKIT_TRY(expect_texts(*member(node, "models")))};
   correction.evidence = PMUKIT_TRY(expect_text(*member(node, "evidence")));
-  if (const auto* source = member(node, "source")) correction.source = PMUKIT_TRY(expect_text(*source));
+
   if (const auto* pmu = member(node, "pmu")) correction.pmu = PMUKIT_TRY(expect_text(*pmu));
   if (const auto* doubt = member(node, "unverified")) correction.unverified = !is_false(*doubt);
   PMUKIT_TRY(expect_table(*member(node, "events")));
@@ -61,12 +60,22 @@ Result<Correction> read_correction(const catalog::DraftNode& node) {
   return correction;
 }
 
-void repair_event(catalog::DraftEvent& event, const Repair& repair, const Correction& correction) {
+bool holds(const catalog::DraftEvent& event, const Terms& terms) {
+  return std::all_of(terms.begin(), terms.end(),
+                     [&](const auto& term) { return term_value(event.terms, term.field) == term.value; });
+}
+
+void repair_event(catalog::DraftEvent& event, std::string_view source, const Repair& repair,
+                  const Correction& correction) {
   if (correction.unverified) add_attribute(event.attributes, "Unverified", correction.evidence);
-  if (repair.now.empty()) return;
+  if (holds(event, repair.now)) return;
   add_attribute(event.attributes, "Corrected",
-                format("{} has {}. {}", correction.source, terms_text(event.terms), correction.evidence));
+                format("{} has {}. {}", source, terms_text(event.terms), correction.evidence));
   for (const auto& [field, value] : repair.now) term_slot(event.terms, field) = value;
+}
+
+bool is_hand_written(const catalog::DraftTable& table) {
+  return table.source == "pmukit" || table.source == "user";
 }
 
 /// Returns how many of the rows that it names were not as it expects.
@@ -77,14 +86,11 @@ std::size_t correct_table(catalog::DraftTable& table, const Correction& correcti
     if (found == correction.repairs.end() || (!correction.pmu.empty() && event.pmu != correction.pmu))
       continue;
     const Repair& repair = found->second;
-    const auto holds = [&](const catalog::DraftTerm& term) {
-      return term_value(event.terms, term.field) == term.value;
-    };
-    if (!std::all_of(repair.was.begin(), repair.was.end(), holds)) {
+    if (!holds(event, repair.was)) {
       ++skipped;
       continue;
     }
-    repair_event(event, repair, correction);
+    repair_event(event, table.source, repair, correction);
     if (repair.drop) event.name.clear();
   }
   std::erase_if(table.events, [](const catalog::DraftEvent& event) { return event.name.empty(); });
@@ -101,10 +107,12 @@ Result<void> apply_corrections(catalog::Draft& draft, const catalog::DraftNode& 
     const Correction correction = PMUKIT_TRY(read_correction(node));
     for (catalog::DraftTable& table : draft.tables) {
       const auto is_its_model = [&](const std::string& model) { return same_name(model, table.model); };
-      if (table.source != correction.source ||
+      if (is_hand_written(table) ||
           std::none_of(correction.models.begin(), correction.models.end(), is_its_model))
         continue;
-      if (const std::size_t skipped = correct_table(table, correction)) {
+      // Other sources never had most of Linux's faults.
+      if (const std::size_t skipped = correct_table(table, correction);
+          skipped > 0 && table.source == "linux") {
         draft.notes.push_back(format("{}: skipped for {} events of {}, which no longer have the wrong value",
                                      node.origin.text(), skipped, table.model));
       }

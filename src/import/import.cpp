@@ -193,6 +193,15 @@ Result<catalog::Draft> import_paths(std::span<const std::string> paths, const ca
   return std::move(importer).finish();
 }
 
+std::vector<std::string> first_notes(const catalog::Draft& draft) {
+  constexpr std::size_t kNotesShown = 20;
+  if (draft.notes.size() <= kNotesShown + 1) return draft.notes;
+  std::vector<std::string> notes(draft.notes.begin(), draft.notes.begin() + kNotesShown);
+  notes.push_back(format("there are {} more, which `pmukit catalog import --verbose` shows",
+                         draft.notes.size() - kNotesShown));
+  return notes;
+}
+
 bool is_catalog_file(const std::string& path) {
   const Result<Mapping> file = Mapping::of_file(path);
   return file && file->bytes().size() >= catalog::kMagic.size() &&

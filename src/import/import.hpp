@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "catalog/catalog.hpp"
@@ -24,6 +25,9 @@ struct Options {
 /// trees. `installed` has the descriptors that they may build on. A model that has none gets an assumed one.
 Result<catalog::Draft> import_paths(std::span<const std::string> paths, const catalog::Catalog& installed,
                                     const Options& options = {});
+
+/// A screenful of the draft's notes, and then how many more there are.
+[[nodiscard]] std::vector<std::string> first_notes(const catalog::Draft& draft);
 
 [[nodiscard]] bool is_catalog_file(const std::string& path);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "base/format.hpp"
@@ -13,6 +14,8 @@ namespace pmukit::import {
 namespace {
 
 constexpr int kDeepestInclude = 16;
+constexpr std::size_t kMostMasks = 256;
+constexpr std::size_t kMostSets = 8;
 constexpr int kMostIncludes = 256;
 constexpr std::size_t kMostOprofileRows = 1'000'000;
 
@@ -52,6 +55,11 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+/// The folder ARCH/CPU of the tree that `folder` is in.
+std::string beside(const std::string& folder, std::string_view target) {
+  return format("{}/{}", folder_of(folder_of(real_path(folder))), target);
+}
+
 /// A file's lines, with those that it includes, and without comments.
 class IncludingReader {
  public:
@@ -85,7 +93,7 @@ class IncludingReader {
     if (depth >= kDeepestInclude || ++includes_ > kMostIncludes) {
       return line.fault(format("'{}' includes itself, or includes nest too deeply", target));
     }
-    const std::string included = format("{}/../../{}", folder, target);
+    const std::string included = beside(folder, target);
     if (const auto text = read_(included + "/" + file_); !text) {
       return line.fault(format("can't include '{}': {}", target, text.error().message()));
     }
@@ -155,6 +163,8 @@ Result<MaskSets> read_mask_sets(const std::vector<SourceLine>& source) {
     std::string_view rest = line.text;
     if (std::string_view ahead = rest; take_word(ahead).find(':') == std::string_view::npos) {
       if (current == nullptr) return line.fault("a mask comes before any 'name:' line");
+      if (current->entries.size() == kMostMasks)
+        return line.fault(format("a set has more than {} masks", kMostMasks));
       current->entries.push_back(PMUKIT_TRY(read_mask_entry(line)));
       continue;
     }
@@ -172,6 +182,19 @@ Result<MaskSets> read_mask_sets(const std::vector<SourceLine>& source) {
     current = &place->second;
   }
   return sets;
+}
+
+std::set<std::string> ambiguous_masks(const std::vector<const MaskSet*>& sets) {
+  std::map<std::string, const MaskEntry*> first;
+  std::set<std::string> ambiguous;
+  for (const MaskSet* set : sets) {
+    for (const MaskEntry& entry : set->entries) {
+      const auto& [name, other] = *first.emplace(to_lower(entry.name), &entry).first;
+      if (!name.empty() && (other->value != entry.value || other->extra != entry.extra))
+        ambiguous.insert(name);
+    }
+  }
+  return ambiguous;
 }
 
 Result<MaskEntry> default_entry(const MaskSet& set) {
@@ -222,15 +245,22 @@ class OprofileTable {
     for (const std::string_view name : split(names, ',')) {
       const auto found = masks_.find(to_lower(name));
       if (found == masks_.end()) return line.fault(format("unit_masks has no masks named '{}'", name));
+      if (sets.size() == kMostSets)
+        return line.fault(format("an event has more than {} sets of masks", kMostSets));
       sets.push_back(&found->second);
       MaskEntry entry = PMUKIT_TRY(default_entry(found->second));
       entry.value |= defaults.value;
       defaults = std::move(entry);
     }
     PMUKIT_TRY(add_row(line, event, defaults));
+    const std::set<std::string> ambiguous = ambiguous_masks(sets);
+    if (!ambiguous.empty()) {
+      draft_.notes.push_back(format("{}: left out {}'s masks named {}, since each name has several values",
+                                    line.origin.text(), event.name, join(ambiguous, ", ")));
+    }
     for (const MaskSet* set : sets) {
       for (const MaskEntry& entry : set->entries) {
-        if (entry.name.empty()) continue;
+        if (entry.name.empty() || ambiguous.contains(to_lower(entry.name))) continue;
         catalog::DraftEvent named = event;
         named.name += "." + entry.name;
         if (!entry.text.empty()) named.description = entry.text;

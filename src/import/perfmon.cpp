@@ -104,7 +104,10 @@ Result<void> add_perfmon_file(catalog::Draft& draft, const PerfmonUse& use, Json
   return {};
 }
 
-Result<void> read_perfmon_uses(catalog::Draft& draft, const std::vector<PerfmonUse>& uses) {
+Result<void> read_perfmon_uses(catalog::Draft& draft, std::vector<PerfmonUse> uses) {
+  // As in perf, the big cores come first.
+  std::ranges::stable_sort(
+      uses, {}, [](const PerfmonUse& use) { return std::pair(use.core_pmu != "cpu_core", use.core_pmu); });
   std::set<std::pair<std::string, std::string>> rules;
   std::set<std::pair<std::string, std::string>> done;
   std::vector<std::pair<const PerfmonUse*, JsonFile>> matrices;
@@ -168,7 +171,7 @@ Result<void> read_perfmon_tree(catalog::Draft& draft, const std::string& folder)
         format("{}/mapfile.csv: {} of the event files that it lists are missing, such as {}", folder,
                missing.size(), base_name(*missing.begin())));
   }
-  return read_perfmon_uses(draft, uses);
+  return read_perfmon_uses(draft, std::move(uses));
 }
 
 Result<void> read_perfmon_files(catalog::Draft& draft, std::span<const std::string> paths,
@@ -187,7 +190,7 @@ Result<void> read_perfmon_files(catalog::Draft& draft, std::span<const std::stri
       uses.push_back(std::move(use));
     }
   }
-  return read_perfmon_uses(draft, uses);
+  return read_perfmon_uses(draft, std::move(uses));
 }
 
 }  // namespace pmukit::import

@@ -88,6 +88,24 @@ void read_filter(JsonRow& row) {
   }
 }
 
+/// Only the QPI's `event` field reaches ExtSel, and older power units have no `umask`: such bits go into
+/// `config`.
+void set_bits_without_fields(JsonRow& row) {
+  const std::string pmu = pmu_of_unit(row["Unit"]);
+  if (row["Unit"].empty() || pmu == "uncore_qpi" || !row["Filter"].empty()) return;
+  std::uint64_t bits = 0;
+  if (parse_unsigned(row["ExtSel"]) == 1) {
+    bits |= std::uint64_t{1} << 21;
+    drop_field(row, "ExtSel");
+  }
+  if (const auto umask = parse_unsigned(to_lower(row["UMask"]));
+      pmu == "uncore_pcu" && umask && *umask <= 0xff) {
+    bits |= *umask << 8;
+    drop_field(row, "UMask");
+  }
+  if (bits != 0) set_field(row, "Filter", "config=" + hex(bits));
+}
+
 /// A request or a response of the matrix.
 struct MatrixPart {
   std::string_view name;
@@ -149,13 +167,8 @@ Result<void> add_perfmon_row(const RowContext& context, JsonRow row) {
       return {};
     }
   }
-  // Only the QPI's `event` field reaches ExtSel; on other boxes the bit is set in `config` itself.
-  const bool has_loose_extsel = is_set(row, "ExtSel") && pmu_of_unit(row["Unit"]) != "uncore_qpi";
   read_filter(row);
-  if (has_loose_extsel && !row["Unit"].empty() && row["Filter"].empty()) {
-    drop_field(row, "ExtSel");
-    set_field(row, "Filter", "config=0x200000");
-  }
+  set_bits_without_fields(row);
   return add_json_row(context, row);
 }
 

@@ -38,6 +38,12 @@ void compare_rows(Findings& out, const Entry& ours, const Entry& theirs) {
   const auto& their_bits = theirs.config;
   const bool has_bits = ours.has_bits() && theirs.has_bits() && ours.pmu == theirs.pmu;
   if (has_bits ? *our_bits == *their_bits : ours.encoding() == theirs.encoding()) return;
+  // Intel names the registers that may filter an event, and leaves their values to the user.
+  const auto is_unfiltered = [](const Entry& entry) {
+    return !entry.row.attribute("FilterFields").empty() && (*entry.config)[1] == 0;
+  };
+  if (has_bits && (*our_bits)[0] == (*their_bits)[0] && (is_unfiltered(ours) || is_unfiltered(theirs)))
+    return;
   Finding finding = finding_on(
       ours.row, Rule::disagreement,
       format("it is {} here, but {} at {}:{}", has_bits ? code_text(*our_bits) : ours.encoding(),

@@ -140,15 +140,15 @@ void check_duplicates(Findings& out, const Platform& platform, Entries entries) 
   std::map<std::string, std::vector<catalog::EventRow>> by_encoding;
   std::unordered_map<std::string, const Entry*> by_name;
   for (const Entry& entry : entries) {
-    // Rows of two systems, or of two boxes that a table tells apart, may share anything.
+    // Rows of two sources, two systems, or two boxes that a table tells apart may share anything.
     const std::string_view box = pmu_family(entry.row.pmu()) == entry.row.pmu() ? "" : entry.row.pmu();
-    const std::string scope = format("{} {}", box, entry.row.attribute("Compat"));
+    const std::string scope = format("{} {} {}", entry.source, box, entry.row.attribute("Compat"));
     const std::string_view pmu = entry.pmu != nullptr ? entry.pmu->name : entry.row.pmu();
     const auto [first, is_new] =
         by_name.emplace(to_lower(format("{}/{}/{}", scope, pmu, entry.row.name())), &entry);
     if (is_new) {
       by_encoding[format("{}\n{}", entry.encoding(), scope)].push_back(entry.row);
-    } else if (first->second->encoding() != entry.encoding() && first->second->row.next_namesake()) {
+    } else if (first->second->encoding() != entry.encoding()) {
       out.push_back(finding_on(
           entry.row, Rule::duplicate_name,
           format("it is {} here, but {} at {}:{}, which is the one used", entry.encoding(),

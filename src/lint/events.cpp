@@ -54,8 +54,8 @@ std::vector<Entry> entries_of(const catalog::Catalog& file, const Platform& plat
     for (const catalog::EventRow row : table.events()) {
       const std::vector<const Pmu*> pmus =
           model.empty() ? std::vector<const Pmu*>() : pmus_of_row(platform, row);
-      if (pmus.empty()) entries.push_back({row});
-      for (const Pmu* pmu : pmus) entries.push_back({row, pmu, encode_row(*pmu, row)});
+      if (pmus.empty()) entries.push_back({row, table.source()});
+      for (const Pmu* pmu : pmus) entries.push_back({row, table.source(), pmu, encode_row(*pmu, row)});
     }
   }
   return entries;

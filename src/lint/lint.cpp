@@ -80,15 +80,15 @@ class Linter {
       models[0] = PMUKIT_TRY(resolve_model(catalogs_, request_.cpu));
     }
     for (const std::string& model : models) PMUKIT_TRY(check_model(model));
+    if (request_.against && report_.compared == 0) {
+      return fail(ErrorKind::bad_input, "the two sources have no event of one CPU in common",
+                  "if they are lone tables, name their CPU with --cpu", request_.against->name());
+    }
     if (report_.models + report_.events + report_.metrics == 0) {
       return fail(
           ErrorKind::bad_input,
           request_.cpu.empty() ? "there is nothing to check" : "there is nothing to check for " + models[0],
           {}, request_.subject->name());
-    }
-    if (request_.against && report_.compared == 0) {
-      return fail(ErrorKind::bad_input, "the two sources have no event of one CPU in common",
-                  "if they are lone tables, name their CPU with --cpu", request_.against->name());
     }
     return std::move(report_);
   }
@@ -118,11 +118,13 @@ class Linter {
     const Platform platform = PMUKIT_TRY(model.empty() ? Platform::make(Machine(MachineFacts{}), catalogs_)
                                                        : Platform::describe(catalogs_, model));
     Findings found;
+    const std::vector<Entry> theirs =
+        request_.against ? entries_of(*request_.against, platform) : std::vector<Entry>();
+    if (request_.against && theirs.empty()) return {};
     std::vector<Entry> entries = entries_of(*request_.subject, platform);
     PMUKIT_TRY(check_events(found, platform, entries));
     check_duplicates(found, platform, entries);
-    if (request_.against)
-      report_.compared += compare_sources(found, entries, entries_of(*request_.against, platform));
+    report_.compared += compare_sources(found, entries, theirs);
     bool is_in_subject = check_generic_maps(found, platform, std::move(entries));
     for (const catalog::Table table : request_.subject->tables()) {
       if (!same_name(table.model(), model)) continue;

@@ -16,6 +16,7 @@ using Findings = std::vector<Finding>;
 /// A table's row on the PMU that counts it.
 struct Entry {
   catalog::EventRow row;
+  std::string_view source;
   const Pmu* pmu = nullptr;    // Null if the model has no descriptor for it.
   Result<Config> config = {};  // Meaningless without a PMU.
 
