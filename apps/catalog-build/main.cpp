@@ -11,6 +11,7 @@
 #include "import/linux.hpp"
 #include "import/sources.hpp"
 #include "import/toml.hpp"
+#include "import_libpfm/libpfm.hpp"
 
 namespace pmukit {
 namespace {
@@ -30,6 +31,7 @@ Result<catalog::Draft> read_sources(const std::string& tree, const std::string& 
   }
   PMUKIT_TRY(import::read_linux_tree(draft, *tables));
   PMUKIT_TRY(import::apply_corrections(draft, draft.documents));
+  PMUKIT_TRY(import::read_libpfm(draft));
 
   import::shorten_origins(draft, *tables);
   import::shorten_origins(draft, project);

@@ -218,7 +218,8 @@ Result<const Platform*> Platform::other(std::string_view cpu) const {
   if (!model()) return fail(model().error());
   const std::lock_guard lock(state_->mutex);
   if (const auto known = state_->others.find(cpu); known != state_->others.end()) return &known->second;
-  Platform described = PMUKIT_TRY(describe(model()->catalogs(), cpu));
+  // On a machine without PMUs, so that nothing takes its events for ones that can be opened here.
+  Platform described = PMUKIT_TRY(make(Machine(MachineFacts{}), model()->catalogs(), cpu));
   return &state_->others.emplace(cpu, std::move(described)).first->second;
 }
 

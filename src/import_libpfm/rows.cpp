@@ -1,0 +1,149 @@
+#include "import_libpfm/rows.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/format.hpp"
+#include "encode/libpfm_compose.hpp"
+#include "import/sources.hpp"
+#include "import/toml_node.hpp"
+#include "import_libpfm/library.hpp"
+
+namespace pmukit::import::pfm {
+namespace {
+
+constexpr std::string_view kSource = "libpfm4";
+
+struct Name {
+  std::string name;
+  std::string canonical;  // If it is an alias, or an event with a default mask: the name that it stands for.
+  std::string_view description, details;
+  Config config;
+  bool is_precise = false;
+};
+
+std::string canonical_name(const Tables& tables, const Request& request, const Composition& composition) {
+  const MaskSet masks = request.masks | composition.defaults;
+  if (request.modifiers.given() != 0 || !(masks.empty() || masks.single())) return {};
+  std::string name(tables.text(request.event->entry.name));
+  for (const std::size_t mask : masks)
+    append(name, ".{}", tables.text(tables.mask(*request.event, mask).entry.name));
+  return name;
+}
+
+Result<void> add_name(std::vector<Name>& names, const Tables& tables, const PmuRecord& pmu,
+                      const EventRecord& event, const MaskRecord* mask) {
+  const TableRecord& table = tables.table(pmu);
+  const std::string attributes = mask != nullptr ? format(".{}", tables.text(mask->entry.name)) : "";
+  std::string name = std::string(tables.text(event.entry.name)) + attributes;
+  Request request;
+  Composition composition;
+  const bool accepted = !read_request(tables, table, event, attributes, Layer::raw, 0, request) &&
+                        !compose(tables, table, request, composition);
+  const std::string spec = format("{}::{}", tables.text(pmu.name), name);
+  const Answer answer = ask(spec);
+  if (accepted && (!answer || answer.codes != composition.codes)) {
+    return fail(ErrorKind::unsupported,
+                format("this libpfm4 encodes {} by a rule that pmukit doesn't know", spec),
+                "take its PMU out of data/libpfm/pmus.toml");
+  }
+  if (!accepted) return {};
+  Config config = to_config(table, composition.codes);
+  config[0] ^= request.event->config_fixup;
+  const Entry& entry = mask != nullptr ? mask->entry : event.entry;
+  const std::string canonical = canonical_name(tables, request, composition);
+  const bool is_alias = !same_name(canonical, name);
+  names.push_back({std::move(name), is_alias ? canonical : "", tables.text(entry.description),
+                   mask != nullptr ? tables.text(event.entry.description) : "", config,
+                   entry.is_precise != 0});
+  return {};
+}
+
+/// The fields in which to spell a code.
+std::vector<Field> spelling_fields(const catalog::DraftNode& descriptor) {
+  std::vector<Field> fields;
+  if (const catalog::DraftNode* formats = member(descriptor, "format")) {
+    for (const catalog::DraftNode& entry : members(*formats)) {
+      if (auto field = Field::parse(entry.key, expect_text(entry).value_or("")))
+        fields.push_back(std::move(*field));
+    }
+  }
+  // Fields such as offcore_rsp and ldlat lie over one another, and each means something only with some
+  // events.
+  std::erase_if(fields, [&](const Field& field) { return field.word != 0 || field.name == "occ_edge"; });
+  return fields;
+}
+
+std::vector<catalog::DraftTerm> terms_for(Config config, const std::vector<Field>& fields) {
+  std::vector<catalog::DraftTerm> terms;
+  for (const Field& field : fields) {
+    if (field.get(config) == 0 && field.name != "event") continue;
+    terms.push_back({field.name, field.get(config)});
+    config.at(field.word) &= ~field.mask;
+  }
+  for (std::size_t word = 0; word < config.size(); ++word) {
+    if (config.at(word) != 0)
+      terms.push_back({word == 0 ? "config" : format("config{}", word), config.at(word)});
+  }
+  return terms;
+}
+
+std::vector<catalog::DraftEvent> model_rows(const catalog::Draft& draft, std::string_view model,
+                                            const Placement& placement, const std::vector<Name>& names) {
+  std::unordered_map<std::string, const catalog::DraftEvent*> winners;
+  std::unordered_set<std::string> added;
+  for (const catalog::DraftTable& table : draft.tables) {
+    if (table.model != model) continue;
+    for (const catalog::DraftEvent& event : table.events) {
+      if (pmu_family(event.pmu) != placement.family) continue;
+      if (table.source == kSource) {
+        added.insert(to_lower(event.name));
+      } else {
+        winners.emplace(to_lower(event.name), &event);
+      }
+    }
+  }
+  const std::vector<Field> fields = spelling_fields(*find_descriptor(draft, model, placement.family));
+  std::vector<catalog::DraftEvent> rows;
+  for (const Name& name : names) {
+    if (!added.insert(to_lower(name.name)).second) continue;
+    catalog::DraftEvent& row =
+        rows.emplace_back(catalog::DraftEvent{.name = name.name,
+                                              .pmu = placement.family,
+                                              .terms = terms_for(name.config, fields),
+                                              .description = std::string(trim(name.description)),
+                                              .details = std::string(trim(name.details)),
+                                              .origin = placement.origin});
+    // An alias follows its event, whichever source wins that name.
+    const auto winner = winners.find(to_lower(name.canonical));
+    if (winner != winners.end() && !winners.contains(to_lower(name.name))) {
+      row.terms = winner->second->terms;
+      row.attributes = winner->second->attributes;
+      row.period = winner->second->period;
+    } else if (name.is_precise) {
+      row.attributes.push_back({"PEBS", "1"});
+    }
+    if (!name.canonical.empty()) row.attributes.push_back({"AliasOf", name.canonical});
+  }
+  return rows;
+}
+
+}  // namespace
+
+Result<void> add_rows(catalog::Draft& draft, const Tables& tables, const PmuRecord& pmu,
+                      const Placement& placement) {
+  std::vector<Name> names;
+  for (const EventRecord& event : tables.events(tables.table(pmu))) {
+    PMUKIT_TRY(add_name(names, tables, pmu, event, nullptr));
+    for (const MaskRecord& mask : tables.masks(event)) PMUKIT_TRY(add_name(names, tables, pmu, event, &mask));
+  }
+  for (const std::string& model : placement.models) {
+    std::vector<catalog::DraftEvent> rows = model_rows(draft, model, placement, names);
+    auto& events = table_for(draft, model, kSource).events;
+    events.insert(events.end(), std::make_move_iterator(rows.begin()), std::make_move_iterator(rows.end()));
+  }
+  return {};
+}
+
+}  // namespace pmukit::import::pfm

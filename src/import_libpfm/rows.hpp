@@ -1,0 +1,14 @@
+// Plain rows for libpfm4's names, so that they work wherever any table's do.
+#pragma once
+
+#include "encode/libpfm_tables.hpp"
+#include "import_libpfm/placement.hpp"
+
+namespace pmukit::import::pfm {
+
+/// Adds a row, named EVENT or EVENT.MASK, for each name of the PMU that needs nothing more.
+/// An error if the section encodes any of them otherwise than libpfm4 does.
+Result<void> add_rows(catalog::Draft& draft, const libpfm::Tables& tables, const libpfm::PmuRecord& pmu,
+                      const Placement& placement);
+
+}  // namespace pmukit::import::pfm

@@ -1,0 +1,5 @@
+# These compare with the installed libpfm4.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+pmukit_test(libpfm pmukit_import_libpfm)
