@@ -11,6 +11,4 @@ endif()
 set(monitoring ${PROJECT_SOURCE_DIR}/monitoring)
 install(FILES ${monitoring}/rules.yml ${monitoring}/dashboard.json ${monitoring}/serve.toml
         DESTINATION share/pmukit/monitoring)
-# The unit names the command by its full path, which `cmake --install --prefix` may change.
-install(CODE "configure_file([[${monitoring}/pmukit.service.in]] [[${CMAKE_CURRENT_BINARY_DIR}/pmukit.service]] @ONLY)")
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pmukit.service DESTINATION lib/systemd/system)
+install(FILES ${monitoring}/pmukit.service DESTINATION lib/systemd/system)

@@ -91,9 +91,11 @@ struct HttpCallbacks {
   /// out.
   static void on_connection(void* self, MHD_Connection* connection, void** /*state*/,
                             MHD_ConnectionNotificationCode code) {
-    std::vector<MHD_Connection*>& connections = static_cast<HttpServer*>(self)->connections_;
+    HttpServer& server = *static_cast<HttpServer*>(self);
+    std::vector<MHD_Connection*>& connections = server.connections_;
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
       std::erase(connections, connection);
+      server.closed_one_ = true;
       return;
     }
     connections.push_back(connection);
@@ -127,11 +129,16 @@ int HttpServer::descriptor() const {
 }
 
 std::chrono::milliseconds HttpServer::patience(std::chrono::milliseconds longest) const {
+  // At its limit the library stops listening, and starts again only on the run after a connection has closed.
+  if (closed_one_) return {};
   MHD_UNSIGNED_LONG_LONG wait = 0;
   return MHD_get_timeout(daemon_, &wait) == MHD_YES ? std::min(longest, std::chrono::milliseconds(wait))
                                                     : longest;
 }
 
-void HttpServer::run() { MHD_run(daemon_); }
+void HttpServer::run() {
+  closed_one_ = false;
+  MHD_run(daemon_);
+}
 
 }  // namespace pmukit::serve

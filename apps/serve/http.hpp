@@ -39,6 +39,7 @@ class HttpServer {
   friend struct HttpCallbacks;
   std::function<std::string_view()> metrics_;
   MHD_Daemon* daemon_ = nullptr;
+  bool closed_one_ = false;
   std::vector<MHD_Connection*> connections_;  // The one that has gone longest without a request is first.
 };
 

@@ -37,6 +37,9 @@ Result<void> Collector::rebuild(const Source& source) {
   stamp_ = std::move(stamp);
   max_series_ = config.max_series;
   if (!released_) open_all();
+  if (const Result<Model>& model = platform_->model()) {
+    for (const catalog::Catalog::Pointer& catalog : model->catalogs()) catalog->drop_pages();
+  }
   return {};
 }
 

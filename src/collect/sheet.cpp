@@ -11,6 +11,8 @@
 namespace pmukit::collect {
 namespace {
 
+constexpr plan::Options kOnCpus = {.system_wide = true};
+
 bool is_uncore(const Event& event) { return event.pmu->kind == PmuKind::uncore; }
 
 /// A sheet before it is planned.
@@ -185,7 +187,7 @@ class Drafter {
       if (auto obstacle = obstacle_to(event)) return obstacle;
     }
     if (!added.empty() && added.front().group) {
-      const auto alone = plan::make_plan(platform_, Events(added.begin(), added.end()));
+      const auto alone = plan::make_plan(platform_, Events(added.begin(), added.end()), {}, kOnCpus);
       if (!alone) return alone.error();
     }
     if (!selection_->optional || fits(added)) return std::nullopt;
@@ -226,8 +228,10 @@ class Drafter {
       return plan && plan->turns == 1 &&
              std::none_of(plan->groups.begin(), plan->groups.end(), std::mem_fn(&plan::Group::impossible));
     };
-    if (at_once(plan::make_plan(platform_, events, {}, {.leave_free = config_.leave_free}))) return true;
-    const auto full = plan::make_plan(platform_, events);
+    if (at_once(
+            plan::make_plan(platform_, events, {}, {.leave_free = config_.leave_free, .system_wide = true})))
+      return true;
+    const auto full = plan::make_plan(platform_, events, {}, kOnCpus);
     if (!at_once(full)) return false;
     return std::ranges::all_of(
         std::span(full->places).subspan(events.size() - newcomers, newcomers), [&](plan::Place place) {
@@ -238,7 +242,7 @@ class Drafter {
   Result<Sheet> finish(DraftSheet& draft) const {
     Sheet& sheet = draft.sheet;
     const plan::Plan& plan = sheet.plan =
-        PMUKIT_TRY(plan::make_plan(platform_, std::move(draft.events), draft.bundles));
+        PMUKIT_TRY(plan::make_plan(platform_, std::move(draft.events), draft.bundles, kOnCpus));
     std::map<std::uint32_t, std::vector<plan::Place>> by_item;
     for (std::size_t i = 0; i < plan.requested; ++i) by_item[plan.events[i].item].push_back(plan.places[i]);
     for (Subject& each : sheet.subjects) {

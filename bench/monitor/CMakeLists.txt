@@ -1,0 +1,5 @@
+include(../harness/Benchmark.cmake)
+pmukit_benchmark(monitor pmukit_count ${PMUKIT_PCP})
+target_include_directories(monitor_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(monitor_bench PRIVATE PMUKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(monitor_bench pmukit_app pmukit-serve pmukit-pmda)

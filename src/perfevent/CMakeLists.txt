@@ -1,0 +1,1 @@
+pmukit_module(perfevent pmukit_collect)
