@@ -68,19 +68,22 @@ void time_counting() {
       {"read by system call, 4 events", Unit::seconds, reads[0], "PAPI", reads[1], reads[2], near_floor(5)});
 }
 
-void time_first_encode(const std::string& work, Command ours, Command theirs) {
+void time_first_encode(const std::string& work, Command ours, Command theirs, Target target) {
   ours.insert(ours.begin(), build_path("bench/first_encode"));
   theirs.insert(theirs.begin(), build_path("bench/first_encode_libpfm"));
   const auto costs = time_commands({ours, theirs, {build_path("bench/first_encode_floor")}}, 200);
-  report({work, Unit::seconds, costs[0].wall, "libpfm4", costs[1].wall, costs[2].wall, times_better(2)});
+  report({work, Unit::seconds, costs[0].wall, "libpfm4", costs[1].wall, costs[2].wall, target});
 }
 
 }  // namespace
 
 void run() {
-  time_first_encode("start and encode a generic name", {"cycles"}, {"cycles"});
+  time_first_encode("start and encode a generic name", {"cycles"}, {"cycles"}, times_better(2));
   time_first_encode("start and encode a Haswell name", {"L2_RQSTS.MISS", "haswell"},
-                    {"L2_RQSTS.MISS", "hsw"});
+                    {"hsw::L2_RQSTS.MISS", "LIBPFM_ENCODE_INACTIVE=1"}, times_better(2));
+  // Forced, libpfm4 skips the CPUID instructions that a virtual machine makes slow.
+  time_first_encode("the same, libpfm4 told its PMU", {"L2_RQSTS.MISS", "haswell"},
+                    {"L2_RQSTS.MISS", "LIBPFM_FORCE_PMU=hsw"}, {});
   time_counting();
 }
 

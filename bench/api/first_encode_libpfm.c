@@ -1,10 +1,10 @@
-/* Starts libpfm4 and encodes one name, for this CPU or for the PMU named. */
+/* Starts libpfm4 and encodes one name, with an optional NAME=VALUE in its environment. */
 #define _GNU_SOURCE
 #include <perfmon/pfmlib_perf_event.h>
 #include <stdlib.h>
 
 int main(int argc, char** argv) {
-  if (argc > 2) setenv("LIBPFM_FORCE_PMU", argv[2], 1);
+  if (argc > 2) putenv(argv[2]);
   struct perf_event_attr attr = {.size = sizeof attr};
   pfm_perf_encode_arg_t request = {.attr = &attr, .size = sizeof request};
   return pfm_initialize() != PFM_SUCCESS ||
