@@ -99,25 +99,11 @@ void CounterSet::difference(std::span<const Reading> earlier, std::span<const Re
       if (reading.running != 0) reading.running = reading.enabled;
     }
   }
-  if (starts_on_exec_) mark_unstarted(later, change);
   if (core_types_.empty()) return;
   for (std::span<const OpenGroup> rest = groups_; !rest.empty();) {
     const auto run = leading_run(rest, [&](const OpenGroup& group) { return cells_[group.first].site; });
     share_time(run, change);
     rest = rest.subspan(run.size());
-  }
-}
-
-// A task that has run has some enabled time. It has none if the kernel took its counters away at the exec, as
-// it does for a setuid program.
-void CounterSet::mark_unstarted(std::span<const Reading> totals, std::span<Reading> change) const {
-  const auto has_run = [&](const OpenGroup& group) {
-    return group.cpu < 0 && totals[group.first].enabled != 0;
-  };
-  if (std::ranges::any_of(groups_, has_run)) return;
-  for (const OpenGroup& group : groups_) {
-    if (group.cpu >= 0) continue;
-    for (Reading& reading : change.subspan(group.first, group.size)) reading.lost = true;
   }
 }
 

@@ -109,7 +109,6 @@ class CounterSet {
 
  private:
   friend class Opener;
-  void mark_unstarted(std::span<const Reading> totals, std::span<Reading> change) const;
   [[nodiscard]] bool is_cpu_wide(const OpenGroup& group) const {
     return group.cpu >= 0 && sites_.all[cells_[group.first].site].cgroup < 0;
   }
@@ -125,7 +124,6 @@ class CounterSet {
   std::vector<OpenGroup> groups_;        // In order of CPU, then of site.
   std::vector<std::uint64_t> buffer_;
   std::vector<const Pmu*> core_types_;  // Empty unless the CPU is hybrid.
-  bool starts_on_exec_ = false;
   bool waits_for_exec_ = false;
   bool was_split_ = false;
 };

@@ -20,6 +20,8 @@ constexpr std::uint64_t kSpareDescriptors = 4;
 constexpr std::uint64_t kAmpleDescriptors = 256;
 constexpr int kAttachAttempts = 8;
 
+}  // namespace
+
 Result<void> reserve_descriptors(std::uint64_t counters, bool may_raise) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -33,8 +35,6 @@ Result<void> reserve_descriptors(std::uint64_t counters, bool may_raise) {
   return {};
 }
 
-}  // namespace
-
 class Opener {
  public:
   Opener(kernel::Kernel& kernel, const Platform& platform, const plan::Plan& plan, const Scope& scope,
@@ -43,7 +43,7 @@ class Opener {
 
   Result<CounterSet> open() && {
     set_.sites_ = PMUKIT_TRY(Sites::resolve(platform_, plan_, scope_));
-    set_.starts_on_exec_ = set_.waits_for_exec_ = options_.start_on_exec;
+    set_.waits_for_exec_ = options_.start_on_exec;
     PMUKIT_TRY(reserve_descriptors(counters_wanted(), options_.raise_descriptor_limit));
     for (const plan::Group& group : plan_.groups) {
       set_.outcomes_.emplace_back(group.members.size());

@@ -48,4 +48,8 @@ struct Sites {
 /// an error if none is left.
 Result<std::vector<int>> threads_in(const Scope& scope);
 
+/// Sees that `counters` more descriptors can be opened, raising the soft limit if it may. The error says how
+/// many are needed.
+Result<void> reserve_descriptors(std::uint64_t counters, bool may_raise);
+
 }  // namespace pmukit::count

@@ -108,7 +108,7 @@ std::string Tally::reason(const Sum& sum, std::span<const plan::Place> places) c
   }
   if (sum.empty()) return "nothing in the scope can count it";
   if (sum.lost() != 0) {
-    return format("{} stopped: the program is setuid, a pinned group lost its place, or a CPU went offline",
+    return format("{} stopped: a pinned group lost its place, or a CPU went offline",
                   count.value ? "some of its counters" : "its counter");
   }
   if (count.value) return format("multiplexed: scaled from {:.1f}% of the time", 100 * count.coverage);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -37,6 +38,24 @@ Result<std::vector<int>> threads_of(int process) {
   auto threads = numbered_entries(process == 0 ? "/proc/self/task" : format("/proc/{}/task", process));
   if (threads || threads.error().kind != ErrorKind::bad_input) return threads;
   return fail(ErrorKind::bad_input, format("there is no process {}", process), "check its id with `ps`");
+}
+
+Result<std::vector<int>> parse_ids(const std::vector<std::string>& lists, std::string_view flag) {
+  std::vector<int> ids;
+  for (const std::string& list : lists) {
+    const std::vector<std::string_view> words = split(list, ',');
+    if (words.empty())
+      return fail(ErrorKind::usage, format("{} has no id", flag), "give ids such as 4711,4712");
+    for (const std::string_view word : words) {
+      const std::optional<std::uint64_t> id = parse_unsigned(word, 10);
+      if (!id || *id == 0 || *id > INT_MAX) {
+        return fail(ErrorKind::usage, format("{} has '{}', which is no id", flag, word),
+                    "give ids such as 4711,4712");
+      }
+      ids.push_back(static_cast<int>(*id));
+    }
+  }
+  return ids;
 }
 
 std::string name_of(int thread) {

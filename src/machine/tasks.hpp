@@ -16,6 +16,8 @@ namespace pmukit::tasks {
 Result<std::vector<int>> all_processes();
 /// The threads of a process, ascending. Process 0 is the caller's.
 Result<std::vector<int>> threads_of(int process);
+/// Reads the comma-separated ids that `flag` was given.
+Result<std::vector<int>> parse_ids(const std::vector<std::string>& lists, std::string_view flag);
 /// A thread's name; empty if it is gone.
 [[nodiscard]] std::string name_of(int thread);
 /// Whether a thread has exited, reaped or not.

@@ -71,7 +71,7 @@ class Selector {
     const std::vector<std::string_view> specs = split_specs(list, dialect);
     if (specs.empty()) return fail(ErrorKind::usage, "the list of events is empty", "see `pmukit list`");
     for (const std::string_view spec : specs) {
-      const Result<void> encoded = encode_into(events_, platform_, spec, dialect);
+      Result<void> encoded = encode_into(events_, platform_, spec, dialect);
       if (encoded) continue;
       if (!is_unavailable(encoded.error().kind)) return encoded;
       refused_.push_back({item_count(events_), std::string(spec), encoded.error()});
@@ -136,7 +136,10 @@ class Selector {
 
   void add_lines(std::vector<Line>& lines, std::uint32_t item, Subject::Kind kind) const {
     const plan::Plan& plan = out_.plan;
-    const auto instances = std::ranges::equal_range(plan.events, item, {}, &Event::item);
+    const auto from = [&](std::uint32_t least) {
+      return std::ranges::lower_bound(plan.events, least, {}, &Event::item);
+    };
+    const std::span instances(from(item), from(item + 1));
     for (const Event& event : instances) {
       if (&event == &instances.front() || !request_.merge) {
         const bool in_milliseconds = request_.clocks_in_milliseconds && kernel::is_clock(event);

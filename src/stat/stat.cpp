@@ -10,6 +10,7 @@
 #include "stat/comparison.hpp"
 #include "stat/repeats.hpp"
 #include "stat/run.hpp"
+#include "stat/sentinel.hpp"
 #include "stat/summary.hpp"
 
 namespace pmukit::stat {
@@ -42,6 +43,7 @@ class Session {
 
  private:
   [[nodiscard]] std::uint32_t turns() const { return request_.exact ? selection_.plan.turns : 1; }
+  [[nodiscard]] bool counts_from_exec() const { return !request_.scope && request_.delay.count() == 0; }
   [[nodiscard]] bool interrupted() const { return launcher_.interruption() != 0; }
 
   Result<void> hold_command() {
@@ -52,7 +54,7 @@ class Session {
   Result<count::CounterSet> open(const Selection& selection, std::optional<std::uint32_t> turn) {
     using Inherit = count::Options::Inherit;
     count::Options options{.inherit = request_.inherit ? Inherit::everything : Inherit::no,
-                           .start_on_exec = !request_.scope && request_.delay.count() == 0,
+                           .start_on_exec = counts_from_exec(),
                            .turn = turn,
                            .raise_descriptor_limit = true};
     if (request_.cgroup_per_event && request_.scope) {
@@ -129,13 +131,18 @@ class Session {
       PMUKIT_TRY(get_ready(turn));
       const std::uint32_t rivals = (request_.exact ? 1 : selection_.plan.turns) + (set_.was_split() ? 1 : 0);
       Run run(request_, launcher_, child_ ? &*child_ : nullptr, set_, tally_, rivals);
+      if (child_ && counts_from_exec()) sentinel_ = Sentinel(kernel_, child_->pid(), request_.inherit);
       run.begin();
       if (!release_command()) return false;
       PMUKIT_TRY(
           run.finish([&](double end, double seconds) { return report_interval(summary, end, seconds); }));
       if (child_ && !interrupted()) child_->send(SIGTERM);  // If its time is up and it hasn't ended.
       times.add(run.times());
-      if (!run.missed().empty()) missed = run.missed();
+      for (const std::string_view why : {run.missed(), sentinel_.missed()}) {
+        if (!why.empty()) missed = why;
+      }
+      if (const std::optional<Error> gap = missed.empty() ? sentinel_.gap(run.times()) : std::nullopt)
+        note(*gap);
       if (turns() > 1) compare_run(differences_, selection_, tally_, run.times());
     }
     report_.time.reset();
@@ -178,7 +185,7 @@ class Session {
     ++intervals_;
     report_.time = end;
     report_.times = {.elapsed = seconds};
-    summary.fill(report_.rows, report_.times);
+    summary.fill(report_.rows, report_.times, sentinel_.missed());
     summary.complete(report_);
     return observer_.report(report_);
   }
@@ -218,6 +225,7 @@ class Session {
   Selection selection_;
   std::optional<count::Child> child_;
   count::CounterSet set_;
+  Sentinel sentinel_;
   count::Tally tally_;
   Report report_;
   std::vector<Difference> differences_;

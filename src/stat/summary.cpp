@@ -145,15 +145,25 @@ std::vector<Error> Summary::failures() const {
 }
 
 std::vector<Error> Summary::caveats() const {
+  std::vector<Error> caveats;
   std::vector<std::string> split;
   for (const Line& line : selection_.lines) {
+    const std::string_view doubt =
+        line.event != nullptr && line.event->row ? line.event->row->attribute("Unverified") : "";
+    if (!doubt.empty() && is_countable(line)) {
+      caveats.push_back(
+          {ErrorKind::unsupported, format("it may count something else: {}", doubt), {}, line.subject.label});
+    }
     if (line.metric && !selection_.plan.bundles[*line.metric].split.empty() && is_countable(line)) {
       split.push_back(line.subject.label);
     }
   }
-  if (split.empty()) return {};
-  return {{ErrorKind::conflict, "its events don't fit in one group, so they are counted at different times",
-           "`pmukit plan` says why", name_some(split)}};
+  if (!split.empty()) {
+    caveats.push_back({ErrorKind::conflict,
+                       "its events don't fit in one group, so they are counted at different times",
+                       "`pmukit plan` says why", name_some(split)});
+  }
+  return caveats;
 }
 
 void Summary::fill_event(Row& row, const Line& line, std::size_t bucket) const {

@@ -20,7 +20,7 @@ class Summary {
   /// Why lines can't be counted, or not in full. Those with one cause share an entry.
   [[nodiscard]] std::vector<Error> failures() const;
   [[nodiscard]] bool counts_anything() const;
-  /// What limits the meaning of metrics: those whose events had to go in separate groups.
+  /// What limits the meaning of values: doubts about a table's row, and metrics whose events were separated.
   [[nodiscard]] std::vector<Error> caveats() const;
 
   /// Replaces `rows` with what the tally has now, but without ratios. If `missed` gives a reason, the

@@ -91,9 +91,10 @@ void ScriptedKernel::exec() {
 }
 
 ScriptedEvent& ScriptedKernel::find(std::uint64_t config) {
-  for (auto event = events.rbegin(); event != events.rend(); ++event) {
-    if (event->open && event->attr.config == config) return *event;
-  }
+  const auto found = std::find_if(events.rbegin(), events.rend(), [&](const ScriptedEvent& event) {
+    return event.open && event.attr.config == config;
+  });
+  if (found != events.rend()) return *found;
   throw std::runtime_error("no such event is open");
 }
 

@@ -51,6 +51,7 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
                            "count=100 status=none",
               "cp /bin/loop .; chown nobody loop; chmod u+s loop; " + kGuestStat +
                   "-e instructions ./loop 1000",
+              kGuestStat + "-e instructions sh -c './loop 50000000; true'",
           },
   });
   const std::vector<StatOutput> out(run.commands.begin(), run.commands.end());
@@ -96,6 +97,7 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
   EXPECT_GT(out[12].value("cpu-clock"), 0);
 
   EXPECT_EQ(out[13].only("instructions")["status"], "not_counted");
+  EXPECT_THAT(out[14].err, testing::HasSubstr("setuid"));
 }
 
 TEST(StatInGuest, SaysWhenACpuWentOffline) {

@@ -52,22 +52,6 @@ Result<std::optional<std::chrono::nanoseconds>> milliseconds(std::optional<std::
   return std::chrono::milliseconds(PMUKIT_TRY(in_range(*value, flag, least, kTenYears)));
 }
 
-Result<std::vector<int>> task_ids(const std::vector<std::string>& lists, std::string_view flag) {
-  std::vector<int> ids;
-  for (const std::string& list : lists) {
-    const std::vector<std::string_view> words = split(list, ',');
-    if (words.empty()) return misuse(format("{} has no id", flag), "give ids such as 4711,4712");
-    for (const std::string_view word : words) {
-      const std::optional<std::uint64_t> id = parse_unsigned(word, 10);
-      if (!id || *id == 0 || *id > INT_MAX) {
-        return misuse(format("{} has '{}', which is no id", flag, word), "give ids such as 4711,4712");
-      }
-      ids.push_back(static_cast<int>(*id));
-    }
-  }
-  return ids;
-}
-
 /// Unlike `split`, keeps empty names, which stand for no cgroup.
 std::vector<std::string> cgroup_names(const std::vector<std::string>& lists) {
   std::vector<std::string> names;
@@ -188,8 +172,8 @@ class FlagReader {
   }
 
   Result<void> take_scope() {
-    count::Scope scope{.threads = PMUKIT_TRY(task_ids(threads_, "-t")),
-                       .processes = PMUKIT_TRY(task_ids(processes_, "-p"))};
+    count::Scope scope{.threads = PMUKIT_TRY(tasks::parse_ids(threads_, "-t")),
+                       .processes = PMUKIT_TRY(tasks::parse_ids(processes_, "-p"))};
     for (const int thread : scope.threads) PMUKIT_TRY(count::threads_in({.threads = {thread}}));
     for (const int process : scope.processes) PMUKIT_TRY(count::threads_in({.processes = {process}}));
     if (cpus_) scope.cpus = PMUKIT_TRY(parse_cpu_list(*cpus_));
