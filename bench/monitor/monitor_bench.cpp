@@ -132,8 +132,6 @@ class MonitorBench {
   [[nodiscard]] std::vector<std::string> make_boxes(int events) const {
     std::filesystem::remove_all(folder_ + "/sys");
     write("sys/devices/system/cpu/online", format_cpu_list(cpus_));
-    for (const int cpu : cpus_)
-      write(format("sys/devices/system/cpu/cpu{}/topology/physical_package_id", cpu), std::to_string(cpu));
     std::vector<std::string> names;
     for (int i = 0; i < events; ++i) {
       const std::string pmu = format("sys/bus/event_source/devices/box_{}/", i / kGroup);

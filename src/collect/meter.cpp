@@ -10,7 +10,10 @@ namespace {
 /// The kernel rotates groups every few milliseconds, so a counter that waited this long is being kept out.
 constexpr double kLongestWaitForATurn = 1;
 
-count::Per aggregation_of(Per per) {
+count::Per aggregation_of(Per per, const Machine& machine) {
+  // Without a topology, as in a sparse sysroot, a series has no socket label and covers every socket.
+  if (!machine.topology() && per == Per::socket) return count::Per::all;
+  if (!machine.topology() && per == Per::box) return count::Per::cpu;
   switch (per) {
     case Per::machine:
       return count::Per::all;
@@ -70,7 +73,7 @@ std::vector<std::pair<const Pmu*, std::vector<Subject::Input>>> Meter::boxes_of(
 }
 
 Result<void> Meter::add_series(const Machine& machine, const Subject& subject, const Admit& admit) {
-  const count::Per per = aggregation_of(subject.per);
+  const count::Per per = aggregation_of(subject.per, machine);
   if (!tallies_.contains(per)) {
     count::Tally made = PMUKIT_TRY(count::Tally::make(machine, sheet_->plan, set_, per));
     made.update(set_, change_);

@@ -38,8 +38,8 @@ void settle(Entry& entry, std::vector<Instance> now) {
 
 class TableBinder {
  public:
-  TableBinder(Table& table, const collect::Collector& collector)
-      : table_(table), platform_(collector.platform()), topology_(*platform_.machine().topology()) {
+  TableBinder(Table& table, const Topology& topology, const collect::Collector& collector)
+      : table_(table), platform_(collector.platform()), topology_(topology) {
     for (const collect::Meter* meter : collector.meters()) {
       for (const collect::Series& series : meter->series())
         series_[{series.subject->kind, series.subject->name}].push_back(&series);
@@ -110,7 +110,7 @@ class TableBinder {
       }
     }
     const auto first = std::ranges::find(topology_.places, series.where.socket, &CpuPlace::package);
-    return first != topology_.places.end() ? first->cpu : 0;
+    return first != topology_.places.end() ? first->cpu : topology_.places.front().cpu;
   }
 
   /// An uncore is read on its own CPUs, but its instances are named as the file places them. Each box is
@@ -295,7 +295,7 @@ void Table::bind(const Translation& translation, const collect::Collector& colle
     entry.error.clear();
     for (Instance& instance : entry.instances) instance = {instance.cpu};
   }
-  TableBinder(*this, collector).bind(translation);
+  TableBinder(*this, translation.topology, collector).bind(translation);
 }
 
 }  // namespace pmukit::perfevent

@@ -54,7 +54,8 @@ struct Discovered {
 
 class Translator {
  public:
-  Translator(const Platform& platform, const Topology& topology) : platform_(platform), result_{platform} {
+  Translator(const Platform& platform, const Topology& topology)
+      : platform_(platform), result_{platform, topology} {
     for (const CpuPlace& place : topology.places) {
       online_.push_back(place.cpu);
       nodes_[place.node].push_back(place.cpu);
@@ -264,11 +265,11 @@ class Translator {
 }  // namespace
 
 Result<Translation> translate(const Conf& conf, const Platform& platform, bool defaults) {
-  const Result<Topology>& topology = platform.machine().topology();
-  if (!topology) return fail(topology.error());
   if (!platform.model()) return fail(platform.model().error());
-  if (topology->places.empty()) return fail(ErrorKind::bad_input, "no CPU is online", "check the sysroot");
-  return Translator(platform, *topology).run(conf, defaults);
+  Topology flat;
+  for (const int cpu : PMUKIT_TRY(Result<CpuList>(platform.machine().online())))
+    flat.places.push_back({.cpu = cpu, .core = cpu});
+  return Translator(platform, platform.machine().topology().value_or(flat)).run(conf, defaults);
 }
 
 std::optional<double> sysfs_scale(const Platform& platform, const Event& event) {

@@ -27,6 +27,7 @@ struct Counter {
 
 struct Translation {
   Platform platform;  // Owns what the events point to.
+  Topology topology;  // One package and node, if the machine doesn't say.
   collect::Config config;
   /// In pmdaperfevent's order, which decides the PMIDs.
   std::vector<Counter> counters;

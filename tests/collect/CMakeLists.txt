@@ -1,0 +1,2 @@
+pmukit_test(collect pmukit_perfevent pmukit_scripted pmukit_guest_harness)
+add_dependencies(collect_test pmukit_app pmukit-serve pmukit-pmda)

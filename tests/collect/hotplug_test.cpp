@@ -1,0 +1,46 @@
+#include "guest/harness/guest.hpp"
+#include "scrape.hpp"
+
+namespace pmukit::collect {
+namespace {
+
+std::vector<Scrape> scrapes_in(const test::Outcome& outcome) {
+  std::vector<Scrape> scrapes;
+  for (std::size_t at = 0, end = 0; (end = outcome.out.find("\n--\n", at)) != std::string::npos;
+       at = end + 4) {
+    scrapes.push_back({outcome.out.substr(at, end - at)});
+  }
+  return scrapes;
+}
+
+TEST(Guest, CountsOnAfterHotplugAndPicksDefaultsForArm) {
+  const auto run = PMUKIT_BOOT({
+      .cpus = 2,
+      .programs = {"scrape_after", "loop"},
+      .commands = {R"sh(
+        work='taskset -c 1 loop 5000000' online=/sys/devices/system/cpu/cpu1/online
+        scrape_after "$(printf '[serve]\ndefaults = false\n[collect.a]\nevents = "instructions:u"\nper = "cpu"')" \
+          "$work" "echo 0 >$online" "echo 1 >$online" "$work" "echo 0 >$online; echo 1 >$online" "$work")sh",
+                   "scrape_after '' 'loop 5000000'"},
+      .timeout_seconds = 120,
+  });
+  const std::vector<Scrape> scrapes = scrapes_in(run.commands[0]);
+  ASSERT_EQ(scrapes.size(), 6U) << run.commands[0].err;
+  const std::string second_cpu = R"(pmukit_event_total{event="instructions:u",socket="0",cpu="1"})";
+  // The loop is two instructions a round. With two CPUs, QEMU may add some of the other's.
+  const auto one_loop = testing::AllOf(testing::Ge(10e6), testing::Lt(20e6));
+  EXPECT_THAT(scrapes[0][second_cpu], one_loop) << scrapes[0].text;
+  EXPECT_FALSE(scrapes[1].has("cpu=\"1\""));
+  EXPECT_GE(scrapes[2][second_cpu], scrapes[0][second_cpu]);
+  EXPECT_THAT(scrapes[3][second_cpu] - scrapes[2][second_cpu], one_loop);
+  EXPECT_THAT(scrapes[5][second_cpu] - scrapes[4][second_cpu], one_loop);
+  EXPECT_EQ(scrapes[5]["pmukit_reopens_total"], 3);
+
+  // QEMU's clock makes a cycle of each instruction.
+  const Scrape defaults = scrapes_in(run.commands[1]).at(0);
+  EXPECT_NEAR(defaults[R"(pmukit_metric_value{metric="ipc",socket="0"})"], 1, 0.05) << defaults.text;
+  EXPECT_EQ(defaults[R"(pmukit_metric_duty_cycle_ratio{metric="ipc",socket="0"})"], 1);
+}
+
+}  // namespace
+}  // namespace pmukit::collect

@@ -1,0 +1,13 @@
+#include "collect/prometheus.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace pmukit;
+  static const Platform platform = Platform::open({.cpu = "broadwellx"}).value();
+  const std::string text(reinterpret_cast<const char*>(data), size);
+  std::string label;
+  collect::append_label(label, "x", text);
+  if (const auto settings = collect::parse_settings(text, "serve.toml", Dialect::automatic)) {
+    static_cast<void>(collect::lay_out(platform, settings->config));
+  }
+  return 0;
+}
