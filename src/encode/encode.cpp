@@ -30,12 +30,12 @@ Result<void> add_group_modifiers(Event& event, std::string_view spec, std::strin
   return {};
 }
 
-Result<void> append_event(Events& out, const Platform& platform, std::string_view spec, Dialect /*dialect*/) {
+Result<void> append_event(Events& out, const Platform& platform, std::string_view spec, Dialect dialect) {
   if (spec.empty())
     return fail(ErrorKind::usage, "an event is missing", "remove the stray comma, or name an event");
   const std::size_t start = out.size();
   const std::uint32_t first_item = out.empty() ? 0 : out.back().item + 1;
-  if (Result<void> read = encode_perf(out, platform, spec); !read)
+  if (Result<void> read = encode_one(out, platform, spec, dialect); !read)
     return fail_at(spec, explain_unknown(platform, std::move(read.error())));
   for (Event& event : std::span(out).subspan(start)) {
     if (Result<void> complete = check_parameters(event); !complete)

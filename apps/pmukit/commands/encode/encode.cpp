@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "encode/generic.hpp"
+#include "encode/respell.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -43,7 +44,7 @@ class EncodedRows {
                {"exclude_hv"}, {"exclude_idle"}, {"exclude_host"}, {"exclude_guest"}, {"precise_ip"},
                {"pinned"},     {"exclusive"},    {"modifiers"},    {"native_config"}, {"native_config1"},
                {"bp_type"},    {"period"},       {"frequency"},    {"scale"},         {"unit"},
-               {"group"},      {"label"},        {"spelling"},     {"error"}}) {}
+               {"group"},      {"label"},        {"spelling"},     {"unverified"},    {"error"}}) {}
 
   void add(const Platform& platform, std::string_view spec, const Event& event, std::string_view spelling) {
     // A table shows only what isn't the default.
@@ -54,12 +55,16 @@ class EncodedRows {
     const auto number = [](auto value) { return value ? cli::Cell(std::uint64_t{*value}) : cli::Absent{}; };
     const auto text = [](std::string_view value) { return value.empty() ? cli::Absent{} : cli::Cell(value); };
     const GenericMapping native = generic_mapping(platform, event);
+    // On a hybrid CPU, a generic event's config holds its PMU's type.
+    const bool has_type = event.type && (event.pmu->type || platform.core_pmus().size() == 1);
+    const std::string_view doubt = event.row ? event.row->attribute("Unverified") : "";
+    if (brief_ && !doubt.empty()) cli::say(format("{} is unverified: {}", event.name, doubt));
     const Modifiers& is = event.modifiers;
     const std::string letters = modifier_letters(is);
     rows_.add({spec,
                event.name,
                event.pmu->name,
-               event.type ? number(event.type) : nullptr,
+               has_type ? number(event.type) : nullptr,
                code(event.config[0], true),
                code(event.config[1], !brief_),
                code(event.config[2], !brief_),
@@ -83,7 +88,8 @@ class EncodedRows {
                text(event.unit),
                number(event.group),
                data(text(event.label == spec ? std::string_view() : event.label)),
-               text(spelling)});
+               text(spelling),
+               data(text(doubt))});
   }
 
   void add_failure(std::string_view spec, const Error& error) {
@@ -97,7 +103,7 @@ class EncodedRows {
   Result<void> flush() { return rows_.flush(); }
 
  private:
-  static constexpr std::size_t kColumns = 29;
+  static constexpr std::size_t kColumns = 30;
   bool brief_;
   cli::RowWriter rows_;
 };
@@ -110,12 +116,17 @@ Result<int> run_encode(cli::Arguments arguments) {
   cli::CommonFlags common;
   std::vector<std::string> words;
   options.option("spec", "SPEC", words, "Events in any dialect; - reads one a line from standard input");
+  std::optional<std::string> as;
+  options.option("--as", "DIALECT", as, "Respell for perf, libpfm, pmcstat, ocount or operf");
   common.add_platform(options);
   common.add_dialect(options);
   common.add_format(options);
   if (!PMUKIT_TRY(options.parse(arguments))) return 0;
   if (words.empty()) return fail(ErrorKind::usage, "no event is named", "write `pmukit encode SPEC`");
   const Dialect dialect = PMUKIT_TRY(common.dialect());
+  const Dialect target = PMUKIT_TRY(parse_dialect(as.value_or("perf")));
+  if (target == Dialect::automatic)
+    return fail(ErrorKind::usage, "--as needs one dialect", "use perf, libpfm, pmcstat, ocount or operf");
   const cli::Format style = PMUKIT_TRY(common.format());
   const Platform platform = PMUKIT_TRY(common.platform());
 
@@ -125,7 +136,10 @@ Result<int> run_encode(cli::Arguments arguments) {
   int status = 0;
   for (const std::string& spec : PMUKIT_TRY(gather_specs(words, dialect))) {
     events.clear();
-    const Result<void> encoded = encode_into(events, platform, spec, dialect);
+    const Result<std::string> encoded = [&]() -> Result<std::string> {
+      PMUKIT_TRY(encode_into(events, platform, spec, dialect));
+      return as ? respell(platform, events, target) : std::string();
+    }();
     if (!encoded) {
       if (encoded.error().kind == ErrorKind::bad_input && !platform.model())
         return fail(platform.model().error());
@@ -133,9 +147,13 @@ Result<int> run_encode(cli::Arguments arguments) {
       status = cli::kExitFindings;
       continue;
     }
+    if (as && style == cli::Format::table) {
+      PMUKIT_TRY(cli::print(*encoded + '\n'));
+      continue;
+    }
     for (Event& event : events) {
       if (event.group) event.group = groups;
-      rows.add(platform, spec, event, "");
+      rows.add(platform, spec, event, *encoded);
     }
     if (events.front().group) ++groups;
   }

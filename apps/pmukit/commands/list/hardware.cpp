@@ -3,27 +3,10 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "cli/json.hpp"
 #include "list.hpp"
 
 namespace pmukit::commands {
-namespace {
-
-/// A JSON array of texts, and the same as words.
-struct TextList {
-  void add(std::string_view text) {
-    json.pop_back();
-    if (json.size() > 1) json += ',';
-    cli::append_json(json, text);
-    json += ']';
-    words.append(words.empty() ? "" : " ").append(text);
-  }
-  [[nodiscard]] cli::Nested cell() const { return {json, words}; }
-
-  std::string json = "[]";
-  std::string words;
-};
-
-}  // namespace
 
 Result<std::size_t> list_pmus(const ListRequest& request) {
   cli::RowWriter rows(STDOUT_FILENO, request.format,
@@ -31,7 +14,7 @@ Result<std::size_t> list_pmus(const ListRequest& request) {
   std::size_t count = 0;
   for (const Pmu* pmu : request.platform.all_pmus()) {
     if (!request.search.matches({pmu->name, to_string(pmu->kind)})) continue;
-    TextList fields;
+    auto fields = cli::NestedBuilder::array();
     for (const Field& field : pmu->fields) {
       const bool whole = request.details || request.format != cli::Format::table;
       fields.add(whole ? format("{}={}", field.name, field.layout()) : field.name);
@@ -53,10 +36,10 @@ Result<std::size_t> list_cpus(const ListRequest& request) {
   for (const std::string& name : model_names(catalogs)) {
     const Model model(catalogs, name);
     const catalog::Node cpu = model.descriptor();
-    TextList aliases;
+    auto aliases = cli::NestedBuilder::array();
     for (const catalog::Node alias : cpu["aliases"].children()) aliases.add(alias.text());
     if (!request.search.matches(
-            {name, cpu["arch"].text(), cpu["vendor"].text(), cpu["title"].text(), aliases.words}))
+            {name, cpu["arch"].text(), cpu["vendor"].text(), cpu["title"].text(), aliases.cell().text}))
       continue;
     std::uint64_t metrics = 0;
     for (const catalog::Table& table : model.tables()) metrics += table.metrics().size();

@@ -1,0 +1,1 @@
+pmukit_test(encode pmukit_encode)
