@@ -19,15 +19,45 @@ struct Options::Parser {
   std::vector<std::string>* command = nullptr;
   std::vector<std::string>* positionals = nullptr;
 
-  /// Adds an option that hands each of its values to `take`, which says whether the value is well formed.
-  CLI::Option* add(std::string_view names, std::string_view value, std::string_view help,
-                   const std::function<bool(const std::string&)>& take) {
-    const auto take_all = [take](const CLI::results_t& values) {
-      return std::all_of(values.begin(), values.end(), take);
+  /// A flag that CLI11 hasn't been told of yet. Telling it of all of them would be a tenth of a short run.
+  struct Declared {
+    std::string names, value, help;
+    /// For an option: takes each value, and says whether it is well formed.
+    std::function<bool(const std::string&)> take;
+    /// For a flag: takes the number of times that it was given.
+    std::function<void(std::int64_t)> count;
+  };
+  std::vector<Declared> declared;
+
+  void add(std::string_view names, std::string_view value, std::string_view help,
+           std::function<bool(const std::string&)> take) {
+    declared.push_back({std::string(names), std::string(value), std::string(help), std::move(take)});
+  }
+
+  /// Registers the positional arguments and the flags that `words` may use; for the help, everything.
+  void register_for(const std::vector<std::string>& words) {
+    const auto is_used = [&](std::string_view name) {
+      return !name.starts_with('-') || std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+        if (name.size() > 2) return word.starts_with(name);
+        return word.starts_with('-') && !word.starts_with("--") &&
+               word.find(name.back()) != std::string::npos;
+      });
     };
-    return app.add_option(std::string(names), take_all, std::string(help))
-        ->type_name(std::string(value))
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    const bool all = is_used("-h") || is_used("--help");
+    for (const Declared& flag : declared) {
+      const std::vector<std::string_view> names = split(flag.names, ',');
+      if (!all && std::none_of(names.begin(), names.end(), is_used)) continue;
+      if (flag.count) {
+        app.add_flag_function(flag.names, flag.count, flag.help);
+        continue;
+      }
+      const auto take_all = [&flag](const CLI::results_t& values) {
+        return std::all_of(values.begin(), values.end(), flag.take);
+      };
+      app.add_option(flag.names, take_all, flag.help)
+          ->type_name(flag.value)
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    }
   }
 
   /// Whether the option that `word` starts takes the next word as its value.
@@ -59,8 +89,10 @@ struct Options::Parser {
     if (!word.starts_with('-'))
       return fail(ErrorKind::usage, format("unexpected argument '{}'", word), see_help);
     Suggester suggester(cut(word, '=').first);
-    for (const CLI::Option* option : app.get_options()) {
-      for (const std::string& name : option->get_lnames()) suggester.consider("--" + name);
+    for (const Declared& flag : declared) {
+      for (const std::string_view name : split(flag.names, ',')) {
+        if (name.starts_with("--")) suggester.consider(name);
+      }
     }
     return fail(ErrorKind::usage, format("unknown flag '{}'", word), suggester.remedy(see_help));
   }
@@ -76,14 +108,15 @@ Options::Options(std::string_view command, std::string_view summary, std::string
 Options::~Options() = default;
 
 void Options::flag(std::string_view names, bool& target, std::string_view help) {
-  parser_->app.add_flag_callback(
-      std::string(names), [&target] { target = true; }, std::string(help));
+  parser_->declared.push_back({.names = std::string(names),
+                               .help = std::string(help),
+                               .count = [&target](std::int64_t count) { target = count > 0; }});
 }
 
 void Options::flag(std::string_view names, int& times, std::string_view help) {
-  parser_->app.add_flag_function(
-      std::string(names), [&times](std::int64_t count) { times = static_cast<int>(count); },
-      std::string(help));
+  parser_->declared.push_back({.names = std::string(names),
+                               .help = std::string(help),
+                               .count = [&times](std::int64_t count) { times = static_cast<int>(count); }});
 }
 
 void Options::option(std::string_view names, std::string_view value, std::string& target,
@@ -135,6 +168,7 @@ void Options::command(std::vector<std::string>& target) {
 Result<bool> Options::parse(Arguments arguments) {
   CLI::App& app = parser_->app;
   std::vector<std::string> words(arguments.begin(), arguments.end());
+  parser_->register_for(words);
   if (parser_->command != nullptr) parser_->take_command(words);
   std::reverse(words.begin(), words.end());
   const std::string see_help = format("see `{} --help`", app.get_name());
