@@ -1,1 +1,1 @@
-pmukit_module(browse pmukit_encode)
+pmukit_module(browse pmukit_plan pmukit_diagnose)

@@ -1,0 +1,1 @@
+pmukit_module(command_decode pmukit_browse pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(command_explain pmukit_browse pmukit_cli)

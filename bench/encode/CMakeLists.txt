@@ -1,0 +1,2 @@
+include(../harness/Benchmark.cmake)
+pmukit_benchmark(encode pmukit_encode pfm)

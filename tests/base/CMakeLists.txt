@@ -1,0 +1,1 @@
+pmukit_test(base pmukit_base)

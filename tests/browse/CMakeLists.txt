@@ -1,0 +1,2 @@
+pmukit_test(browse)
+add_dependencies(browse_test pmukit_app)

@@ -1,0 +1,1 @@
+pmukit_test(catalog pmukit_catalog)

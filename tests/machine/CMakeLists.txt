@@ -1,0 +1,1 @@
+pmukit_test(machine pmukit_platform)
