@@ -8,6 +8,7 @@
 #include "base/format.hpp"
 #include "catalog/writer.hpp"
 #include "import/corrections.hpp"
+#include "import/known.hpp"
 #include "import/linux.hpp"
 #include "import/sources.hpp"
 #include "import/toml.hpp"
@@ -31,6 +32,7 @@ Result<catalog::Draft> read_sources(const std::string& tree, const std::string& 
   }
   PMUKIT_TRY(import::read_linux_tree(draft, *tables));
   PMUKIT_TRY(import::apply_corrections(draft, draft.documents));
+  import::assume_descriptors(draft, {});
   PMUKIT_TRY(import::read_libpfm(draft));
 
   import::shorten_origins(draft, *tables);

@@ -1,1 +1,1 @@
-pmukit_helper(catalog pmukit_metrics pmukit_import pmukit_cli)
+pmukit_helper(catalog pmukit_lint pmukit_cli)

@@ -10,6 +10,7 @@
 #include "import/import.hpp"
 #include "import/paths.hpp"
 #include "import/toml_node.hpp"
+#include "lint/lint.hpp"
 #include "metrics/shelf.hpp"
 
 namespace pmukit::commands {
@@ -32,6 +33,18 @@ Result<void> check_output(const std::string& path) {
   if (!is_table || !exists(path) || import::is_catalog_file(path)) return {};
   return fail(ErrorKind::usage, "this is a table, which the catalog would replace",
               "name another file with -o", path);
+}
+
+/// Notes each row that won't encode. Returns how many errors of any kind `lint` finds.
+Result<std::size_t> note_faults(catalog::Draft& draft, const lint::Request& request) {
+  std::size_t errors = 0;
+  for (const lint::Finding& finding : PMUKIT_TRY(lint::check(request)).findings) {
+    if (finding.severity == lint::Severity::error) ++errors;
+    if (finding.rule != lint::Rule::unencodable) continue;
+    draft.notes.push_back(
+        format("{}: {} can't be encoded: {}", finding.place, finding.events.front(), finding.message));
+  }
+  return errors;
 }
 
 Result<void> print_tables(const catalog::Draft& draft, cli::Format style) {
@@ -79,13 +92,18 @@ Result<int> run_import(cli::Arguments arguments) {
   how.correct = !uncorrected;
   how.must_name_a_table = true;
 
-  const catalog::Draft draft =
-      PMUKIT_TRY(import::import_paths(paths, *PMUKIT_TRY(catalog::Catalog::installed()), how));
+  const auto installed = PMUKIT_TRY(catalog::Catalog::installed());
+  catalog::Draft draft = PMUKIT_TRY(import::import_paths(paths, *installed, how));
   if (const auto* own = import::member(draft.documents, "metric"))
     PMUKIT_TRY(metrics::check_metric_documents(*own));
-  PMUKIT_TRY(replace_file(output, PMUKIT_TRY(catalog::write(draft))));
+  const std::string bytes = PMUKIT_TRY(catalog::write(draft));
+  const std::size_t errors =
+      PMUKIT_TRY(note_faults(draft, {PMUKIT_TRY(catalog::Catalog::from_bytes(bytes, output)), installed}));
+  PMUKIT_TRY(replace_file(output, bytes));
   for (const std::string& note : verbose ? draft.notes : import::first_notes(draft))
     cli::say("note: " + note);
+  if (errors > 0)
+    cli::say(format("note: `pmukit lint {}` finds faults in these tables ({})", output, errors));
   PMUKIT_TRY(print_tables(draft, style));
   return 0;
 }

@@ -103,6 +103,12 @@ Result<int> run_lint(cli::Arguments arguments) {
     request.against = PMUKIT_TRY(load(against, *request.installed, model));
   }
   lint::Report report = PMUKIT_TRY(lint::check(request));
+  if (report.models + report.events + report.metrics == 0) {
+    return fail(ErrorKind::bad_input,
+                format("there is no table or descriptor of {} to check",
+                       request.cpu.empty() ? "any CPU" : request.cpu),
+                {}, request.subject->name());
+  }
 
   const auto errors = static_cast<std::size_t>(
       std::ranges::count(report.findings, lint::Severity::error, &lint::Finding::severity));

@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "import/corrections.hpp"
 #include "import/known.hpp"
@@ -49,6 +50,7 @@ class Importer {
   }
 
   Result<catalog::Draft> finish() && {
+    PMUKIT_TRY(check_kinds());
     PMUKIT_TRY(read_perfmon_files(draft_, perfmon_files_, model_));
     const auto vendor_tables = std::ssize(draft_.tables);
     const auto vendor_rules = std::ssize(draft_.cpu_rules);
@@ -70,6 +72,19 @@ class Importer {
   }
 
  private:
+  /// A misspelt heading would otherwise be kept, and never read.
+  Result<void> check_kinds() const {
+    for (const catalog::DraftNode& kind : members(draft_.documents)) {
+      if (kind.key == "event" || kind.key == "metricgroup" || member(known_, kind.key) != nullptr) continue;
+      Suggester suggester(kind.key);
+      suggester.consider("event");
+      for (const catalog::DraftNode& other : members(known_)) suggester.consider(other.key);
+      return fault_in(kind, format("[{}] is no kind of table", kind.key),
+                      suggester.remedy("write [event.MODEL.NAME], [pmu.NAME], [cpu.NAME] or [metric.NAME]"));
+    }
+    return {};
+  }
+
   Result<void> check_outcome() const {
     const auto has_rows = [](const catalog::DraftTable& table) {
       return !table.events.empty() || !table.metrics.empty();

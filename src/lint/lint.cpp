@@ -84,12 +84,6 @@ class Linter {
       return fail(ErrorKind::bad_input, "the two sources have no event of one CPU in common",
                   "if they are lone tables, name their CPU with --cpu", request_.against->name());
     }
-    if (report_.models + report_.events + report_.metrics == 0) {
-      return fail(
-          ErrorKind::bad_input,
-          request_.cpu.empty() ? "there is nothing to check" : "there is nothing to check for " + models[0],
-          {}, request_.subject->name());
-    }
     return std::move(report_);
   }
 

@@ -61,7 +61,7 @@ struct Report {
   std::size_t compared = 0;  // Events that `against` has too.
 };
 
-/// Fails if there is nothing to check, or nothing in common to compare.
+/// Fails if the two sources have nothing in common to compare.
 Result<Report> check(const Request& request);
 
 }  // namespace pmukit::lint

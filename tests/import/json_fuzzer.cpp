@@ -1,0 +1,18 @@
+// Reads the input as a table of Linux's, of Intel's, and as an offcore matrix.
+#include "catalog/writer.hpp"
+#include "import/perfmon_rows.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace pmukit;
+  const auto file = import::parse_json_rows({reinterpret_cast<const char*>(data), size}, "fuzz.json");
+  if (!file) return 0;
+  catalog::Draft draft{.tables = {{.model = "haswell"}}};
+  const import::RowContext context{draft.tables[0], draft.notes};
+  for (const import::JsonRow& row : file->rows) {
+    static_cast<void>(import::add_json_row(context, row));
+    static_cast<void>(import::add_perfmon_row(context, row));
+  }
+  static_cast<void>(import::add_offcore_matrix(context, file->rows));
+  static_cast<void>(catalog::write(draft));
+  return 0;
+}

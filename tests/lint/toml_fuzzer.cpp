@@ -1,0 +1,16 @@
+// Reads the input as a user's TOML, compiles it, and checks the result.
+#include "catalog/writer.hpp"
+#include "import/corrections.hpp"
+#include "import/toml.hpp"
+#include "lint/lint.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace pmukit;
+  catalog::Draft draft;
+  if (!import::parse_toml(draft, {reinterpret_cast<const char*>(data), size}, "fuzz.toml")) return 0;
+  if (!import::finish_toml(draft) || !import::apply_corrections(draft, draft.documents)) return 0;
+  const auto file = catalog::Catalog::from_bytes(catalog::write(draft).value(), "fuzz").value();
+  static_cast<void>(
+      lint::check({.subject = file, .installed = file, .against = size % 2 == 0 ? file : nullptr}));
+  return 0;
+}
