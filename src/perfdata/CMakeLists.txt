@@ -1,0 +1,1 @@
+pmukit_module(perfdata pmukit_base)
