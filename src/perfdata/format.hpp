@@ -66,6 +66,10 @@ inline constexpr std::uint32_t kKernelPid = ~0U;
 /// The kernel's mapping is named this, followed by the symbol whose address is its file offset.
 inline constexpr std::string_view kKernelName = "[kernel.kallsyms]";
 
+/// The registers that unwinding needs, as attr.sample_regs_user: the general ones and the program counter.
+inline constexpr std::uint64_t kX86UnwindRegisters = 0xff0fff;
+inline constexpr std::uint64_t kArmUnwindRegisters = 0x1ffffffff;
+
 /// An event that was sampled. Its records carry one of its ids.
 struct EventType {
   perf_event_attr attr{};

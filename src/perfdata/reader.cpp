@@ -34,6 +34,14 @@ Result<Fd> spool(const Fd& source, std::string_view name) {
 
 }  // namespace
 
+bool is_recording(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::uint64_t magic = 0;
+  return read(file.get(), &magic, sizeof magic) == sizeof magic && magic == kMagic;
+}
+
 Result<Reader> Reader::open(const std::string& path) {
   const bool standard = path == "-";
   Fd fd(standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -58,6 +66,7 @@ Result<Reader> Reader::open(Fd fd, std::string name) {
     return open(std::move(copy), std::move(name));
   }
   Reader reader(std::move(fd), std::move(name), static_cast<std::uint64_t>(status.st_size));
+  reader.written_at_ = {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
   PMUKIT_TRY(reader.read_header());
   return reader;
 }

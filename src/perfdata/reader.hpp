@@ -10,6 +10,12 @@
 
 namespace pmukit::perfdata {
 
+/// Seconds and nanoseconds since 1970.
+using FileTime = std::pair<std::int64_t, std::int64_t>;
+
+/// Whether `path` is a regular file that starts like a recording.
+[[nodiscard]] bool is_recording(const std::string& path);
+
 class Reader {
  public:
   /// "-" is standard input.
@@ -18,6 +24,7 @@ class Reader {
   static Result<Reader> open(Fd fd, std::string name);
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] FileTime written_at() const { return written_at_; }
 
   /// Holds what the header says. A stream has all that in ToolRecords: give them to it on the first pass.
   [[nodiscard]] Metadata& metadata() { return metadata_; }
@@ -45,6 +52,7 @@ class Reader {
   Fd fd_;
   std::string name_;
   std::uint64_t size_;
+  FileTime written_at_;
   Section data_;
   bool is_stream_ = false;
   bool cut_short_ = false;

@@ -1,0 +1,1 @@
+pmukit_module(command_report pmukit_cli)

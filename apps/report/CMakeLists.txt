@@ -1,0 +1,1 @@
+pmukit_helper(report pmukit_report pmukit_cli)
