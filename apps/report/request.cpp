@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "machine/tasks.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -78,24 +79,12 @@ Result<report::Interval> parse_interval(std::string_view text) {
               "give seconds, such as 1200.5,1203; either may be left out");
 }
 
-Result<std::vector<std::uint32_t>> parse_task_ids(const std::vector<std::string>& lists) {
-  std::vector<std::uint32_t> ids;
-  const std::string list = join(lists, ",");
-  for (const std::string_view word : split(list, ',')) {
-    const auto id = parse_unsigned(word, 10);
-    if (!id || *id > INT32_MAX)
-      return fail(ErrorKind::usage, format("'{}' is not a process or thread id", word));
-    ids.push_back(static_cast<std::uint32_t>(*id));
-  }
-  return ids;
-}
-
 Result<void> choose_filters(const ReportFlags& flags, ReportRequest& request) {
   request.query.filter = {report::Patterns(flags.symbols), report::Patterns(flags.dsos)};
   report::SampleFilter& filter = request.load.filter;
   filter.comms = report::Patterns(flags.comms);
-  filter.pids = PMUKIT_TRY(parse_task_ids(flags.pids));
-  filter.tids = PMUKIT_TRY(parse_task_ids(flags.tids));
+  filter.pids = PMUKIT_TRY(tasks::parse_ids(flags.pids, "--pid"));
+  filter.tids = PMUKIT_TRY(tasks::parse_ids(flags.tids, "--tid"));
   if (flags.cpus) filter.cpus = PMUKIT_TRY(parse_cpu_list(*flags.cpus));
   if (flags.time) filter.time = PMUKIT_TRY(parse_interval(*flags.time));
   return {};

@@ -4,14 +4,17 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "machine/tracefs.hpp"
 
 namespace pmukit::images {
 namespace {
@@ -71,13 +74,40 @@ std::string_view vdso() {
           header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize};
 }
 
-Result<std::vector<Region>> code_of(int process) {
+int process_of(int thread) {
+  const std::string status = read_text_file(format("/proc/{}/status", thread)).value_or("");
+  for (const std::string_view line : lines(status)) {
+    const auto [key, value] = cut(line, ':');
+    if (key == "Tgid") return static_cast<int>(parse_unsigned(trim(value), 10).value_or(0));
+  }
+  return 0;
+}
+
+std::optional<std::uint64_t> most_samples_a_second() {
+  return parse_unsigned(trim(read_text_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("")));
+}
+
+Result<std::vector<std::string>> trace_files(std::span<const std::string> paths) {
+  const Fd events = PMUKIT_TRY(sysfs::open_trace_events({}));
+  std::vector<std::string> texts;
+  for (const std::string& path : paths) {
+    const Fd file(openat(events.get(), path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) return fail_errno(errno, "read it in tracefs", path);
+    texts.push_back(PMUKIT_TRY(read_text(file.get(), path)));
+  }
+  return texts;
+}
+
+Result<std::vector<Region>> regions_of(int process) {
   const std::string text = PMUKIT_TRY(read_text_file(format("/proc/{}/maps", process)));
   std::vector<Region> regions;
   for (std::string_view line : lines(text)) {
     Region region{hex_or_zero(take_map_field(line, '-')), hex_or_zero(take_map_field(line, ' '))};
     const std::string_view access = take_map_field(line, ' ');
-    if (access.size() != 4 || access[2] != 'x') continue;
+    if (access.size() != 4) continue;
+    if (access[0] == 'r') region.protection |= PROT_READ;
+    if (access[1] == 'w') region.protection |= PROT_WRITE;
+    if (access[2] == 'x') region.protection |= PROT_EXEC;
     region.shared = access[3] == 's';
     region.offset = hex_or_zero(take_map_field(line, ' '));
     const auto high = static_cast<unsigned>(hex_or_zero(take_map_field(line, ':')));

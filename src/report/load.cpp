@@ -43,9 +43,8 @@ EventTotals totals_for(const EventType& event) {
           .is_tracker = event.is_tracker()};
 }
 
-template <class List, class T>
-bool admits(const List& list, const T& value) {
-  return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
+bool admits(const std::vector<int>& list, std::uint32_t value) {
+  return list.empty() || std::find(list.begin(), list.end(), static_cast<int>(value)) != list.end();
 }
 
 class Loader {
@@ -147,8 +146,7 @@ class Loader {
       }
       const bool in_time = options_.filter.time.holds(sample.time);
       if (!has_times(event->attr)) sample.time = position;
-      const bool wanted =
-          follow_task(sample) && in_time && admits(options_.filter.cpus, static_cast<int>(sample.cpu));
+      const bool wanted = follow_task(sample) && in_time && admits(options_.filter.cpus, sample.cpu);
       if (wanted) trace(event->attr, record.mode(), sample);
       if (sample.readings.id_at == 0) {
         count(*event, sample, sample.period, wanted);

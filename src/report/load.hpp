@@ -28,8 +28,8 @@ struct Detail {
 /// An empty list lets every sample through.
 struct SampleFilter {
   Patterns comms;
-  std::vector<std::uint32_t> pids;
-  std::vector<std::uint32_t> tids;
+  std::vector<int> pids;
+  std::vector<int> tids;
   CpuList cpus;
   Interval time;  // In nanoseconds.
 };

@@ -73,6 +73,11 @@ struct Profile {
     const std::span<const Id> words = stacks[id];
     return {words[0], words.subspan(1), weights[id]};
   }
+  /// A frame's symbol without the version that the C library adds, as in "fopen@@GLIBC_2.2.5".
+  [[nodiscard]] std::string_view unversioned(const Frame& frame) const {
+    const std::string_view symbol = names[frame.symbol];
+    return symbol.substr(0, symbol.find("@@"));
+  }
   /// The name of a frame's binary, without its folder.
   [[nodiscard]] std::string_view dso(const Frame& frame) const {
     const std::string_view path = names[frame.path];

@@ -17,11 +17,12 @@ Id Resolver::add_frame(std::string_view symbol, std::string_view path, std::stri
 Id Resolver::look_up(AddressSpace& space, std::uint64_t address, std::uint64_t time, Interval& valid) {
   const Place place = place_at(space, address, time, valid);
   Binary& binary = *place.binary;
-  const auto index = place.address ? find_symbol(binary.symbols, *place.address) : std::nullopt;
-  binary.frames.resize(binary.symbols.size() + 1, kNoId);
-  Id& function = binary.frames[index.value_or(binary.symbols.size())];
+  const std::size_t none = binary.symbols.size();
+  const std::size_t index = place.address ? find_symbol(binary.symbols, *place.address).value_or(none) : none;
+  binary.frames.resize(none + 1, kNoId);
+  Id& function = binary.frames[index];
   if (function == kNoId) {
-    const std::string_view name = index ? binary.symbols[*index].name : binary.nameless;
+    const std::string_view name = index != none ? binary.symbols[index].name : binary.nameless;
     function = add_frame(naming_.demangle ? demangle(name) : name, binary.path, naming_.lines ? kUnknown : "",
                          space.pid() == perfdata::kKernelPid);
   }

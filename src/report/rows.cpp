@@ -71,7 +71,9 @@ class RowIndex {
 
 Result<std::vector<bool>> frames_named(const Profile& profile, const std::string& symbol) {
   std::vector<bool> named;
-  for (const Frame& frame : profile.frames) named.push_back(profile.names[frame.symbol] == symbol);
+  for (const Frame& frame : profile.frames) {
+    named.push_back(profile.names[frame.symbol] == symbol || profile.unversioned(frame) == symbol);
+  }
   if (std::find(named.begin(), named.end(), true) != named.end()) return named;
   Suggester suggester(symbol);
   for (const Frame& frame : profile.frames) suggester.consider(profile.names[frame.symbol]);

@@ -24,8 +24,9 @@ std::vector<bool> FrameFilter::apply(const Profile& profile) const {
   std::vector<bool> passes;
   passes.reserve(profile.frames.size());
   for (const Frame& frame : profile.frames) {
-    passes.push_back(symbols.admit(profile.names[frame.symbol]) &&
-                     (dsos.admit(profile.dso(frame)) || dsos.admit(profile.names[frame.path])));
+    passes.push_back(
+        (symbols.admit(profile.names[frame.symbol]) || symbols.admit(profile.unversioned(frame))) &&
+        (dsos.admit(profile.dso(frame)) || dsos.admit(profile.names[frame.path])));
   }
   return passes;
 }

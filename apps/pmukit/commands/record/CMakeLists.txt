@@ -1,0 +1,1 @@
+pmukit_module(command_record pmukit_cli pmukit_sample)

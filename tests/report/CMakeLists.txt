@@ -1,0 +1,2 @@
+pmukit_test(report pmukit_report)
+add_dependencies(report_test pmukit_app pmukit-report)

@@ -1,0 +1,73 @@
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "base/file.hpp"
+#include "perfdata/build_id.hpp"
+#include "perfdata/cursor.hpp"
+#include "perfdata/encoder.hpp"
+#include "report/export.hpp"
+#include "report/load.hpp"
+#include "report/rows.hpp"
+#include "support/scratch.hpp"
+
+namespace {
+
+using namespace pmukit;
+
+/// Puts records behind the start of a stream, whose event takes its layout from the first bytes. Few random
+/// files would get that far.
+std::string as_stream(std::string_view bytes) {
+  perfdata::Cursor cursor(bytes);
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.sample_type = cursor.take<std::uint32_t>();
+  attr.read_format = cursor.take<std::uint8_t>();
+  attr.sample_regs_user = cursor.take<std::uint16_t>();
+  attr.sample_id_all = 1;
+  std::string body;
+  perfdata::put(body, attr, std::uint64_t{1});
+  std::string stream;
+  perfdata::put(stream, perfdata::kMagic, perfdata::kStreamHeaderSize);
+  perfdata::put_record(stream, perfdata::kAttrRecord, 0, body);
+  while (!cursor.rest().empty()) {
+    const auto type = cursor.take<std::uint8_t>();
+    const auto misc = cursor.take<std::uint16_t>();
+    const std::size_t size = cursor.take<std::uint8_t>();
+    perfdata::put_record(stream, type % 96U, misc, cursor.bytes(std::min(size, cursor.rest().size())));
+  }
+  return stream;
+}
+
+void report_on(std::string_view bytes) {
+  static const test::Scratch kEmpty;
+  Fd file(memfd_create("recording", 0));
+  if (!write_all(file.get(), bytes, "recording")) std::abort();
+  Result<perfdata::Reader> reader = perfdata::Reader::open(std::move(file), "recording");
+  if (!reader) return;
+  const Result<report::Profile> profile =
+      report::load(std::move(*reader),
+                   {.detail = {.stacks = true, .comm = true}, .sources = {kEmpty.path(), "/dev/null"}});
+  if (!profile) {
+    if (profile.error().cause.find("offset") == std::string::npos) std::abort();
+    return;
+  }
+  std::uint64_t samples = 0;
+  const auto rows = tabulate(*profile, 0, {});
+  for (const report::Row& row : *rows) samples += row.self.samples;
+  if (samples != profile->events[0].total.samples) std::abort();
+  const std::vector<report::Id> stacks = select_stacks(*profile, 0, {});
+  static_cast<void>(to_folded(*profile, stacks, &report::Weight::samples));
+  static_cast<void>(to_flame_graph(*profile, 0, stacks, "", 0));
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  report_on(bytes.starts_with("PERFILE2") ? std::string(bytes) : as_stream(bytes));
+  static_cast<void>(report::parse_jit_map(bytes));
+  static_cast<void>(report::parse_kallsyms(bytes));
+  static_cast<void>(perfdata::build_id_in_image(bytes));
+  return 0;
+}

@@ -1,0 +1,3 @@
+pmukit_test(sample pmukit_sample pmukit_scripted pmukit_guest_harness)
+add_subdirectory(workload)
+add_dependencies(sample_test pmukit_app pmukit-report sampled sampled_bare plugin_one plugin_two)
