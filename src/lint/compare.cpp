@@ -45,7 +45,7 @@ void compare_rows(Findings& out, const Entry& ours, const Entry& theirs) {
   if (has_bits && (*our_bits)[0] == (*their_bits)[0] && (is_unfiltered(ours) || is_unfiltered(theirs)))
     return;
   Finding finding = finding_on(
-      ours.row, Rule::disagreement,
+      ours, Rule::disagreement,
       format("it is {} here, but {} at {}:{}", has_bits ? code_text(*our_bits) : ours.encoding(),
              has_bits ? code_text(*their_bits) : theirs.encoding(), theirs.row.file(), theirs.row.line()));
   if (const auto rule = has_bits ? loss(*our_bits, *their_bits, *ours.pmu) : std::nullopt) {
@@ -86,10 +86,8 @@ std::size_t compare_sources(Findings& out, Entries ours, Entries theirs) {
   for (const Entry& entry : ours) {
     const auto alike = by_key.find(comparison_key(entry));
     if (alike == by_key.end()) continue;
-    const auto [same, is_new] = by_name.emplace(alike->first + to_lower(entry.row.name()), alike->second);
-    // Only the row that wins its name is ever used.
-    if (same->second == nullptr) continue;
-    compare_rows(out, entry, *std::exchange(same->second, nullptr));
+    const auto same = by_name.find(alike->first + to_lower(entry.row.name()));
+    compare_rows(out, entry, same != by_name.end() ? *same->second : *alike->second);
     ++compared;
   }
   return compared;

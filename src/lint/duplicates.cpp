@@ -42,7 +42,6 @@ bool mentions(const std::string& text, const std::string& word) {
 
 /// Whether `row` presents itself as another name for `other`.
 bool claims_to_be(catalog::EventRow row, catalog::EventRow other) {
-  if (!row.attribute("Deprecated").empty() || same_name(row.attribute("AliasOf"), other.name())) return true;
   const std::string text = to_lower(format("{} {}", row.description(), row.details()));
   const bool is_distinctive = other.name().find_first_of("._") != std::string_view::npos;
   if (text.find("alias to ") != std::string::npos ||
@@ -50,6 +49,8 @@ bool claims_to_be(catalog::EventRow row, catalog::EventRow other) {
     return true;
   const std::string name = to_lower(row.name());
   const std::string stem = to_lower(other.name());
+  // An event that has one unit mask has it as ALL too.
+  if (name == format("{}.all", cut(stem, '.').first)) return true;
   // OProfile's bare name stands for the event's default mask.
   if (name.starts_with(stem + ".")) return true;
   return std::any_of(kVariantEndings.begin(), kVariantEndings.end(),
@@ -96,23 +97,27 @@ class DeclaredAliases {
   std::unordered_multimap<std::string, catalog::Node> sets_;
 };
 
-/// One row for each different event among `sharers`. A deprecated name joins no two events.
-std::vector<catalog::EventRow> different_events(std::vector<catalog::EventRow> sharers,
-                                                const DeclaredAliases& declared) {
-  std::erase_if(sharers, [](catalog::EventRow row) { return !row.attribute("Deprecated").empty(); });
+/// One row for each different event among `sharers`. A deprecated name, or a source's own alias, joins no two
+/// events.
+std::vector<const Entry*> different_events(std::vector<const Entry*> sharers,
+                                           const DeclaredAliases& declared) {
+  std::erase_if(sharers, [](const Entry* entry) {
+    return !entry->row.attribute("Deprecated").empty() || !entry->row.attribute("AliasOf").empty();
+  });
   const std::size_t compared = std::min(sharers.size(), kMostRowsCompared);
   std::vector<std::size_t> kinds(sharers.size());
   for (std::size_t i = 0; i < sharers.size(); ++i) {
     kinds[i] = i;
     for (std::size_t j = 0; j < i && i < compared; ++j) {
       if (kinds[i] == kinds[j]) continue;
-      if (!declared.joins(sharers[i].name(), sharers[j].name()) && !are_aliases(sharers[i], sharers[j]))
+      if (!declared.joins(sharers[i]->row.name(), sharers[j]->row.name()) &&
+          !are_aliases(sharers[i]->row, sharers[j]->row))
         continue;
       const auto [first, later] = std::pair<std::size_t, std::size_t>(std::minmax(kinds[i], kinds[j]));
       std::replace(kinds.begin(), kinds.begin() + static_cast<std::ptrdiff_t>(i) + 1, later, first);
     }
   }
-  std::vector<catalog::EventRow> different;
+  std::vector<const Entry*> different;
   for (std::size_t i = 0; i < sharers.size(); ++i) {
     if (kinds[i] == i) different.push_back(sharers[i]);
   }
@@ -120,15 +125,15 @@ std::vector<catalog::EventRow> different_events(std::vector<catalog::EventRow> s
 }
 
 void report_shared_encoding(Findings& out, const std::string& encoding,
-                            const std::vector<catalog::EventRow>& rows) {
-  Finding finding = finding_on(rows.back(), Rule::duplicate_encoding,
+                            const std::vector<const Entry*>& rows) {
+  Finding finding = finding_on(*rows.back(), Rule::duplicate_encoding,
                                format("{} different events are all {}", rows.size(), encoding));
   if (rows.size() == 2) finding.message = format("two different events are both {}", encoding);
   finding.events.clear();
   std::size_t trusted = 0;
-  for (const catalog::EventRow row : rows) {
-    finding.events.emplace_back(row.name());
-    if (finding_on(row, finding.rule, {}).severity == Severity::error) ++trusted;
+  for (const Entry* entry : rows) {
+    finding.events.emplace_back(entry->row.name());
+    if (finding_on(*entry, finding.rule, {}).severity == Severity::error) ++trusted;
   }
   finding.severity = trusted > 1 ? Severity::error : Severity::warning;
   out.push_back(std::move(finding));
@@ -137,7 +142,7 @@ void report_shared_encoding(Findings& out, const std::string& encoding,
 }  // namespace
 
 void check_duplicates(Findings& out, const Platform& platform, Entries entries) {
-  std::map<std::string, std::vector<catalog::EventRow>> by_encoding;
+  std::map<std::string, std::vector<const Entry*>> by_encoding;
   std::unordered_map<std::string, const Entry*> by_name;
   for (const Entry& entry : entries) {
     // Rows of two sources, two systems, or two boxes that a table tells apart may share anything.
@@ -147,10 +152,10 @@ void check_duplicates(Findings& out, const Platform& platform, Entries entries) 
     const auto [first, is_new] =
         by_name.emplace(to_lower(format("{}/{}/{}", scope, pmu, entry.row.name())), &entry);
     if (is_new) {
-      by_encoding[format("{}\n{}", entry.encoding(), scope)].push_back(entry.row);
+      by_encoding[format("{}\n{}", entry.encoding(), scope)].push_back(&entry);
     } else if (first->second->encoding() != entry.encoding()) {
       out.push_back(finding_on(
-          entry.row, Rule::duplicate_name,
+          entry, Rule::duplicate_name,
           format("it is {} here, but {} at {}:{}, which is the one used", entry.encoding(),
                  first->second->encoding(), first->second->row.file(), first->second->row.line())));
     }
@@ -158,7 +163,7 @@ void check_duplicates(Findings& out, const Platform& platform, Entries entries) 
   const DeclaredAliases declared(platform.model()->catalogs());
   for (const auto& [key, sharers] : by_encoding) {
     if (sharers.size() < 2) continue;
-    const std::vector<catalog::EventRow> different = different_events(sharers, declared);
+    const std::vector<const Entry*> different = different_events(sharers, declared);
     if (different.size() > 1) report_shared_encoding(out, std::string(cut(key, '\n').first), different);
   }
 }

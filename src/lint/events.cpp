@@ -28,7 +28,7 @@ void check_threshold(Findings& out, const Entry& entry) {
   const Field* select = entry.pmu->field("thresh_sel");
   if (select == nullptr || select->get(*entry.config) == 0 || (*entry.config)[0] >> 32 != 0) return;
   out.push_back(
-      finding_on(entry.row, Rule::truncated_code,
+      finding_on(entry, Rule::truncated_code,
                  format("{} selects a threshold but has no start or stop condition, which lie above bit 31: "
                         "the code was cut to 32 bits",
                         code_text(*entry.config))));
@@ -49,14 +49,20 @@ std::string Entry::encoding() const {
 std::vector<Entry> entries_of(const catalog::Catalog& file, const Platform& platform) {
   const std::string& model = platform.model()->name();
   std::vector<Entry> entries;
+  std::vector<catalog::Table> earlier;
   for (const catalog::Table table : file.tables()) {
     if (!same_name(table.model(), model)) continue;
     for (const catalog::EventRow row : table.events()) {
+      const auto wins_the_name = [&](const catalog::Table& other) {
+        return other.find_event(row.name()).has_value();
+      };
+      if (std::any_of(earlier.begin(), earlier.end(), wins_the_name)) continue;
       const std::vector<const Pmu*> pmus =
           model.empty() ? std::vector<const Pmu*>() : pmus_of_row(platform, row);
       if (pmus.empty()) entries.push_back({row, table.source()});
       for (const Pmu* pmu : pmus) entries.push_back({row, table.source(), pmu, encode_row(*pmu, row)});
     }
+    earlier.push_back(table);
   }
   return entries;
 }
@@ -69,12 +75,14 @@ std::string code_text(const Config& config) {
   return text;
 }
 
-Finding finding_on(catalog::EventRow row, Rule rule, std::string message) {
+Finding finding_on(const Entry& entry, Rule rule, std::string message) {
+  const catalog::EventRow row = entry.row;
   const bool is_doubted = !row.attribute("Unverified").empty() || !row.attribute("Experimental").empty();
   return {.rule = rule,
           .severity = is_doubted ? Severity::warning : Severity::error,
           .events = {std::string(row.name())},
           .message = std::move(message),
+          .source = std::string(entry.source),
           .place = format("{}:{}", row.file(), row.line())};
 }
 
@@ -88,10 +96,9 @@ Result<void> check_events(Findings& out, const Platform& platform, Entries entri
     if (entry.pmu == nullptr && !lists_all_pmus(*platform.model())) {
       ++unchecked[entry.row.pmu()];
     } else if (entry.pmu == nullptr) {
-      out.push_back(
-          finding_on(entry.row, Rule::unencodable, format("this CPU has no {} PMU", entry.row.pmu())));
+      out.push_back(finding_on(entry, Rule::unencodable, format("this CPU has no {} PMU", entry.row.pmu())));
     } else if (!entry.config) {
-      out.push_back(finding_on(entry.row, Rule::unencodable, entry.config.error().cause));
+      out.push_back(finding_on(entry, Rule::unencodable, entry.config.error().cause));
     } else if (entry.pmu->kind != PmuKind::software) {
       check_threshold(out, entry);
       plan::Scheduler& scheduler = *PMUKIT_TRY(schedulers.of(*entry.pmu));
@@ -100,7 +107,7 @@ Result<void> check_events(Findings& out, const Platform& platform, Entries entri
       if (refusal.empty() || scheduler.rules().unlimited) continue;
       const std::string_view listed = entry.row.attribute("Counter");
       out.push_back(
-          finding_on(entry.row, Rule::unplaceable,
+          finding_on(entry, Rule::unplaceable,
                      format("{}{} can't be counted: {}", entry.encoding(),
                             listed.empty() ? "" : format(", listed for counter {},", listed), refusal)));
     }

@@ -38,7 +38,7 @@ struct Native {
 
 /// Words of which an event about the subject has at least one.
 constexpr auto kSubjectWords = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"cycles", "cycl,cyc,clk,clock,stall"},
+    {"cycles", "cycl,cyc,clk,clock,stall,empty"},
     {"instructions", "inst"},
     {"branch", "br_,branch,bac,brn"},
     {"cache", "cache,llc,l1,l2,l3,miss"},

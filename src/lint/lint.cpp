@@ -30,6 +30,7 @@ void excuse(Finding& finding, const catalog::Catalog& subject) {
   for (const catalog::Node known : subject.documents()["known"].children()) {
     if (known["rule"].text() != to_string(finding.rule) || !any_glob_matches(known["models"], finding.cpu))
       continue;
+    if (known["source"] && known["source"].text() != finding.source) continue;
     const auto is_listed = [&](const std::string& name) { return any_glob_matches(known["events"], name); };
     if (std::none_of(finding.events.begin(), finding.events.end(), is_listed)) continue;
     finding.severity = Severity::warning;

@@ -43,7 +43,8 @@ struct Finding {
   std::string cpu;                  // Empty for rows that belong to no model.
   std::vector<std::string> events;  // For a metric's fault, the metric and then what it misses.
   std::string message;
-  std::string place;  // "file:line"
+  std::string source;  // Of the table whose rows are at fault; empty for a descriptor or a metric.
+  std::string place;   // "file:line"
 };
 
 struct Request {

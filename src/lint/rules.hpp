@@ -27,14 +27,14 @@ struct Entry {
 
 using Entries = std::span<const Entry>;
 
-/// The rows of `file` for the platform's model, or for no model if it has none.
+/// The rows of `file` for the platform's model, or for no model if it has none, that win their names.
 [[nodiscard]] std::vector<Entry> entries_of(const catalog::Catalog& file, const Platform& platform);
 
 /// "0x3f24", or "0x1b7 (config1 0x10001)".
 [[nodiscard]] std::string code_text(const Config& config);
 
 /// An error about one row; a warning if the row says that it can't be trusted.
-[[nodiscard]] Finding finding_on(catalog::EventRow row, Rule rule, std::string message);
+[[nodiscard]] Finding finding_on(const Entry& entry, Rule rule, std::string message);
 
 /// Each row must encode, have a counter, and have all of its code.
 Result<void> check_events(Findings& out, const Platform& platform, Entries entries);
