@@ -110,6 +110,8 @@ void Collector::open_station(const StationKey& key, std::uint64_t identity) {
     return fits;
   };
   Result<Meter> meter = Meter::open(*world_.kernel, *platform_, sheet, cgroup, admit);
+  // A job that ended while its counters were being opened is no problem to report.
+  if (!cgroup.empty() && !is_folder(cgroup_mount_ + cgroup)) return;
   station.since = world_.now();
   if (!meter) {
     for (const Subject& subject : sheet.subjects)
@@ -199,6 +201,12 @@ std::vector<Problem> Collector::problems() const {
     if (station.meter) add(station.meter->problems());
   }
   return problems;
+}
+
+std::vector<Error> Collector::notes() const {
+  std::vector<Error> notes = layout_.notes;
+  for (const Meter* meter : meters()) notes.insert(notes.end(), meter->notes().begin(), meter->notes().end());
+  return notes;
 }
 
 std::size_t Collector::skipped_cgroups() const {

@@ -48,6 +48,8 @@ class Collector {
   [[nodiscard]] std::vector<const Meter*> meters() const;
   /// One for each event or metric that has any.
   [[nodiscard]] std::vector<Problem> problems() const;
+  /// What an operator should know of events that are counted, such as a group that had to be split.
+  [[nodiscard]] std::vector<Error> notes() const;
   [[nodiscard]] const Platform& platform() const { return *platform_; }
 
   /// Cgroups that match and aren't counted, for lack of series or descriptors.

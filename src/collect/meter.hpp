@@ -47,6 +47,7 @@ class Meter {
   [[nodiscard]] std::span<const Series> series() const { return series_; }
   /// Events that the kernel refused, on some CPUs or on all.
   [[nodiscard]] std::span<const Problem> problems() const { return problems_; }
+  [[nodiscard]] std::span<const Error> notes() const { return set_.notes(); }
   /// Whether a counter was found dead in the last interval.
   [[nodiscard]] bool has_lost_counters() const { return lost_; }
 

@@ -48,6 +48,7 @@ void ProblemLog::update(const Collector& collector, std::span<const Error> other
       left_out.push_back(problem.name);
     }
   }
+  for (const Error& error : collector.notes()) note(error.message());
   for (const Error& error : others) note(error.message());
   if (!left_out.empty()) note(format("defaults that aren't counted here: {}", join(left_out, ", ")));
   said_ = std::move(lines);

@@ -40,6 +40,14 @@ class Drafter {
     for (DraftSheet& draft : drafts_) {
       if (!draft.sheet.subjects.empty()) layout_.sheets.push_back(PMUKIT_TRY(finish(draft)));
     }
+    for (const Sheet& sheet : layout_.sheets) {
+      for (const Event& event : sheet.plan.events) {
+        const std::string_view doubt = event.row ? event.row->attribute("Unverified") : "";
+        if (!doubt.empty())
+          layout_.notes.push_back(
+              {ErrorKind::unsupported, format("it may count something else: {}", doubt), {}, event.label});
+      }
+    }
     return std::move(layout_);
   }
 

@@ -59,6 +59,7 @@ struct Sheet {
 struct Layout {
   std::vector<Sheet> sheets;
   std::vector<Problem> problems;
+  std::vector<Error> notes;  // Doubts about events that are counted.
 };
 
 /// An event or metric that this platform can't give is a Problem. An error means that the configuration would
