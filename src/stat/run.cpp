@@ -16,18 +16,21 @@ constexpr int kProbeThrift = 100;
 constexpr auto kAttachedPolling = 20ms;
 /// How long an interrupted command's own tidying up is still counted.
 constexpr auto kGrace = 1s;
+/// Until then, a command of which nothing has been seen may just be slow to start, and its intervals wait.
+constexpr auto kSlowestStart = 1s;
 
 double in_seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 }  // namespace
 
 Run::Run(const Request& request, count::Launcher& launcher, count::Child* child, count::CounterSet& set,
-         count::Tally& tally, std::uint32_t turns)
+         count::Tally& tally, const Sentinel& sentinel, std::uint32_t turns)
     : request_(request),
       launcher_(launcher),
       child_(child),
       set_(set),
       tally_(tally),
+      sentinel_(sentinel),
       latest_(set.snapshot()),
       change_(set.snapshot()) {
   if (child == nullptr && request.scope && request.scope->follows_tasks()) attached_.emplace(*request.scope);
@@ -103,7 +106,8 @@ Result<void> Run::finish(const IntervalHandler& on_interval) {
     const bool interval_due = next_interval_ && (over || now >= next_interval_);
     if (over || interval_due || (next_probe_ && now >= next_probe_)) read();
     if (interval_due && request_.interval) {
-      PMUKIT_TRY(close_interval(on_interval));
+      const bool starting = !over && now < *started_ + kSlowestStart && !missed().empty();
+      if (!starting) PMUKIT_TRY(close_interval(on_interval));
       // Ends stay on the grid that the start laid down. One that was missed is skipped.
       const Duration step = *request_.interval;
       next_interval_ = *started_ + ((read_at_ - *started_) / step + 1) * step;
@@ -127,6 +131,8 @@ Times Run::times() const {
   return times;
 }
 
-std::string_view Run::missed() const { return started_ ? "" : "the run ended before the delay did"; }
+std::string_view Run::missed() const {
+  return started_ ? sentinel_.missed() : "the run ended before the delay did";
+}
 
 }  // namespace pmukit::stat

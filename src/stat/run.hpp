@@ -11,6 +11,7 @@
 #include "stat/attached.hpp"
 #include "stat/report.hpp"
 #include "stat/request.hpp"
+#include "stat/sentinel.hpp"
 
 namespace pmukit::stat {
 
@@ -21,7 +22,7 @@ class Run {
 
   /// `child` is null, or held before its exec. `turns` is how many groups take turns on the counters.
   Run(const Request& request, count::Launcher& launcher, count::Child* child, count::CounterSet& set,
-      count::Tally& tally, std::uint32_t turns);
+      count::Tally& tally, const Sentinel& sentinel, std::uint32_t turns);
 
   /// Starts the counters, unless they wait for a delay. Call it just before the child is released.
   void begin();
@@ -30,7 +31,7 @@ class Run {
   Result<void> finish(const IntervalHandler& on_interval);
 
   [[nodiscard]] Times times() const;
-  /// Why the counters never started; empty if they did.
+  /// Why the counters saw nothing; empty if they did count.
   [[nodiscard]] std::string_view missed() const;
 
  private:
@@ -48,6 +49,7 @@ class Run {
   count::Child* child_;
   count::CounterSet& set_;
   count::Tally& tally_;
+  const Sentinel& sentinel_;
   std::optional<Attached> attached_;
 
   count::Snapshot latest_;

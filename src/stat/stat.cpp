@@ -130,7 +130,7 @@ class Session {
     for (; turn < turns() && (turn == 0 || !interrupted()); ++turn) {
       PMUKIT_TRY(get_ready(turn));
       const std::uint32_t rivals = (request_.exact ? 1 : selection_.plan.turns) + (set_.was_split() ? 1 : 0);
-      Run run(request_, launcher_, child_ ? &*child_ : nullptr, set_, tally_, rivals);
+      Run run(request_, launcher_, child_ ? &*child_ : nullptr, set_, tally_, sentinel_, rivals);
       if (child_ && counts_from_exec()) sentinel_ = Sentinel(kernel_, child_->pid(), request_.inherit);
       run.begin();
       if (!release_command()) return false;
@@ -138,9 +138,7 @@ class Session {
           run.finish([&](double end, double seconds) { return report_interval(summary, end, seconds); }));
       if (child_ && !interrupted()) child_->send(SIGTERM);  // If its time is up and it hasn't ended.
       times.add(run.times());
-      for (const std::string_view why : {run.missed(), sentinel_.missed()}) {
-        if (!why.empty()) missed = why;
-      }
+      if (const std::string_view why = run.missed(); !why.empty()) missed = why;
       if (const std::optional<Error> gap = missed.empty() ? sentinel_.gap(run.times()) : std::nullopt)
         note(*gap);
       if (turns() > 1) compare_run(differences_, selection_, tally_, run.times());
