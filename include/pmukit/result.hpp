@@ -33,6 +33,23 @@ struct Error {
   }
 };
 
+}  // namespace pmukit
+
+/// What Result::value throws if there is no value. The general one would only say "Bad expected access".
+template <>
+class tl::bad_expected_access<pmukit::Error> : public std::exception {
+ public:
+  explicit bad_expected_access(pmukit::Error error) : error_(std::move(error)), message_(error_.message()) {}
+  [[nodiscard]] const char* what() const noexcept override { return message_.c_str(); }
+  [[nodiscard]] const pmukit::Error& error() const { return error_; }
+
+ private:
+  pmukit::Error error_;
+  std::string message_;
+};
+
+namespace pmukit {
+
 template <class T>
 class [[nodiscard]] Result : public tl::expected<T, Error> {
  public:

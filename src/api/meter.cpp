@@ -150,8 +150,11 @@ std::vector<std::string> Meter::notes() const {
       std::span(request_->columns)
           .first(request_->first_column.empty() ? request_->columns.size() : request_->first_column.front());
   for (const Column& column : items) {
+    const Event& event = request_->event_of(column);
     if (set_.outcome(column.places.front()).system_wide)
-      notes.push_back(format("{} counts the whole machine's work", request_->event_of(column).label));
+      notes.push_back(format("{} counts the whole machine's work", event.label));
+    const std::string_view doubt = event.row ? event.row->attribute("Unverified") : "";
+    if (!doubt.empty()) notes.push_back(format("{}: it may count something else: {}", event.label, doubt));
   }
   return notes;
 }

@@ -144,6 +144,8 @@ TEST(CounterNames, AreRefusedWithACause) {
   const Error misspelt = refusal(Counters::open("task-clock,page-fualts"));
   EXPECT_EQ(misspelt.kind, ErrorKind::unknown_event);
   EXPECT_THAT(misspelt.message(), HasSubstr("page-faults"));
+  EXPECT_THAT([] { Counters::open("page-fualts").value(); },
+              testing::ThrowsMessage<std::exception>(HasSubstr("page-faults")));
   EXPECT_THAT(refusal(Counters::open(" ")).message(), HasSubstr("nothing to count"));
   EXPECT_EQ(refusal(Counters::open("", {.metrics = {"half=cycles/"}})).kind, ErrorKind::usage);
   EXPECT_THAT(refusal(Counters::open("cycles", {.dialect = "klingon"})).message(), HasSubstr("klingon"));

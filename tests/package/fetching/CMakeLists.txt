@@ -12,6 +12,7 @@ file(GLOB sources ${tests}/api/*_test.cpp)
 # These two reach inside the library.
 list(FILTER sources EXCLUDE REGEX "(scripted|guest)_test")
 add_executable(api_test ${sources})
+set_target_properties(api_test PROPERTIES UNITY_BUILD ON)
 target_include_directories(api_test PRIVATE ${tests})
 target_compile_features(api_test PRIVATE cxx_std_20)
 target_compile_options(api_test PRIVATE -fsanitize=thread -g1)
