@@ -71,8 +71,10 @@ class Precedence {
     if (Refusal refusal = look_up(event); refusal || !event.row) return refusal;
     Codes& codes = reading_.composition.codes;
     const Codes theirs = codes_of(event, codes);
-    if (with_filter(*request_.event, theirs) != with_filter(*request_.event, codes))
-      own_ = std::exchange(codes, theirs);
+    if (!differ(theirs, codes)) return {};
+    if (theirs[1] != codes[1] || theirs[2] != codes[2])
+      reading_.composition.defaults = {};  // They set other filters.
+    own_ = std::exchange(codes, theirs);
     return {};
   }
 
@@ -106,6 +108,11 @@ class Precedence {
                        [&](const Pmu* other) { return other->family == pmu.family; });
   }
 
+  [[nodiscard]] bool differ(const Codes& a, const Codes& b) const {
+    return to_config(table_, with_filter(*request_.event, a)) !=
+           to_config(table_, with_filter(*request_.event, b));
+  }
+
   /// A row that leaves the filters to the user keeps libpfm4's, without which some events count nothing.
   [[nodiscard]] Codes codes_of(const Event& event, const Codes& own) const {
     Codes codes = to_codes(table_, {event.config[0] ^ request_.event->config_fixup, event.config[1]});
@@ -132,7 +139,7 @@ class Precedence {
       if (((codes[0] ^ mask.codes[0]) & kEventSelect) != 0) {
         return {Status::combination, Reason::conflict, tables_.text(mask.entry.name), "another mask"};
       }
-      is_disputed = is_disputed || with_filter(event, codes) != with_filter(event, mask.codes);
+      is_disputed = is_disputed || differ(codes, mask.codes);
       add_bits(all, codes);
     }
     if (!is_disputed) return {};
@@ -200,9 +207,11 @@ bool is_present(const Tables& tables, const PmuRecord& pmu, const Platform& plat
 }
 
 Bits withheld_from_generic(const Tables& tables, std::string_view model) {
-  const auto pmus = tables.pmus_of(model);
-  if (pmus.empty() || tables.pmu(pmus.front()).type != PmuType::core) return 0;
-  return kLevels & ~tables.table(tables.pmu(pmus.front())).perf_levels;
+  for (const std::uint32_t index : tables.pmus_of(model)) {
+    const PmuRecord& pmu = tables.pmu(index);
+    if (pmu.type == PmuType::core) return kLevels & ~tables.table(pmu).perf_levels;
+  }
+  return 0;
 }
 
 bool is_raw_table(const Tables& tables, const TableRecord& table) {

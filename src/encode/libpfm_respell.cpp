@@ -211,14 +211,19 @@ class Respeller {
     for (std::size_t first = 0; first < fitting.size() && !found_; ++first) {
       MaskSet chosen;
       Codes covered{};
-      for (const std::size_t i : std::span(fitting).subspan(first)) {
-        if (has_bits(covered, masks[i].codes) || !(tables_.set(masks[i].excludes) & chosen).empty()) continue;
-        chosen.add(i);
-        add_bits(covered, masks[i].codes);
+      // A mask that adds no bits may still be needed, to keep a default away.
+      for (const bool must_add : {true, false}) {
+        for (const std::size_t i : std::span(fitting).subspan(first)) {
+          if ((must_add && has_bits(covered, masks[i].codes)) ||
+              !(tables_.set(masks[i].excludes) & chosen).empty())
+            continue;
+          chosen.add(i);
+          add_bits(covered, masks[i].codes);
+        }
+        std::string spec = name;
+        for (const std::size_t i : chosen) append(spec, ":{}", tables_.text(masks[i].entry.name));
+        propose_modified(spec, table, event);
       }
-      std::string spec = name;
-      for (const std::size_t i : chosen) append(spec, ":{}", tables_.text(masks[i].entry.name));
-      propose_modified(spec, table, event);
     }
   }
 

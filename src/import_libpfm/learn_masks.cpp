@@ -30,6 +30,7 @@ class MaskLearner {
     for (const std::size_t i : named_) find_company(i);
     for (const std::size_t i : named_) find_needs(i);
     find_conflicts();
+    for (const std::size_t i : named_) shed_defaults(i);
     find_number_field();
     return std::move(learned_);
   }
@@ -130,6 +131,21 @@ class MaskLearner {
         mask(a).excludes.add(b);
         mask(b).excludes.add(a);
       }
+    }
+  }
+
+  /// Two defaults may share a bit, which then seems to be the mask's own until both are replaced.
+  void shed_defaults(std::size_t index) {
+    MaskSet chosen = MaskSet::of(index);
+    MaskSet defaults = mask(index).defaults;
+    if (defaults.empty() || defaults.single()) return;
+    for (const std::size_t other : named_ - chosen) {
+      const MaskSet fewer = defaults & mask(other).defaults;
+      if (fewer == defaults || !(mask(other).excludes & chosen).empty() || mask(other).defaults.empty())
+        continue;
+      if (attempt(chosen | MaskSet::of(other)) != Status::ok) continue;
+      chosen.add(other);
+      defaults = fewer;
     }
   }
 

@@ -21,6 +21,8 @@ struct Name {
   std::string_view description, details;
   Config config;
   bool is_precise = false;
+  bool is_whole =
+      true;  // Otherwise it lacks a modifier, and has a row only to be compared with the one that wins.
 };
 
 std::string canonical_name(const Tables& tables, const Request& request, const Composition& composition) {
@@ -39,24 +41,26 @@ Result<void> add_name(std::vector<Name>& names, const Tables& tables, const PmuR
   std::string name = std::string(tables.text(event.entry.name)) + attributes;
   Request request;
   Composition composition;
-  const bool accepted = !read_request(tables, table, event, attributes, Layer::raw, 0, request) &&
-                        !compose(tables, table, request, composition);
+  if (read_request(tables, table, event, attributes, Layer::raw, 0, request) ||
+      compose_names(tables, request, composition))
+    return {};
+  const bool is_whole = !compose_modifiers(tables, table, request, {}, composition);
   const std::string spec = format("{}::{}", tables.text(pmu.name), name);
   const Answer answer = ask(spec);
-  if (accepted && (!answer || answer.codes != composition.codes)) {
+  if (is_whole && (!answer || answer.codes != composition.codes)) {
     return fail(ErrorKind::unsupported,
                 format("this libpfm4 encodes {} by a rule that pmukit doesn't know", spec),
                 "take its PMU out of data/libpfm/pmus.toml");
   }
-  if (!accepted) return {};
+
   Config config = to_config(table, composition.codes);
   config[0] ^= request.event->config_fixup;
   const Entry& entry = mask != nullptr ? mask->entry : event.entry;
   const std::string canonical = canonical_name(tables, request, composition);
   const bool is_alias = !same_name(canonical, name);
   names.push_back({std::move(name), is_alias ? canonical : "", tables.text(entry.description),
-                   mask != nullptr ? tables.text(event.entry.description) : "", config,
-                   entry.is_precise != 0});
+                   mask != nullptr ? tables.text(event.entry.description) : "", config, entry.is_precise != 0,
+                   is_whole});
   return {};
 }
 
@@ -107,7 +111,9 @@ std::vector<catalog::DraftEvent> model_rows(const catalog::Draft& draft, std::st
   const std::vector<Field> fields = spelling_fields(*find_descriptor(draft, model, placement.family));
   std::vector<catalog::DraftEvent> rows;
   for (const Name& name : names) {
-    if (!added.insert(to_lower(name.name)).second) continue;
+    if ((!name.is_whole && !winners.contains(to_lower(name.name))) ||
+        !added.insert(to_lower(name.name)).second)
+      continue;
     catalog::DraftEvent& row =
         rows.emplace_back(catalog::DraftEvent{.name = name.name,
                                               .pmu = placement.family,

@@ -1,0 +1,71 @@
+// Which of libpfm4's names another table gives other bits, as the catalog records it.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "encode/libpfm_request.hpp"
+#include "encode/resolve.hpp"
+#include "libpfm/oracle.hpp"
+
+namespace pmukit::test {
+
+/// A described platform for each of libpfm4's PMUs.
+class Disputes {
+ public:
+  const Platform& platform(std::string_view pmu) {
+    const libpfm::PmuRecord* record = tables_.find_pmu(pmu);
+    const std::string_view model = record != nullptr ? tables_.text(record->model) : "";
+    auto found = platforms_.find(model);
+    if (found == platforms_.end()) {
+      found =
+          platforms_.emplace(model, must(Platform::describe(catalogs_, model.empty() ? "amdzen5" : model)))
+              .first;
+    }
+    return found->second;
+  }
+
+  /// Whether the spec's event, or one of its masks, has a row of libpfm4's and a winning row with other bits,
+  /// or is an alias of such a name.
+  bool is_recorded(const std::string& text) {
+    const libpfm::Spec spec = libpfm::Spec::parse(text).value_or(libpfm::Spec());
+    const std::string_view pmu = spec.pmu.value_or("");
+    const Platform& on = platform(pmu);
+    const libpfm::TableRecord& table = tables_.table(*tables_.find_pmu(pmu));
+    const libpfm::EventRecord* event = tables_.find_event(table, spec.event);
+    libpfm::Request request;
+    if (event == nullptr ||
+        read_request(tables_, table, *event, spec.attributes, libpfm::Layer::perf_extended, 0, request)
+                .status == libpfm::Status::not_found)
+      return false;
+    bool found = request.written_masks.empty() && is_disputed(on, spec.event);
+    for (const std::size_t mask : request.written_masks | request.masks) {
+      for (const libpfm::EventRecord* named : {event, request.event}) {
+        found = found || is_disputed(on, format("{}.{}", tables_.text(named->entry.name),
+                                                tables_.text(tables_.mask(*request.event, mask).entry.name)));
+      }
+    }
+    return found;
+  }
+
+ private:
+  static bool is_disputed(const Platform& on, std::string_view name) {
+    const auto bits = [&](catalog::EventRow row) {
+      Events events;
+      must(append_row(events, on, row));
+      return events.front().config;
+    };
+    const auto winner = on.model()->find_event(name);
+    const auto own =
+        on.model()->tables().empty() ? std::nullopt : on.model()->tables().back().find_event(name);
+    if (!winner || !own) return false;
+    if (!winner->is(*own)) return bits(*winner) != bits(*own);
+    return !own->attribute("AliasOf").empty() && is_disputed(on, own->attribute("AliasOf"));
+  }
+
+  Catalogs catalogs_ = {must(catalog::Catalog::installed())};
+  libpfm::Tables tables_ = libpfm::Tables::of(catalogs_);
+  std::map<std::string_view, Platform> platforms_;
+};
+
+}  // namespace pmukit::test
