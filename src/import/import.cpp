@@ -169,7 +169,7 @@ class Importer {
     std::vector<std::string> folders;
     bool found = false;
     for (const std::string& name : PMUKIT_TRY(list_folder(folder))) {
-      const std::string path = folder + "/" + name;
+      const std::string path = format("{}/{}", folder, name);
       if (name.starts_with('.')) continue;
       if (has_suffix(name, ".json")) json_files.push_back(path);
       if (is_folder(path) && depth < kDeepestSearch) folders.push_back(path);

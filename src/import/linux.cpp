@@ -44,7 +44,7 @@ class LinuxReader {
   Result<void> read_standard_rows(const std::string& folder) {
     for (const std::string& name : PMUKIT_TRY(list_folder(folder))) {
       if (!has_suffix(name, ".json")) continue;
-      for (JsonRow& row : PMUKIT_TRY(read_json_rows(folder + "/" + name)).rows) {
+      for (JsonRow& row : PMUKIT_TRY(read_json_rows(format("{}/{}", folder, name))).rows) {
         for (const std::string_view key : {"EventName", "MetricName"}) {
           if (!row[key].empty()) standard_[to_lower(row[key])] = row;
         }
@@ -55,7 +55,7 @@ class LinuxReader {
 
   Result<void> read_folder(const std::string& folder, const std::string& model, int depth) {
     for (const std::string& name : PMUKIT_TRY(list_folder(folder))) {
-      const std::string path = folder + "/" + name;
+      const std::string path = format("{}/{}", folder, name);
       if (name.starts_with('.')) continue;
       if (has_suffix(name, ".json")) {
         if (depth > 0) PMUKIT_TRY(read_file(path, model));
@@ -165,7 +165,7 @@ std::optional<std::string> find_linux_tables(const std::string& path) {
 
 Result<void> read_linux_tree(catalog::Draft& draft, const std::string& folder) {
   for (const std::string& arch : PMUKIT_TRY(list_folder(folder))) {
-    const std::string path = folder + "/" + arch;
+    const std::string path = format("{}/{}", folder, arch);
     if (exists(path + "/mapfile.csv")) {
       PMUKIT_TRY(read_linux_arch(draft, path));
     } else if (arch != "test" && is_folder(path)) {

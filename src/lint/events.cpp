@@ -93,7 +93,10 @@ Result<void> check_events(Findings& out, const Platform& platform, Entries entri
   plan::Schedulers schedulers(platform, options);
   std::map<std::string_view, std::size_t> unchecked;
   for (const Entry& entry : entries) {
-    if (entry.pmu == nullptr && !lists_all_pmus(*platform.model())) {
+    if (const std::size_t at = entry.row.name().find_first_of(" \t\n,:/={}"); at != std::string_view::npos) {
+      out.push_back(finding_on(entry, Rule::unencodable,
+                               format("no spec can name it, since '{}' ends a name", entry.row.name()[at])));
+    } else if (entry.pmu == nullptr && !lists_all_pmus(*platform.model())) {
       ++unchecked[entry.row.pmu()];
     } else if (entry.pmu == nullptr) {
       out.push_back(finding_on(entry, Rule::unencodable, format("this CPU has no {} PMU", entry.row.pmu())));

@@ -59,6 +59,8 @@ TEST_F(Lint, AnEventThatCantBeEncoded) {
                           "unencodable,error,haswell,WIDE"));
   EXPECT_EQ(last.status, 1);
   EXPECT_THAT(last.out, HasSubstr("t.toml:4"));
+  EXPECT_THAT(of_json("haswell", R"([{"EventName": "A/B", "EventCode": "1"}])"),
+              ElementsAre("unencodable,error,haswell,A/B"));
 }
 
 TEST_F(Lint, AnEventThatNoCounterTakes) {
