@@ -13,8 +13,9 @@ namespace {
 
 /// What a correction does to one event.
 struct Repair {
-  Terms was;  // The wrong values.
-  Terms now;  // The values that replace them.
+  Terms was;        // The wrong values.
+  Terms now;        // The values that replace them.
+  std::string pmu;  // The PMU that it belongs to instead; may be empty.
   bool drop = false;
 };
 
@@ -27,12 +28,13 @@ struct Correction {
 };
 
 Result<Repair> read_repair(const catalog::DraftNode& node) {
-  PMUKIT_TRY(expect_keys(node, "was now drop"));
+  PMUKIT_TRY(expect_keys(node, "was now pmu drop"));
   Repair repair;
   for (const catalog::DraftNode& part : members(node)) {
     const std::string key = to_lower(part.key);
     if (key == "was") repair.was = PMUKIT_TRY(expect_terms(part));
     if (key == "now") repair.now = PMUKIT_TRY(expect_terms(part));
+    if (key == "pmu") repair.pmu = PMUKIT_TRY(expect_text(part));
     if (key == "drop") repair.drop = !is_false(part);
   }
   if (repair.was.empty()) {
@@ -68,9 +70,11 @@ bool holds(const catalog::DraftEvent& event, const Terms& terms) {
 void repair_event(catalog::DraftEvent& event, std::string_view source, const Repair& repair,
                   const Correction& correction) {
   if (correction.unverified) add_attribute(event.attributes, "Unverified", correction.evidence);
-  if (holds(event, repair.now)) return;
+  if (holds(event, repair.now) && repair.pmu.empty()) return;
   add_attribute(event.attributes, "Corrected",
-                format("{} has {}. {}", source, terms_text(event.terms), correction.evidence));
+                format("{} has {}{}. {}", source, terms_text(event.terms),
+                       repair.pmu.empty() ? "" : " on " + event.pmu, correction.evidence));
+  if (!repair.pmu.empty()) event.pmu = repair.pmu;
   for (const auto& [field, value] : repair.now) term_slot(event.terms, field) = value;
 }
 

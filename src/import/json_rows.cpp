@@ -84,6 +84,8 @@ constexpr auto kJsonKeys = std::to_array<JsonKey>({
     {"PublicDescrition", KeyRole::elsewhere},
     {"EventName", KeyRole::elsewhere},
     {"ELLC", KeyRole::elsewhere},
+    {"Offmodule", KeyRole::elsewhere},
+    {"ProgrammingRestriction", KeyRole::elsewhere},
     {"Offcore", KeyRole::elsewhere},
     {"Precise", KeyRole::elsewhere},
     {"Description", KeyRole::elsewhere},
@@ -220,17 +222,26 @@ Result<void> reencode_fixed_event(catalog::DraftEvent& event, const JsonRow& row
   return {};
 }
 
-/// An I/O stack's unit mask may repeat PortMask and FCMask above its 8 bits, where the driver's field has no
-/// room.
-void drop_repeated_masks(catalog::DraftEvent& event) {
-  const std::uint64_t repeated = term_value(event.terms, "ch_mask") << 12 | term_value(event.terms, "fc_mask")
-                                                                                << 24;
-  if (event.pmu == "uncore_iio" && term_value(event.terms, "umask") > 0xff)
-    term_slot(event.terms, "umask") &= ~repeated;
+/// An I/O stack's unit mask may hold PortMask and FCMask above its 8 bits, where the driver has other fields.
+void split_io_mask(catalog::DraftEvent& event) {
+  const std::uint64_t umask = term_value(event.terms, "umask");
+  if (event.pmu != "uncore_iio" || umask <= 0xff) return;
+  term_slot(event.terms, "umask") = umask & 0xfff;
+  term_slot(event.terms, "ch_mask") |= umask >> 12 & 0xfff;
+  term_slot(event.terms, "fc_mask") |= umask >> 24;
+}
+
+/// Cascade Lake's older names are "OFFCORE_RESPONSE:request=A:response=B", which Linux now writes with dots.
+std::string plain_name(std::string_view written) {
+  std::string name(written);
+  for (const std::string_view tag : {":request=", ":response="}) {
+    if (const std::size_t at = name.find(tag); at != std::string::npos) name.replace(at, tag.size(), ".");
+  }
+  return name;
 }
 
 Result<void> add_row_event(const RowContext& context, const JsonRow& row) {
-  catalog::DraftEvent event{.name = std::string(row["EventName"]), .topic = context.topic};
+  catalog::DraftEvent event{.name = plain_name(row["EventName"]), .topic = context.topic};
   PMUKIT_TRY(describe_row(event, context, row));
   event.period = PMUKIT_TRY(row_number(row, "SampleAfterValue"));
   if (row["ConfigCode"].empty() && row["EventidCode"].empty()) event.terms = {{"event", 0}};
@@ -241,7 +252,7 @@ Result<void> add_row_event(const RowContext& context, const JsonRow& row) {
   if (!filter) return fail_at(row.origin.text(), filter.error());
   for (const auto& [field, value] : *filter) term_slot(event.terms, field) |= value;
   PMUKIT_TRY(read_extra_register(context, event, row));
-  drop_repeated_masks(event);
+  split_io_mask(event);
   PMUKIT_TRY(reencode_fixed_event(event, row));
 
   for (const catalog::DraftAttribute& field : row.fields) {

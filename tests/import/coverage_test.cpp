@@ -96,11 +96,13 @@ TEST(Coverage, EveryEventOfEveryModelEncodesByName) {
 }
 
 TEST(Coverage, TheSocketClockIsCountedOnce) {
-  const Platform haswell = described("haswell");
-  const auto row = haswell.model()->find_event("UNC_CLOCK.SOCKET");
-  ASSERT_TRUE(row);
-  EXPECT_EQ(row->pmu(), "uncore_cbox_0");
-  EXPECT_FALSE(row->next_namesake());
+  for (const char* cpu : {"sandybridge", "ivybridge", "haswell", "broadwell", "skylake"}) {
+    const Platform platform = described(cpu);
+    const auto row = platform.model()->find_event("UNC_CLOCK.SOCKET");
+    ASSERT_TRUE(row) << cpu;
+    EXPECT_EQ(row->pmu(), "uncore_cbox_0") << cpu;
+    EXPECT_FALSE(row->next_namesake()) << cpu;
+  }
 }
 
 }  // namespace

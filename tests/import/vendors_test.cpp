@@ -64,6 +64,7 @@ TEST_F(Perfmon, UncoreRowsGetTheDriversCodes) {
   scratch.write("chip_uncore.json", with_header(R"(
     {"EventName": "LINK", "Unit": "QPI LL", "EventCode": "0x2", "UMask": "0x18", "ExtSel": "1", "Filter": "na"},
     {"EventName": "POWER", "Unit": "PCU", "EventCode": "0x80", "UMask": "0x40", "ExtSel": "1"},
+    {"EventName": "OLD:request=A:response=B.C", "EventCode": "0xb7", "ProgrammingRestriction": "None"},
     {"EventName": "LOOKUP", "Unit": "CBO", "EventCode": "0x34", "Filter": "CBoFilter0[23:17]"},
     {"EventName": "TOR", "Unit": "CHA", "EventCode": "0x35", "Filter": "Filter1", "FILTER_VALUE": "0x40433"},
     {"EventName": "UNC_CLOCK.SOCKET", "Unit": "NCU", "EventCode": "0x0", "UMask": "0x1", "Counter": "FIXED"},
@@ -72,6 +73,7 @@ TEST_F(Perfmon, UncoreRowsGetTheDriversCodes) {
   load("chip_uncore.json");
   EXPECT_EQ(spelt("LINK"), "chip uncore_qpi/event=0x102,umask=0x18/");
   EXPECT_EQ(spelt("POWER"), "chip uncore_pcu/event=0x80,config=0x204000/");
+  EXPECT_EQ(attribute("OLD.A.B.C", "Unverified"), "");
   EXPECT_EQ(spelt("LOOKUP"), "chip uncore_cbox/event=0x34/");
   EXPECT_EQ(spelt("TOR"), "chip uncore_cha/event=0x35,config1=0x4043300000000/");
   EXPECT_EQ(spelt("UNC_CLOCK.SOCKET"), "chip uncore_clock/event=0xff/");
