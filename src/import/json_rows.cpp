@@ -187,6 +187,8 @@ Result<void> read_extra_register(const RowContext& context, catalog::DraftEvent&
   if (!field.empty()) {
     term_slot(event.terms, field) = value;
   } else if (index != 0) {
+    // No PMU has this field, so the event is refused rather than counted without its register.
+    term_slot(event.terms, "msr_" + hex(index)) = value;
     doubt(context, event, format("it needs the register {}, which pmukit doesn't know", hex(index)));
   }
   return {};
