@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <new>
 
 #include "base/error.hpp"
@@ -36,7 +37,7 @@ template <class Handle, class Make>
 Handle* new_handle(pmukit_error** error, Make make) noexcept {
   Handle* handle = nullptr;
   guarded(error, [&]() -> Result<void> {
-    handle = new Handle{PMUKIT_TRY(make())};
+    handle = std::make_unique<Handle>(Handle{PMUKIT_TRY(make())}).release();
     return {};
   });
   return handle;

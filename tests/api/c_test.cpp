@@ -77,7 +77,7 @@ TEST(CApi, FillsAnAttrAndPlans) {
 TEST(CApi, TurnsEveryMistakeIntoAnError) {
   pmukit_error* error = nullptr;
   const auto taken = [&] {
-    const std::string text = pmukit_error_kind(error) + std::string(": ") + pmukit_error_message(error);
+    std::string text = pmukit_error_kind(error) + std::string(": ") + pmukit_error_message(error);
     pmukit_error_free(error);
     return text;
   };

@@ -7,6 +7,7 @@
 #include "kernel/user_read.hpp"
 #include "pmukit/pmukit.h"
 #include "scripted/kernel.hpp"
+#include "scripted/sysroot.hpp"
 
 namespace {
 thread_local long allocations = 0;
@@ -181,6 +182,34 @@ TEST_F(Scripted, AThreadThatCannotCountMakesTheMergeAnEstimate) {
   EXPECT_EQ(merged.status, Status::estimated);
   EXPECT_EQ(merged.coverage, 0.5);
   EXPECT_THAT(merged.reason, testing::HasSubstr("descriptor"));
+}
+
+TEST_F(Scripted, AnUncoreIsSummedOverBoxesButNeverOverThreads) {
+  MadeUpSysroot root;
+  root.make_broadwell_ep();
+  options = {.sysroot = root.path()};
+  const std::string name = "uncore_imc/cas_count_read/";
+  const Report report = over(1 << 20, name);
+  EXPECT_EQ(report[name].value, 2 * MadeUpSysroot::kMemoryBoxes * 64);
+  EXPECT_EQ(report[name].unit, "MiB");
+  EXPECT_THAT(report.notes, testing::Contains(testing::HasSubstr("whole machine")));
+
+  Regions regions = must(api::Access::regions(kernel, request(name)));
+  const auto work = [&] {
+    const Region region(regions, "work");
+    kernel.run(1 << 20);
+  };
+  work();
+  EXPECT_EQ(regions.report().find("work")->report[name].value, report[name].value);
+  std::thread(work).join();
+  EXPECT_FALSE(regions.report().find("work")->report[name].value);
+}
+
+TEST_F(Scripted, TheSystemIsEveryCpu) {
+  MadeUpSysroot root;
+  root.make_broadwell_ep();
+  options = {.sysroot = root.path(), .scope = Scope::system};
+  EXPECT_EQ(over(1000, "cpu-clock")["cpu-clock"].count, 2000U);
 }
 
 TEST(ReadPath, AllocatesNothing) {

@@ -70,6 +70,16 @@ TEST_F(Doctor, NamesTheHighestParanoidLevelThatWouldDo) {
   EXPECT_THAT(verdict("system-wide"), ContainsRegex("^unavailable: .*CAP_PERFMON.*paranoid=0"));
 }
 
+TEST_F(Doctor, NamesUncoreFamiliesIfTheyMayBeCounted) {
+  EXPECT_THAT(verdict("uncore"), ContainsRegex("^unavailable: .*load their driver"));
+  for (const char* box : {"uncore_imc_0", "uncore_imc_1"})
+    facts.pmus.push_back(
+        {.name = box, .family = "uncore_imc", .kind = PmuKind::uncore, .type = 20, .cpus = {0}});
+  EXPECT_EQ(verdict("uncore"), "ok: uncore_imc; ");
+  kernel.refuse = [](const test::ScriptedEvent& event) { return event.target.cpu_wide() ? EACCES : 0; };
+  EXPECT_THAT(verdict("uncore"), ContainsRegex("^unavailable: .*paranoid=0"));
+}
+
 TEST_F(Doctor, RecognisesSeccomp) {
   privileges.seccomp = true;
   kernel.refuse = [](const test::ScriptedEvent&) { return EPERM; };
