@@ -1,1 +1,1 @@
-pmukit_module(count pmukit_diagnose)
+pmukit_module(count pmukit_diagnose pmukit_plan)

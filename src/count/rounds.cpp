@@ -146,13 +146,16 @@ class Rounds {
       const Outcome& outcome = set.outcome(place);
       Exact& item = attempt.items[request.events[i].item];
       attempt.tried &= outcome.tried;
-      item.counter = plan.groups[place.group].members[place.member].counter;
+      const plan::Group& group = plan.groups[place.group];
+      item.counter = group.members[place.member].counter;
       item.user_only |= outcome.user_only;
       if (outcome.failure) {
         item.failure = outcome.failure;
         attempt.crowded |= request.scarce && outcome.failure->kind == ErrorKind::limit;
       } else if (auto counts = meter.counts(plan.events[first_event + i].item); counts && outcome.tried) {
         item.counts = std::move(*counts);
+      } else if (group.impossible) {  // An older driver opens it, and then never runs it.
+        item.failure = {ErrorKind::unsupported, group.reason};
       } else if (!item.failure) {
         item.failure = starvation(request.events[i]);
         attempt.crowded = true;
@@ -201,6 +204,9 @@ class Rounds {
       const bool put_off = !attempts[i].tried && any_tried;
       const bool crowded = !put_off && attempts[i].crowded && rivals > 1;
       if (crowded) most_scarce_ = rivals > 8 ? rivals / 2 : rivals - 1;
+      // One that starves even alone was itself at fault, so there may be room for the rest after all.
+      if (attempts[i].crowded && !put_off && rivals == 1) most_scarce_ = kHardwareWindow;
+
       if (put_off || crowded) {
         again.push_back(std::move(window[i]));
       } else {

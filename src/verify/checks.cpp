@@ -44,15 +44,7 @@ class Chooser {
   /// Checks of every event that has a rule.
   Result<void> add_ruled() {
     for (const Rule& rule : rules_.events) {
-      auto events = encode(platform_, rule.spec, Dialect::perf);
-      if (events) {
-        for (Event& event : *events) add_ruled_event(std::move(event), rule);
-      } else if (rule.required || events.error().kind == ErrorKind::usage) {
-        return fail(events.error().kind, format("{}: {}", rule.spec, events.error().cause),
-                    events.error().remedy, rule.origin);
-      } else if (events.error().kind == ErrorKind::permission) {
-        checks_.push_back(unencodable(CheckKind::counts, rule.spec, events.error(), false));
-      }
+      for (Event& event : PMUKIT_TRY(events_in(rule, rule.spec))) add_ruled_event(std::move(event), rule);
     }
     return {};
   }
@@ -70,9 +62,9 @@ class Chooser {
     narrowed_ = true;
   }
 
-  void add_pairs() {
+  Result<void> add_pairs() {
     singles_ = checks_.size();
-    for (const PairRule& rule : rules_.twins) add_pair_rule(CheckKind::fixed, rule);
+    for (const PairRule& rule : rules_.twins) PMUKIT_TRY(add_pair_rule(CheckKind::fixed, rule));
     Events generic;
     for (const Symbol& symbol : symbols()) {
       if (symbol.kind == EventKind::generic) append_symbol(generic, platform_, symbol);
@@ -80,12 +72,26 @@ class Chooser {
     for (const std::uint64_t config : cache_events())
       append_generic(generic, platform_, PERF_TYPE_HW_CACHE, config);
     for (Event& event : generic) add_generic_pair(std::move(event));
-    for (const PairRule& rule : rules_.distinct) add_pair_rule(CheckKind::distinct, rule);
+    for (const PairRule& rule : rules_.distinct) PMUKIT_TRY(add_pair_rule(CheckKind::distinct, rule));
+    return {};
   }
 
   std::vector<Check> checks() && { return std::move(checks_); }
 
  private:
+  /// None for a spec that this machine lacks, since a suite serves many models.
+  Result<Events> events_in(const Source& rule, std::string_view spec) {
+    auto events = encode(platform_, spec, Dialect::perf);
+    if (events) return events;
+    const Error& error = events.error();
+    if (error.kind == ErrorKind::permission) {
+      checks_.push_back(unencodable(CheckKind::counts, spec, error, false));
+    } else if (rule.required || error.kind == ErrorKind::usage) {
+      return fail(error.kind, format("{}: {}", spec, error.cause), error.remedy, rule.origin);
+    }
+    return Events();
+  }
+
   void add_ruled_event(Event event, const Rule& rule) {
     const GenericMapping mapping = generic_mapping(platform_, event);
     // Two rules may reach one event by different spellings; the first wins.
@@ -132,12 +138,13 @@ class Chooser {
     checks_.push_back({kind, {in_user_mode(std::move(first)), in_user_mode(std::move(second))}});
   }
 
-  void add_pair_rule(CheckKind kind, const PairRule& rule) {
-    const Events seconds = encode(platform_, rule.second, Dialect::perf).value_or(Events());
-    for (const Event& first : encode(platform_, rule.first, Dialect::perf).value_or(Events())) {
+  Result<void> add_pair_rule(CheckKind kind, const PairRule& rule) {
+    const Events seconds = PMUKIT_TRY(events_in(rule, rule.second));
+    for (const Event& first : PMUKIT_TRY(events_in(rule, rule.first))) {
       const auto second = std::ranges::find(seconds, first.pmu, &Event::pmu);
       if (second != seconds.end()) add_pair(kind, first, *second);
     }
+    return {};
   }
 
   void add_generic_pair(Event generic) {
@@ -181,7 +188,7 @@ Result<std::vector<Check>> choose_checks(const Platform& platform, std::span<con
   Chooser chooser(platform, PMUKIT_TRY(read_rules(*platform.model())));
   PMUKIT_TRY(chooser.add_ruled());
   if (!specs.empty()) chooser.narrow_to(specs, dialect);
-  chooser.add_pairs();
+  PMUKIT_TRY(chooser.add_pairs());
   return std::move(chooser).checks();
 }
 

@@ -196,6 +196,9 @@ Judgement judge_difference(const Profile& profile, const Profile& other) {
   const bool alike = all_fit(trials);
   Judgement result = untested(profile, alike ? "they count alike on every workload, and should differ" : "");
   result.verdict = alike ? Verdict::aliased : Verdict::distinct;
+  const auto tells = [&](const Trial& trial) { return alike ? trial.slope->per_step : trial.error(); };
+  result.telling = std::ranges::max_element(trials, {}, tells)->observation();
+  result.telling->expected.reset();
   return result;
 }
 

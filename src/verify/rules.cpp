@@ -113,6 +113,8 @@ Result<Expectation> read_expectation(Node rule) {
   return expectation;
 }
 
+Source source_of(Node suite, Node entry) { return {entry.origin(), static_cast<bool>(suite["models"])}; }
+
 class RuleReader {
  public:
   explicit RuleReader(const Model& model) : model_(model) {}
@@ -162,15 +164,14 @@ class RuleReader {
         return bad_rule(entry, format("'{}' needs a second event", entry.key()),
                         R"(write "FIRST" = "SECOND")");
       }
-      pairs.push_back({entry.key(), entry.text()});
+      pairs.push_back({source_of(suite, entry), entry.key(), entry.text()});
     }
     return {};
   }
 
   Result<void> add(Node suite) {
     for (const Node entry : PMUKIT_TRY(fresh(suite, "events"))) {
-      rules_.events.push_back(
-          {entry.key(), PMUKIT_TRY(read_expectation(entry)), entry.origin(), !!suite["models"]});
+      rules_.events.push_back({source_of(suite, entry), entry.key(), PMUKIT_TRY(read_expectation(entry))});
     }
     PMUKIT_TRY(add_pairs(rules_.twins, suite, "twins"));
     return add_pairs(rules_.distinct, suite, "distinct");

@@ -25,14 +25,18 @@ struct Expectation {
   [[nodiscard]] std::optional<workload::Bounds> on(std::string_view name, const workload::Facts& facts) const;
 };
 
-struct Rule {
-  std::string_view spec;
-  Expectation expectation;
+/// Where a rule was written.
+struct Source {
   std::string origin;     // "file:line"
   bool required = false;  // Its suite names this model, so a spec that the model lacks is a mistake.
 };
 
-struct PairRule {
+struct Rule : Source {
+  std::string_view spec;
+  Expectation expectation;
+};
+
+struct PairRule : Source {
   std::string_view first, second;
 };
 

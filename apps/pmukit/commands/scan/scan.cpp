@@ -66,7 +66,6 @@ std::string note_on(const scan::Point& point) {
   return (point.names.empty() ? "not in the catalog; the sum of " : "the sum of ") + point.sum_of;
 }
 
-/// A table also has the catalog's events that didn't count. CSV and JSON have a row for each value that did.
 Result<void> print_points(const scan::Sweep& sweep, const scan::Scan& scan, cli::Format format, bool all) {
   const bool table = format == cli::Format::table;
   cli::RowWriter rows(STDOUT_FILENO, format,
@@ -82,8 +81,7 @@ Result<void> print_points(const scan::Sweep& sweep, const scan::Scan& scan, cli:
                        {"spec"}});
   for (std::size_t index = 0; index < scan.points.size(); ++index) {
     const scan::Point& point = scan.points[index];
-    if (point.state == State::not_reached) continue;
-    if (point.state != State::counted && !all && (!table || point.names.empty())) continue;
+    if (point.state == State::not_reached || (point.state != State::counted && !all)) continue;
     const auto word = [&](std::size_t i) {
       return point.config[i] != 0 ? cli::Cell(cli::Code{point.config[i]}) : cli::Absent{};
     };
@@ -110,9 +108,22 @@ std::string refusals(const scan::Sweep& sweep, const scan::Scan& scan) {
       return !is_refused(point) || point.refusal != first->refusal;
     });
     append(text, "refused {}{}: {}\n", sweep.values_at(index(first)),
-           end - first > 1 ? format(" to {}, the first since", sweep.values_at(index(end) - 1)) : "",
-           first->reason);
+           end - first > 1 ? format(" to {}, as in", sweep.values_at(index(end) - 1)) : "", first->reason);
   }
+}
+
+/// The catalog's events that ended in `state`.
+std::string named_points(const scan::Sweep& sweep, const scan::Scan& scan, State state) {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < scan.points.size(); ++index) {
+    const scan::Point& point = scan.points[index];
+    if (point.state != state || point.names.empty()) continue;
+    names.push_back(format("{}({})", point.names.front(), sweep.values_at(index)));
+  }
+  if (names.empty()) return "";
+  std::string text = format("in the catalog, but {}:\n", to_string(state));
+  cli::append_wrapped(text, join(names, " "), 2, cli::terminal_width(STDOUT_FILENO).value_or(110));
+  return text;
 }
 
 std::size_t points_that_are(State state, const scan::Scan& scan) {
@@ -124,10 +135,12 @@ Result<void> print_scan(const scan::Sweep& sweep, const scan::Scan& scan, cli::F
   if (cli::terminal_width(STDOUT_FILENO))
     PMUKIT_TRY(cli::print(scan::heat_map(sweep, scan, cli::Palette(STDOUT_FILENO).enabled())));
   PMUKIT_TRY(print_points(sweep, scan, output, all));
-  return cli::print(format("\n{}{} values in {} run{}: {} counted, {} silent, {} refused\n",
-                           all ? "" : refusals(sweep, scan), scan.done, scan.runs, scan.runs == 1 ? "" : "s",
-                           points_that_are(State::counted, scan), points_that_are(State::silent, scan),
-                           points_that_are(State::refused, scan)));
+  const std::string rest = all ? ""
+                               : named_points(sweep, scan, State::silent) +
+                                     named_points(sweep, scan, State::refused) + refusals(sweep, scan);
+  return cli::print(format("\n{}{} values in {} run{}: {} counted, {} silent, {} refused\n", rest, scan.done,
+                           scan.runs, scan.runs == 1 ? "" : "s", points_that_are(State::counted, scan),
+                           points_that_are(State::silent, scan), points_that_are(State::refused, scan)));
 }
 
 /// Says what the results can't show, and gives the exit status.
@@ -139,7 +152,7 @@ int conclude(const Platform& platform, const scan::Scan& scan, int interruption)
     return 128 + interruption;
   }
   if (points_that_are(State::refused, scan) < scan.points.size()) return 0;
-  cli::say("every value was refused, the first since " + scan.points.front().reason);
+  cli::say("every value was refused, as in: " + scan.points.front().reason);
   return cli::kExitFindings;
 }
 

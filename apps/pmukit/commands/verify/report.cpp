@@ -30,6 +30,11 @@ std::string label_of(const Finding& finding, std::size_t index) {
   return index == 0 && check.obstacle ? check.obstacle->place : "";
 }
 
+std::string title_of(const Finding& finding) {
+  const std::string other = label_of(finding, 1);
+  return label_of(finding, 0) + (other.empty() ? "" : " vs " + other);
+}
+
 std::string counters_of(const Finding& finding) {
   const bool known = std::ranges::any_of(
       finding.counters, [](const std::string& name) { return !name.empty() && name != "any"; });
@@ -127,8 +132,8 @@ std::string heading(const Platform& platform, std::span<const Finding> findings)
   append(text, "\nperf_event_paranoid {}, NMI watchdog {}, SMT {}",
          settings.paranoid ? std::to_string(*settings.paranoid) : "unknown",
          settings.nmi_watchdog ? "on" : "off", settings.smt ? "on" : "off");
-  if (!cpus.empty()) append(text, "; events for each step of a workload, on CPU {}", format_cpu_list(cpus));
-  return text + "\n\n";
+  if (!cpus.empty()) append(text, "; events for each step of a workload, on CPU {}\n", format_cpu_list(cpus));
+  return text + "\n";
 }
 
 /// What has no numbers is listed under its reason instead, or merely counted.
@@ -153,10 +158,8 @@ Result<void> print_table(std::span<const Finding> findings, bool several_pmus) {
     if (!has_row(finding)) continue;
     const Observation telling = finding.judgement.telling.value_or(Observation{});
     const Event& event = finding.check.events.front();
-    const std::string other = label_of(finding, 1);
     const std::string_view verdict = to_string(finding.judgement.verdict);
-    rows.add({to_string(finding.check.kind),
-              other.empty() ? event.label : format("{} vs {}", event.label, other),
+    rows.add({to_string(finding.check.kind), title_of(finding),
               several_pmus ? std::string_view(event.pmu->name) : "", cli::Code{event.config[0]},
               counters_of(finding),
               is_failure(finding.judgement.verdict) ? to_upper(verdict) : std::string(verdict),
@@ -169,10 +172,12 @@ Result<void> print_table(std::span<const Finding> findings, bool several_pmus) {
 std::string evidence_of(std::span<const Finding> findings, bool verbose, std::size_t width) {
   std::string text;
   for (const Finding& finding : findings) {
-    if (finding.judgement.evidence.empty() || !(verbose || is_failure(finding.judgement.verdict))) continue;
+    const Verdict verdict = finding.judgement.verdict;
+    const bool puzzling = verdict == Verdict::wrong || verdict == Verdict::off_by_factor;
+    if (finding.judgement.evidence.empty() || !(verbose || puzzling)) continue;
     text += '\n';
-    cli::append_printable(text, format("{} ({}) is {}:", label_of(finding, 0), to_string(finding.check.kind),
-                                       to_string(finding.judgement.verdict)));
+    cli::append_printable(
+        text, format("{} ({}): {}", title_of(finding), to_string(finding.check.kind), to_string(verdict)));
     text += '\n';
     cli::append_wrapped(text, evidence_text(finding), 2, width);
   }
@@ -184,9 +189,10 @@ std::string uncounted(std::span<const Finding> findings, bool verbose, std::size
   std::map<std::pair<Verdict, std::string_view>, std::vector<std::string>> by_reason;
   for (const Finding& finding : findings) {
     if (has_row(finding) || finding.judgement.verdict == Verdict::opens) continue;
-    auto& names = by_reason[{finding.judgement.verdict, finding.judgement.reason}];
-    std::string name = label_of(finding, 0);
-    if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
+    const std::string name = label_of(finding, 0);
+    const bool pair = !label_of(finding, 1).empty();
+    by_reason[{finding.judgement.verdict, finding.judgement.reason}].push_back(
+        pair ? format("{}({})", name, to_string(finding.check.kind)) : name);
   }
   std::string text;
   for (auto& [key, names] : by_reason) {

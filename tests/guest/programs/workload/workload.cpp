@@ -1,6 +1,6 @@
-// workload run NAME STEPS: does that much of one of verify's workloads, for another tool to count.
-// workload trace NAME STEPS: single-steps it, and prints its instructions and how many left the straight
-// line.
+// Does each of verify's workloads at two sizes, for other tools to count, and prints a line for each run.
+//   workload run     NAME STEPS; each run is one call of `measured`.
+//   workload trace   NAME STEPS INSTRUCTIONS JUMPS, by single-stepping those that stay in user mode.
 #include "workload/workload.hpp"
 
 #include <elf.h>
@@ -14,6 +14,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+using pmukit::workload::Workload;
+
 namespace {
 
 /// Where a stopped task is, on the architectures whose instructions all have four bytes.
@@ -25,7 +27,7 @@ std::uint64_t program_counter(int pid) {
   return registers[kPlace];
 }
 
-int trace(const pmukit::workload::Workload& work, std::uint64_t steps) {
+void trace(const Workload& work, std::uint64_t steps) {
   const int pid = fork();
   if (pid == 0) {
     ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
@@ -39,23 +41,30 @@ int trace(const pmukit::workload::Workload& work, std::uint64_t steps) {
   for (int status = 0; waitpid(pid, &status, 0) == pid && WIFSTOPPED(status); ++instructions) {
     const std::uint64_t here = program_counter(pid);
     jumps += here != std::exchange(last, here) + 4 ? 1 : 0;
-    if (ptrace(PTRACE_SINGLESTEP, pid, nullptr, nullptr) != 0) return 1;
+    if (ptrace(PTRACE_SINGLESTEP, pid, nullptr, nullptr) != 0) std::abort();
   }
-  std::printf("%ld %ld\n", instructions, jumps);
-  return 0;
+  std::printf(" %ld %ld", instructions, jumps);
 }
 
 }  // namespace
 
+extern "C" [[gnu::noinline]] void measured(const Workload& work, std::uint64_t steps) {
+  work.run(steps);
+  asm volatile("");  // No tail call.
+}
+
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
+  if (argc != 2) return 2;
+  const bool tracing = std::string_view(argv[1]) == "trace";
   constexpr std::array<std::size_t, 3> kCaches = {32 << 10, 256 << 10, 8 << 20};
-  const std::uint64_t steps = std::strtoull(argv[3], nullptr, 10);
-  for (const pmukit::workload::Workload& work : pmukit::workload::make_workloads(kCaches)) {
-    if (work.name != argv[2] || !work.prepare()) continue;
-    if (std::string_view(argv[1]) == "trace") return trace(work, steps);
-    work.run(steps);
-    return 0;
+  for (const Workload& work : pmukit::workload::make_workloads(kCaches)) {
+    if (tracing && !work.in_user_mode) continue;
+    const std::uint64_t small = tracing ? 10 : work.steps;
+    for (const std::uint64_t steps : {small, small * pmukit::workload::kLargestMultiple}) {
+      if (!work.prepare()) return 1;
+      std::printf("%s %lu", std::string(work.name).c_str(), steps);
+      tracing ? trace(work, steps) : measured(work, steps);
+      std::printf("\n");
+    }
   }
-  return 2;
 }
