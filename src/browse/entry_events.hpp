@@ -13,7 +13,7 @@ namespace pmukit::browse {
 /// The entry's event on each box of its PMU.
 Result<Events> events_of(const Platform& platform, const Entry& entry);
 
-/// The names that a PMU's own codes have: the tables' first, then the driver's. Generic events are not codes.
+/// The names of a PMU's own codes, each from the first source that has any. Generic events are not codes.
 using NamesByConfig = std::map<Config, std::vector<std::string>>;
 Result<NamesByConfig> names_by_config(const Platform& platform, const Pmu& pmu);
 

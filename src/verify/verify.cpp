@@ -87,11 +87,19 @@ void find_aliases(std::span<const Subject> subjects, std::vector<Finding>& alias
   }
 }
 
-Result<void> measure_subjects(kernel::Kernel& kernel, const Platform& platform, std::span<Subject> subjects,
-                              int cpu, const Rig& rig) {
-  const std::vector<workload::Workload> workloads = rig.workloads(data_cache_sizes(platform.machine(), cpu));
-  std::vector<Subject*> open;
-  for (Subject& subject : subjects) open.push_back(&subject);
+/// Subjects that may share the counters. A pair that needs the fixed counter is alone, or a neighbour might
+/// take it.
+std::vector<std::vector<Subject*>> batches_of(std::span<Subject> subjects) {
+  std::vector<std::vector<Subject*>> batches(1);
+  for (Subject& subject : subjects) {
+    (subject.finding->check.kind == CheckKind::fixed ? batches.emplace_back() : batches.front())
+        .push_back(&subject);
+  }
+  return batches;
+}
+
+Result<void> measure_subjects(kernel::Kernel& kernel, const Platform& platform, std::vector<Subject*> open,
+                              std::span<const workload::Workload> workloads, const Rig& rig) {
   for (int attempt = 0; attempt < kAttempts && !open.empty(); ++attempt) {
     std::vector<Events> requests;
     for (const Subject* subject : open) requests.push_back(subject->finding->check.events);
@@ -102,7 +110,7 @@ Result<void> measure_subjects(kernel::Kernel& kernel, const Platform& platform, 
       finding.counters.clear();
       for (const Measured& measured : results[i]) finding.counters.push_back(measured.counter);
       open[i]->profile = std::move(results[i].front().profile);
-      if (!open[i]->profile.empty()) finding.cpu = cpu;
+      if (open[i]->profile.empty()) finding.cpu.reset();
     }
     // Noise can bend a slope, but it can't silence a counter.
     std::erase_if(open, [](const Subject* subject) {
@@ -126,6 +134,7 @@ Result<std::vector<Finding>> run_checks(kernel::Kernel& kernel, const Platform& 
     if (auto judgement = judge_unmeasured(kernel, platform, finding.check)) {
       finding.judgement = std::move(*judgement);
     } else if (const auto cpu = count::visit_pmu(visit, *finding.check.events.front().pmu, home)) {
+      finding.cpu = *cpu;
       subjects_on[*cpu].push_back({&finding});
     } else {
       finding.judgement = not_counted(finding.check, cpu.error());
@@ -134,7 +143,10 @@ Result<std::vector<Finding>> run_checks(kernel::Kernel& kernel, const Platform& 
   std::vector<Finding> aliases;
   for (auto& [cpu, subjects] : subjects_on) {
     visit.go_to(cpu);
-    PMUKIT_TRY(measure_subjects(kernel, platform, subjects, cpu, rig));
+    const auto workloads = rig.workloads(data_cache_sizes(platform.machine(), cpu));
+    for (std::vector<Subject*>& batch : batches_of(subjects)) {
+      PMUKIT_TRY(measure_subjects(kernel, platform, std::move(batch), workloads, rig));
+    }
     find_aliases(subjects, aliases);
   }
   std::ranges::move(aliases, std::back_inserter(findings));

@@ -119,7 +119,7 @@ TEST_F(ScriptedScan, NamesCodesAndFindsSums) {
   EXPECT_THAT(draft, HasSubstr("[event.haswell]\n"));
   EXPECT_THAT(draft, HasSubstr("EVENT_C4_UMASK_11 = { terms = \"event=0xc4,umask=0x11\", unverified = true"));
   EXPECT_THAT(draft, Not(HasSubstr("UMASK_05")));
-  EXPECT_THAT(heat_map(sweep_, result, false), HasSubstr("\numask=0x10  ▓▓ ▓▓  .  ."));
+  EXPECT_THAT(heat_map(sweep_, result, false), HasSubstr("\numask=0x10  ██ ▓▓  .  ."));
 }
 
 TEST_F(ScriptedScan, SweepsSeveralFieldsWithTheLastFastest) {

@@ -172,7 +172,16 @@ TEST_F(ScriptedHaswell, CatchesADeadFixedCounter) {
   const Observation& seen = *judgement("fixed instructions instructions").telling;
   EXPECT_EQ(seen.observed, 0);
   EXPECT_EQ(seen.expected->low, 11);
-  EXPECT_THAT(judgement("fixed cycles cycles").reason, HasSubstr("NMI watchdog"));
+  EXPECT_EQ(judgement("fixed cycles cycles").verdict, Verdict::exact);
+}
+
+TEST_F(ScriptedHaswell, AFixedCounterThatTheWatchdogHoldsIsNotPassed) {
+  const Machine machine(
+      MachineFacts{.settings = {.nmi_watchdog = true}, .pmus = {*platform_.core_pmus().front()}});
+  platform_ = must(Platform::make(machine, platform_.model()->catalogs(), "haswell"));
+  EXPECT_THAT(failures({"cycles,instructions"}), IsEmpty());
+  EXPECT_EQ(judgement("fixed cycles cycles").verdict, Verdict::no_test);
+  EXPECT_EQ(judgement("fixed instructions instructions").verdict, Verdict::exact);
 }
 
 TEST_F(ScriptedHaswell, CatchesADeadProgrammableTwin) {
@@ -195,7 +204,7 @@ TEST_F(ScriptedHaswell, CatchesAnAliasedEvent) {
   fault_ = [this](const auto& /*event*/, auto code) {
     return sound(code == kConditional ? kBranches : code);
   };
-  EXPECT_THAT(failures(),
+  EXPECT_THAT(failures({"BR_INST_RETIRED.CONDITIONAL,BR_INST_RETIRED.ALL_BRANCHES"}),
               ElementsAre("counts BR_INST_RETIRED.CONDITIONAL: wrong",
                           "distinct BR_INST_RETIRED.CONDITIONAL BR_INST_RETIRED.ALL_BRANCHES: aliased"));
 }
