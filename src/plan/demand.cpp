@@ -26,6 +26,12 @@ bool has_excludes(const Modifiers& modifiers) {
          modifiers.exclude_idle || modifiers.exclude_host || modifiers.exclude_guest;
 }
 
+bool has_stray_bits(const Pmu& pmu, std::uint64_t config) {
+  std::uint64_t named = 0;
+  for (const Field& field : pmu.fields) named |= field.word == 0 ? field.mask : 0;
+  return named != 0 && (config & ~named) != 0;
+}
+
 void add_partners(const CodePairs& pairs, std::uint64_t code, std::vector<std::uint64_t>& codes) {
   for (const auto& [first, second] : pairs) {
     if (code == first) codes.push_back(second);
@@ -52,7 +58,8 @@ const Demand* DemandTable::of(const Platform& platform, const Event& event) {
   // The kernel never sees the tables, so where its own rules are known they alone decide.
   const bool by_table = !rules_.general || setting_.obey_tables;
   const std::uint64_t mode = event.modifiers.precise | (setting_.data_source ? kDataSourceMode : 0) |
-                             (has_excludes(event.modifiers) ? kExcludesMode : 0);
+                             (has_excludes(event.modifiers) ? kExcludesMode : 0) |
+                             (has_stray_bits(*event.pmu, config[0]) ? kStrayBitsMode : 0);
   return of({config[0], config[1], config[2], config[3], mode},
             by_table ? listed_counters(event) : std::nullopt);
 }
@@ -99,6 +106,10 @@ void DemandTable::apply_rules(const Words& words, Demand& demand) const {
       if (const std::uint64_t stray = value & ~shared.valid) {
         demand.refusal = format("bits {} are reserved in {} ({})", hex(stray), shared.title, rule.source);
         return;
+      }
+      if (shared.spare) {
+        demand.twin_value = value;
+        demand.choosy = (value & ~rules_.shared[*shared.spare].valid) != 0;
       }
       demand.claims.push_back({index, value});
     }

@@ -24,7 +24,9 @@ struct Demand {
   bool unknown = false;  // Nothing says where it may go, so it is safe only alone.
   bool pair = false;
   bool erratum = false;
-  std::string refusal;  // Why the driver refuses it even alone.
+  std::optional<std::uint64_t> twin_value;  // What it puts in a shared register that has a spare...
+  bool choosy = false;                      // ...and whether only one of the two can hold that.
+  std::string refusal;                      // Why the driver refuses it even alone.
   std::vector<Claim> claims;
   std::optional<std::uint8_t> needs;  // Indices into Rules::companions.
   std::optional<std::uint8_t> provides;

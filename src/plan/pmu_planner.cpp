@@ -18,6 +18,17 @@ bool same_levels(const Modifiers& a, const Modifiers& b) {
          std::tie(b.exclude_user, b.exclude_kernel, b.exclude_hv, b.exclude_host, b.exclude_guest);
 }
 
+/// Moves each event that repeats a twin register's value to the end. Earlier, it might take the second
+/// register for the same value, and leave none for another.
+template <class Item, class DemandOf>
+void defer_repeats(std::vector<Item>& group, DemandOf demand_of) {
+  for (auto at = group.end(); at != group.begin();) {
+    const std::optional<std::uint64_t> value = demand_of(*--at)->twin_value;
+    const auto repeats = [&](Item earlier) { return demand_of(earlier)->twin_value == value; };
+    if (value && std::any_of(group.begin(), at, repeats)) std::rotate(at, at + 1, group.end());
+  }
+}
+
 class PmuPlanner {
  public:
   PmuPlanner(const PmuRequest& request, const Options& options, Scheduler& scheduler, Plan& plan)
@@ -39,7 +50,7 @@ class PmuPlanner {
     }
     for (const auto& [number, events] : request_.bundles)
       add_bundle(bundles[number], events, plan_.bundles[number]);
-    for (const Indices& group : pack_sets(cache)) add_group(group, "");
+    for (const Indices& group : pack_sets(cache)) add_group(repeats_last(group), "");
 
     std::ranges::stable_sort(groups_, {}, first_event);
     explain_splits();
@@ -80,13 +91,19 @@ class PmuPlanner {
     return indices;
   }
 
-  /// The order to open events in: companions first, then those that need a pair while pairs are still free.
+  /// The order to open events in: companions first, then those that need a pair or a certain register, while
+  /// it is still free.
   void sort_for_opening(Indices& group) const {
     std::ranges::sort(group, {}, [&](std::uint32_t index) {
       const Demand& demand = *demands_.at(index);
-      return std::tuple(!demand.provides, !demand.pair, index);
+      return std::tuple(!demand.provides, !demand.pair, !demand.choosy, index);
     });
     group.erase(std::unique(group.begin(), group.end()), group.end());
+  }
+
+  [[nodiscard]] Indices repeats_last(Indices group) const {
+    defer_repeats(group, [&](std::uint32_t index) { return demands_.at(index); });
+    return group;
   }
 
   /// One that counts at the same privilege levels, since a top-down event is a share of its leader's count.
@@ -210,7 +227,7 @@ class PmuPlanner {
     const Indices set = with_companions(events);
     if (table_forbids_grouping(bundle.constraint)) {
       placed.split = "its table says " + bundle.constraint;
-    } else if (const auto conflict = conflict_of(set)) {
+    } else if (const auto conflict = conflict_of(repeats_last(set))) {
       placed.split = conflict->reason;
     } else if (set.size() > options_.largest_group) {
       placed.split = format("a group may have at most {} events", options_.largest_group);
@@ -249,6 +266,7 @@ class PmuPlanner {
     return [this, demands, picked = std::vector<const Demand*>()](const EventSet& set) mutable {
       picked.clear();
       for (const std::uint32_t number : set) picked.push_back(demands[number]);
+      defer_repeats(picked, std::identity());
       return set.size() <= options_.largest_group && scheduler_.fits(picked);
     };
   }

@@ -17,6 +17,7 @@ constexpr std::uint64_t kSelectInterrupt = 1U << 20;
 constexpr std::uint64_t kSelectAnyThread = 1U << 21;
 constexpr std::uint64_t kSelectEnable = 1U << 22;
 
+constexpr unsigned kFixedControlFields = 16;
 constexpr std::string_view kMetricCounter = "metric";
 
 constexpr std::uint64_t low_bits(std::uint64_t count) {
@@ -51,6 +52,8 @@ class RegisterWriter {
     const std::string counter = rules_.counter_name(seat.counter);
     if (counter.starts_with(kMetricCounter)) {
       add_metric(event, counter.substr(kMetricCounter.size()));
+    } else if (seat.counter >= kFirstFixed + kFixedControlFields) {
+      return refuse(event, "its counter is beyond the fixed counters' control register");
     } else if (seat.counter >= kFirstFixed) {
       add_counter(event, "fixed_counter", seat.counter - kFirstFixed);
       fixed_control_ |= fixed_control_bits(select) << 4 * (seat.counter - kFirstFixed);

@@ -120,6 +120,7 @@ class RulesReader {
   Result<Rules> read() && {
     for (const Node document : rules_.documents.nodes()) PMUKIT_TRY(check_keys(document));
     PMUKIT_TRY(read_counters());
+    PMUKIT_TRY(check_registers());
     rules_.alternatives = PMUKIT_TRY(read_ranges(find({"alternatives"})));
     rules_.task_alternatives = PMUKIT_TRY(read_ranges(find({"task_alternatives"})));
     PMUKIT_TRY(read_list("precise"));
@@ -155,11 +156,34 @@ class RulesReader {
       rules_.fixed.push_back(name.text());
     }
     if (const Node name = find({"general_name"})) rules_.general_name = name.text();
-    rules_.first_number = static_cast<unsigned>(find({"first_number"}).integer().value_or(0));
+    if (const Node first = find({"first_number"}))
+      rules_.first_number = static_cast<unsigned>(PMUKIT_TRY(number_of(first)));
     rules_.unlimited = find({"unlimited"}).is_true();
     rules_.exact = rules_.general && !find({"at_least"}).is_true();
     rules_.in_order = find({"in_order"}).is_true();
-    rules_.watchdog = find({"watchdog"}).integer();
+    if (const Node code = find({"watchdog"})) rules_.watchdog = PMUKIT_TRY(number_of(code));
+    return {};
+  }
+
+  /// A missing address must not become register 0.
+  [[nodiscard]] Result<void> check_registers() const {
+    const Node registers = find({"registers"});
+    if (!registers) return {};
+    for (const std::string_view key : {"config_mask", "width", "period_bits"}) {
+      if (!find({"registers", key}).integer())
+        return bad_rule(registers, format("`registers` lacks the number '{}'", key));
+    }
+    std::vector<std::string_view> roles = {"select", "counter"};
+    if (!rules_.fixed.empty())
+      roles.insert(roles.end(), {"fixed_counter", "fixed_control", "global_control"});
+    if (std::ranges::count(rules_.fixed, "metric0") > 0) roles.emplace_back("metrics");
+    if (find({"registers", "global_control"}))
+      roles.insert(roles.end(), {"global_control", "global_status", "global_clear"});
+    for (const std::string_view role : roles) {
+      if (!find({"registers", role, "address"}).integer()) {
+        return bad_rule(registers, format("`registers` lacks '{}' with an `address`", role));
+      }
+    }
     return {};
   }
 
@@ -218,7 +242,11 @@ class RulesReader {
     std::vector<Condition> conditions;
     for (const Node test : table.children()) {
       const Bits bits = PMUKIT_TRY(named_bits(test));
-      conditions.push_back({bits, PMUKIT_TRY(read_ranges(test))});
+      CodePairs ranges = PMUKIT_TRY(read_ranges(test));
+      if (std::ranges::any_of(ranges, [](const auto& range) { return range.first > range.second; })) {
+        return bad_rule(test, "a range runs backwards");
+      }
+      conditions.push_back({bits, std::move(ranges)});
     }
     return conditions;
   }
@@ -289,7 +317,8 @@ class RulesReader {
   std::string_view cpu_id_;
   std::vector<std::pair<std::string_view, Bits>> bits_{{"precise", {kModeWord, kPreciseMode}},
                                                        {"data_source", {kModeWord, kDataSourceMode}},
-                                                       {"excludes", {kModeWord, kExcludesMode}}};
+                                                       {"excludes", {kModeWord, kExcludesMode}},
+                                                       {"stray_bits", {kModeWord, kStrayBitsMode}}};
 };
 
 bool all_hold(const std::vector<Condition>& conditions, const Words& words) {

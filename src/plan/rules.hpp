@@ -27,6 +27,8 @@ inline constexpr std::uint8_t kModeWord = 4;
 inline constexpr std::uint64_t kPreciseMode = 3;     // Its precise level.
 inline constexpr std::uint64_t kDataSourceMode = 4;  // Its samples say where data came from.
 inline constexpr std::uint64_t kExcludesMode = 8;    // It has any of the exclude_* bits.
+inline constexpr std::uint64_t kStrayBitsMode =
+    16;  // Its config has bits that are in none of the PMU's fields.
 
 struct Bits {
   std::uint8_t word = 0;

@@ -1,0 +1,290 @@
+// Linux's own drivers, under QEMU, judge the planner's verdicts and the groups that it forms.
+#include <gtest/gtest.h>
+#include <linux/perf_event.h>
+
+#include <cstdlib>
+
+#include "base/format.hpp"
+#include "encode/generic.hpp"
+#include "guest/harness/guest.hpp"
+#include "requests.hpp"
+#include "support/paths.hpp"
+
+namespace pmukit::plan {
+namespace {
+
+struct Driver {
+  std::string model;
+  bool quick = false;  // Tested by default.
+  guest::Machine machine;
+  std::string fields;  // Those that get random values, to reach codes that no table has.
+  std::string extras;  // Specs to draw from, beside the table's.
+  int most_precise = 0;
+  /// x86 only: CPUID leaf 0xa's EAX and EDX, and PERF_CAPABILITIES.
+  std::vector<std::uint64_t> pretence;
+};
+
+void PrintTo(const Driver& driver, std::ostream* out) { *out << driver.model; }
+
+constexpr std::string_view kCommonExtras = "cycles instructions ";
+
+Driver power(const std::string& model, bool quick) {
+  return {.model = model,
+          .quick = quick,
+          .machine = {"ppc64el",
+                      "powerpc64le-linux-gnu",
+                      "linux-image-powerpc64le",
+                      {"qemu-system-ppc64", "-M", "pseries,x-vof=on", "-cpu", model, "-m", "1024"},
+                      "console=hvc0"},
+          .fields =
+              "pmc unit mark cache_sel sample_mode thresh_sel thresh_start thresh_stop thresh_cmp l2l3_sel "
+              "radix_scope",
+          .extras =
+              "branches branch-misses cache-misses LLC-loads LLC-stores r500fa r600f4 r200f4 r400fa r30056 "
+              "r4f052 r34808e "
+              "r67200101e8 r67200201e6 rde200301ea r16080 r26080 r36080 r46080 r6080"};
+}
+
+Driver arm(const std::string& model, bool quick) {
+  return {.model = model,
+          .quick = quick,
+          .machine = guest::arm64(model),
+          .fields = "long long long rdpmc",
+          .extras = "cpu_cycles cpu/event=0x11,long/ cpu/event=0x8,long/"};
+}
+
+guest::Machine x86_machine(const std::string& cpu) {
+  return {"amd64",
+          "x86_64-linux-gnu",
+          "linux-image-6.12-cloud-amd64",
+          {"qemu-system-x86_64", "-cpu", cpu, "-m", "512"},
+          "console=ttyS0 nokaslr nmi_watchdog=0 no_timer_check mitigations=off"};
+}
+
+Driver without_leaf_0xa(const std::string& model, const std::string& cpu, bool quick = false) {
+  return {.model = model,
+          .quick = quick,
+          .machine = x86_machine(cpu),
+          .fields = "event umask cmask inv edge",
+          .extras = "branches branch-misses cache-misses L1-dcache-loads",
+          .pretence = {0, 0, 0}};
+}
+
+struct IntelCore {
+  int number;  // The model number in family 6.
+  std::uint64_t general, fixed;
+  std::uint64_t capabilities;
+  int most_precise;
+};
+
+// PERF_CAPABILITIES: the format of precise records; from Ice Lake on, adaptive records and top-down metrics.
+constexpr std::uint64_t kPebs1 = 0x100, kPebs2 = 0x200, kPebs3 = 0x300, kAdaptivePebs = 0x4400,
+                        kMetrics = 0x8000;
+
+Driver intel(const std::string& model, IntelCore core, bool quick = false) {
+  // The driver trusts the offcore registers only outside a hypervisor.
+  Driver driver = without_leaf_0xa(model, format("Haswell,model={},-hypervisor", core.number), quick);
+  driver.fields += " offcore_rsp ldlat";
+  driver.extras +=
+      " ref-cycles bus-cycles LLC-loads LLC-load-misses mem-loads mem-loads-aux mem-stores slots "
+      "topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound topdown-heavy-ops "
+      "topdown-mem-bound";
+  if (core.most_precise > 0) driver.extras += " mem-loads:p";
+  driver.most_precise = core.most_precise;
+  driver.pretence = {0x0730'0003 | core.general << 8, 0x600 | core.fixed, core.capabilities};
+  return driver;
+}
+
+Driver amd(const std::string& model, const std::string& cpu) {
+  Driver driver = without_leaf_0xa(model, cpu);
+  driver.pretence[0] = 1;  // Any but 0 has gdb add to CPUID; this driver doesn't read leaf 0xa.
+  return driver;
+}
+
+std::vector<Driver> drivers() {
+  return {
+      power("power8", true),
+      power("power9", true),
+      power("power10", false),
+      arm("neoverse-n1", true),
+      arm("cortex-a53", false),
+      without_leaf_0xa("knc", "qemu64,vendor=GenuineIntel,family=11,model=1"),
+      intel("haswell", {0x3c, 4, 3, kPebs2, 3}, true),
+      amd("amdzen1", "EPYC"),
+      intel("nehalemep", {0x1a, 4, 3, kPebs1, 1}),
+      intel("westmereep-dp", {0x2c, 4, 3, kPebs1, 1}),
+      intel("sandybridge", {0x2a, 4, 3, kPebs1, 0}),  // Precise events need microcode that QEMU lacks.
+      intel("ivytown", {0x3e, 4, 3, kPebs1, 1}),
+      intel("broadwellx", {0x4f, 4, 3, kPebs2, 3}),
+      intel("skylakex", {0x55, 4, 3, kPebs3, 3}),
+      intel("icelakex", {0x6a, 8, 4, kAdaptivePebs | kMetrics, 3}),
+      intel("sapphirerapids", {0x8f, 8, 4, kAdaptivePebs | kMetrics, 3}),
+      intel("graniterapids", {0xad, 8, 4, kAdaptivePebs | kMetrics, 3}),
+      intel("silvermont", {0x37, 2, 3, kPebs2, 2}),
+      intel("knightslanding", {0x57, 2, 3, kPebs2, 2}),
+      intel("goldmont", {0x5c, 4, 3, kPebs3, 3}),
+      intel("goldmontplus", {0x7a, 4, 3, kPebs3, 3}),
+      intel("elkhartlake", {0x96, 4, 3, kAdaptivePebs, 3}),
+      intel("alderlaken", {0xbe, 6, 3, kAdaptivePebs, 3}),
+      intel("sierraforest", {0xaf, 8, 3, kAdaptivePebs, 3}),
+  };
+}
+
+/// A line for `open_groups`, and whether the planner says that the driver takes it.
+struct Question {
+  std::string line;
+  bool accepted = false;
+  std::string claim;
+};
+
+class Examiner {
+ public:
+  explicit Examiner(const Driver& driver)
+      : driver_(driver), platform_(cpu(driver.model)), dice_(platform_, 4) {
+    const std::string extras = std::string(kCommonExtras) + driver.extras;
+    for (const std::string_view spec : split(extras, ' ')) dice_.add(spec);
+  }
+
+  void ask_each_event_alone() {
+    for (const Event& event : dice_.all()) ask_verdict({event});
+  }
+
+  void ask_random_group() {
+    const std::size_t counters = must(allowed_counters(platform_, dice_.all().back())).size();
+    Events group = draw(2 + dice_.below(std::max<std::size_t>(counters, 4) + 2));
+    if (const auto slots = encode(platform_, "slots"); slots && dice_.below(2) == 0)
+      group.front() = slots->front();
+    ask_verdict(group);
+  }
+
+  /// Groups of one turn are asked together: they must also count at the same time.
+  void ask_random_plan() {
+    const std::size_t size = 4 + dice_.below(20);
+    const Plan plan =
+        must(make_plan(platform_, numbered(draw(size)), dice_.bundles(dice_.below(6), size), kOptions));
+    std::vector<Question> turns(plan.turns, {.accepted = true, .claim = "planned:"});
+    for (const Group& group : plan.groups) {
+      const Events events = events_of(plan, group);
+      if (group.impossible) {
+        questions.push_back({line_of(events), false, group.reason});
+        continue;
+      }
+      ++planned_groups;
+      turns[group.turn.value_or(0)].line += line_of(events);
+      turns[group.turn.value_or(0)].claim += " {" + labels(events) + "}";
+    }
+    questions.insert(questions.end(), turns.begin(), turns.end());
+  }
+
+  std::vector<Question> questions;
+  std::size_t planned_groups = 0;
+
+ private:
+  static constexpr Options kOptions{.watchdog = false, .smt = false, .data_source = true};
+
+  void ask_verdict(const Events& group) {
+    const auto conflict = must(find_conflict(platform_, group, kOptions));
+    questions.push_back({line_of(group), !conflict, conflict ? conflict->reason : "fits: " + labels(group)});
+  }
+
+  Events draw(std::size_t size) {
+    Events events;
+    while (events.size() < size) {
+      Event event =
+          !events.empty() && dice_.below(8) == 0 ? events[dice_.below(events.size())] : dice_.draw();
+      if (event.kind == EventKind::native && dice_.below(6) == 0) mutate(event);
+      if (driver_.most_precise > 0 && dice_.below(10) == 0) make_precise(event);
+      events.push_back(std::move(event));
+    }
+    return events;
+  }
+
+  void make_precise(Event& event) {
+    // At level 3, Atom's drivers forget to reserve a shared register, and accept events that overwrite it.
+    const bool shares = native_config(platform_, event).value_or(Config())[1] != 0;
+    const int most = std::min(driver_.most_precise, shares ? 2 : 3);
+    event.modifiers.precise = static_cast<std::uint8_t>(1 + dice_.below(static_cast<std::uint64_t>(most)));
+  }
+
+  void mutate(Event& event) {
+    const auto names = split(driver_.fields, ' ');
+    const Field* field = event.pmu->field(names[dice_.below(names.size())]);
+    if (field == nullptr) return;
+    const std::uint64_t value = dice_.below(2) == 0 ? dice_.bits() : 1U << dice_.below(3);
+    if (field->set(event.config, value & field->largest())) event.row.reset();
+    event.label = format("r{:x}/{:x}", event.config[0], event.config[1]);
+  }
+
+  static std::string line_of(const Events& group) {
+    std::string line;
+    for (const Event& event : group) {
+      const std::uint32_t type =
+          event.kind == EventKind::generic ? event.type.value_or(0) : std::uint32_t{PERF_TYPE_RAW};
+      append(line, " {:x} {:x} {:x} {:x}", type, event.config[0], event.config[1], event.modifiers.precise);
+    }
+    return line + ';';
+  }
+
+  const Driver& driver_;
+  Platform platform_;
+  EventDice dice_;
+};
+
+/// Boots the same kernel once before, to learn where gdb must step in.
+guest::Run boot_with_pmu(const Driver& driver, guest::Guest guest) {
+  if (driver.pretence.empty()) return guest::boot(guest);
+  static const guest::Run symbols = guest::boot(
+      {.machine = x86_machine("qemu64"),
+       .commands = {"grep -E ' (check_hw_exists|native_cpuid|native_read_msr|smp_init)$' /proc/kallsyms"}});
+  if (!symbols.unavailable.empty()) return symbols;
+  guest.machine.qemu.insert(guest.machine.qemu.begin(),
+                            {test::source_path("tests/plan/with-x86-pmu"), symbols.commands[0].out,
+                             hex(driver.pretence[0]), hex(driver.pretence[1]), hex(driver.pretence[2])});
+  return guest::boot(guest);
+}
+
+class RealDriver : public testing::TestWithParam<Driver> {};
+
+TEST_P(RealDriver, AgreesWithThePlanner) {
+  const Driver& driver = GetParam();
+  const char* const wanted = std::getenv("PMUKIT_DRIVER_GROUPS");
+  if (wanted == nullptr && !driver.quick) GTEST_SKIP() << "set PMUKIT_DRIVER_GROUPS to a number of groups";
+  const std::size_t groups = wanted != nullptr ? std::stoul(wanted) : 300;
+
+  Examiner examiner(driver);
+  if (wanted != nullptr) examiner.ask_each_event_alone();
+  for (std::size_t i = 0; i < groups; ++i) examiner.ask_random_group();
+  while (examiner.planned_groups < groups) examiner.ask_random_plan();
+  std::string input;
+  for (const Question& question : examiner.questions) input += question.line + '\n';
+
+  const guest::Run run = boot_with_pmu(
+      driver, {.machine = driver.machine,
+               .programs = {"open_groups"},
+               .files = {{"tmp/groups", input}},
+               .commands = {driver.pretence.empty() ? "open_groups --run <groups" : "open_groups <groups"},
+               .timeout_seconds = 120 + static_cast<int>(groups / 100)});
+  if (!run.unavailable.empty()) GTEST_SKIP() << run.unavailable;
+  const auto answers = split(run.commands[0].out, '\n');
+  ASSERT_EQ(answers.size(), examiner.questions.size()) << run.commands[0].err;
+
+  std::size_t refused = 0, wrong = 0;
+  for (std::size_t i = 0; i < answers.size(); ++i) {
+    const Question& question = examiner.questions[i];
+    const bool is_refusal = answers[i].starts_with("refused");
+    refused += is_refusal ? 1 : 0;
+    if ((question.accepted ? answers[i] == "ok" : is_refusal) || ++wrong > 12) continue;
+    ADD_FAILURE() << "the driver says '" << answers[i] << "' of" << question.line
+                  << "\nthe planner: " << question.claim;
+  }
+  EXPECT_EQ(wrong, 0U);
+  EXPECT_GT(refused, groups / 10);
+  std::cout << format("{}: {} random and {} planned groups; {} questions, {} refused, {} disagreements\n",
+                      driver.model, groups, examiner.planned_groups, answers.size(), refused, wrong);
+}
+
+INSTANTIATE_TEST_SUITE_P(Guest, RealDriver, testing::ValuesIn(drivers()),
+                         [](const auto& test) { return join(split(test.param.model, '-'), "_"); });
+
+}  // namespace
+}  // namespace pmukit::plan
