@@ -159,11 +159,17 @@ pfm_pmu_info_t pmu_info(const Registry& registry, const Unit& unit) {
     info.num_cntrs = unit.record->counters;
     info.num_fixed_cntrs = unit.record->fixed_counters;
     info.is_dfl = unit.record->is_default & 1U;
-    return info;
+    // The architectural PMU has whatever counters this CPU has.
+    if (info.num_cntrs != 0 || unit.type != PmuType::core || !unit.is_active || registry.environment().forced)
+      return info;
+  } else {
+    info.max_encoding = std::tuple_size_v<Codes>;
   }
   const Binding& binding = registry.binding(unit);
+  // PAPI 7.0 refuses a machine with two core PMUs, but takes any number of generic ones.
+  if (unit.type == PmuType::core && binding.pmu != binding.platform->core_pmus().front())
+    info.type = PFM_PMU_TYPE_OS_GENERIC;
   const Result<plan::Rules> rules = plan::load_rules(*binding.platform, *binding.pmu);
-  info.max_encoding = std::tuple_size_v<Codes>;
   info.num_cntrs = static_cast<int>(rules ? rules->general.value_or(1) : 1);
   info.num_fixed_cntrs = rules ? static_cast<int>(rules->fixed.size()) : 0;
   return info;

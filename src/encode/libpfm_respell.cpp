@@ -85,8 +85,24 @@ class Respeller {
                       });
   }
 
+  /// Whether libpfm4 itself, without the catalog's names and corrections, gives the event's bits.
+  [[nodiscard]] bool libpfm_agrees(const TableRecord& table, std::string_view text) const {
+    const Spec spec = Spec::parse(text).value_or(Spec());
+    const EventRecord* event = tables_.find_event(table, spec.event);
+    Request request;
+    Composition composition;
+    if (event == nullptr || read_request(tables_, table, *event, spec.attributes, Layer::raw, 0, request) ||
+        compose(tables_, table, request, composition)) {
+      return false;
+    }
+    Config config = to_config(table, composition.codes);
+    config[0] ^= request.event->config_fixup;
+    return config == event_.config;
+  }
+
   void propose(const std::string& spec) {
     Events read;
+    if (strict_ != nullptr && !libpfm_agrees(*strict_, spec)) return;
     if (found_ || !encode_libpfm(read, platform_, spec) || !means_the_same(read)) return;
     if (const Result<void> whole = encode_libpfm(read, platform_, spec + settings_)) {
       found_ = spec + settings_;
@@ -111,20 +127,32 @@ class Respeller {
     const bool all_boxes = event_.pmu->kind != PmuKind::core && (instances_.size() > 1 || !event_.pmu->type);
     const std::string prefix = pmu == nullptr || all_boxes ? "" : format("{}::", tables_.text(pmu->name));
     const TableRecord* table = pmu != nullptr ? &tables_.table(*pmu) : nullptr;
-    propose_name(prefix, table, event_.name);
-    for (const catalog::EventRow row : found_ ? std::vector<catalog::EventRow>() : rows_with_the_code()) {
-      propose_name(prefix, table, row.name());
-    }
+    // What libpfm4 itself understands comes first.
     if (table != nullptr) {
-      for (const auto step : {&Respeller::propose_masks, &Respeller::propose_number}) {
-        for (const EventRecord& event : tables_.events(*table)) {
-          if (found_ || event.entry.equivalent.count != 0) continue;
-          (this->*step)(prefix, *table, event,
-                        to_codes(*table, {event_.config[0] ^ event.config_fixup, event_.config[1]}));
-        }
+      strict_ = table;
+      propose_names(prefix, table);
+      propose_composed(prefix, *table);
+      strict_ = nullptr;
+    }
+    propose_names(prefix, table);
+    if (table != nullptr) propose_composed(prefix, *table);
+    if (event_.pmu->kind == PmuKind::core) propose(format("perf_raw::r{:x}", event_.config[0]));
+  }
+
+  void propose_names(const std::string& prefix, const TableRecord* table) {
+    propose_name(prefix, table, event_.name);
+    if (found_) return;
+    for (const catalog::EventRow row : rows_with_the_code()) propose_name(prefix, table, row.name());
+  }
+
+  void propose_composed(const std::string& prefix, const TableRecord& table) {
+    for (const auto step : {&Respeller::propose_masks, &Respeller::propose_number}) {
+      for (const EventRecord& event : tables_.events(table)) {
+        if (found_ || event.entry.equivalent.count != 0) continue;
+        (this->*step)(prefix, table, event,
+                      to_codes(table, {event_.config[0] ^ event.config_fixup, event_.config[1]}));
       }
     }
-    if (event_.pmu->kind == PmuKind::core) propose(format("perf_raw::r{:x}", event_.config[0]));
   }
 
   /// The PMU of libpfm4's that the event is on: of this model, or else of the one that its spec named.
@@ -176,12 +204,15 @@ class Respeller {
             table != nullptr ? tables_.find_event(*table, cut(name, '.').first) : nullptr) {
       propose_modified(prefix + spec, *table, *event);
     }
+    if (strict_ != nullptr) return;
     for (const std::string& pmu : {prefix, event_.pmu->name + "::"}) {
       std::string modified = pmu + spec;
       const Config base = config_of(modified);
       for (const FieldModifier& modifier : field_modifiers(*event_.pmu)) {
         const Field& field = *event_.pmu->field(modifier.field);
-        if (field.get(base) != field.get(event_.config))
+        // ldlat shares its word with wider fields.
+        if (field.get(base) != field.get(event_.config) &&
+            (field.word == 0 || event_.config.at(field.word) == field.get(event_.config)))
           append(modified, ":{}={}", modifier.name, field.get(event_.config));
       }
       propose(modified);
@@ -192,11 +223,15 @@ class Respeller {
   void propose_masks(const std::string& prefix, const TableRecord& table, const EventRecord& event,
                      const Codes& wanted) {
     const auto masks = tables_.masks(event);
+    const auto modifiers = tables_.modifiers(event);
     std::vector<std::size_t> fitting;
     for (std::size_t i = 0; i < masks.size(); ++i) {
       const bool same_event = ((masks[i].codes[0] ^ wanted[0]) & 0xff) == 0;
-      if (masks[i].entry.equivalent.count == 0 && same_event && has_bits(wanted, masks[i].codes))
-        fitting.push_back(i);
+      Codes fixed = masks[i].codes;
+      for (std::size_t m = 0; m < modifiers.size(); ++m) {
+        if ((masks[i].stance.replaces & bit(m)) != 0) modifiers[m].field.clear(fixed);
+      }
+      if (masks[i].entry.equivalent.count == 0 && same_event && has_bits(wanted, fixed)) fitting.push_back(i);
     }
     const auto weight = [&](std::size_t i) {
       return std::popcount(masks[i].codes[0]) + std::popcount(masks[i].codes[1]) +
@@ -267,6 +302,7 @@ class Respeller {
   std::string settings_;
   std::optional<std::string> found_;
   std::string obstacle_;
+  const TableRecord* strict_ = nullptr;  // While set, a spelling must mean the same in libpfm4 itself.
 };
 
 }  // namespace

@@ -59,7 +59,7 @@ Result<void> read_models(const catalog::Draft& draft, const DraftNode& document,
 Result<Placement> read_placement(const catalog::Draft& draft, const DraftNode& document) {
   PMUKIT_TRY(
       expect_keys(document, "models vendor except pmu control layout empty_filter not_on events rows"));
-  Placement placement{.name = document.key, .origin = document.origin};
+  Placement placement{.name = document.key};
   placement.family = PMUKIT_TRY(text_or_empty(document, "pmu"));
   placement.control = PMUKIT_TRY(number_or_zero(document, "control"));
   placement.layout = PMUKIT_TRY(read_layout(document));

@@ -27,7 +27,6 @@ struct Placement {
   std::string not_on;
   std::vector<AddedEvent> events;
   bool has_rows = true;
-  catalog::Origin origin;
 };
 
 /// Takes the documents out of the draft.

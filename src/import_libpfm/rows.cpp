@@ -114,13 +114,13 @@ std::vector<catalog::DraftEvent> model_rows(const catalog::Draft& draft, std::st
     if ((!name.is_whole && !winners.contains(to_lower(name.name))) ||
         !added.insert(to_lower(name.name)).second)
       continue;
-    catalog::DraftEvent& row =
-        rows.emplace_back(catalog::DraftEvent{.name = name.name,
-                                              .pmu = placement.family,
-                                              .terms = terms_for(name.config, fields),
-                                              .description = std::string(trim(name.description)),
-                                              .details = std::string(trim(name.details)),
-                                              .origin = placement.origin});
+    catalog::DraftEvent& row = rows.emplace_back(catalog::DraftEvent{
+        .name = name.name,
+        .pmu = placement.family,
+        .terms = terms_for(name.config, fields),
+        .description = std::string(trim(name.description)),
+        .details = std::string(trim(name.details)),
+    });
     // An alias follows its event, whichever source wins that name.
     const auto winner = winners.find(to_lower(name.canonical));
     if (winner != winners.end() && !winners.contains(to_lower(name.name))) {

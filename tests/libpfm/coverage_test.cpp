@@ -106,6 +106,11 @@ TEST_F(Coverage, RespellingGivesTheSameBits) {
     first->front().name.clear();  // As for a raw code, only the bits are known.
     const Result<std::string> respelt = respell_libpfm(platform, *first);
     ASSERT_TRUE(respelt) << "\n" << spec << ": " << respelt.error().message();
+    const bool is_own = pmu.record.type == libpfm::PmuType::core && !disputes_.is_recorded(spec);
+    if (is_own) {
+      EXPECT_EQ(expected_config(pmu, *respelt, pfm::ask(*respelt)), first->front().config)
+          << spec << " as " << *respelt;
+    }
     const Events second = must(encode(platform, *respelt, Dialect::libpfm));
     EXPECT_EQ(second.front().config, first->front().config) << spec;
     EXPECT_EQ(second.front().modifiers.exclude_user, first->front().modifiers.exclude_user) << spec;
