@@ -1,5 +1,6 @@
 #include "base/installation.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 
 #include <array>
@@ -19,20 +20,15 @@ constexpr int kDeepestUnderPrefix = 5;
 
 /// The file that this code was loaded from.
 std::string own_file() {
-  std::string name;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* found) {
-        const auto address = reinterpret_cast<std::uintptr_t>(&own_file) - object->dlpi_addr;
-        for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-          if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz) {
-            *static_cast<std::string*>(found) = object->dlpi_name;
-            return 1;
-          }
-        }
-        return 0;
-      },
-      &name);
-  return name.empty() ? "/proc/self/exe" : name;
+  Dl_info symbol{};
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_file), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  if (object == nullptr || *object->l_name == '\0') return "/proc/self/exe";
+  // The name may be relative to a folder that the process has left since; the origin never is.
+  std::array<char, PATH_MAX> origin{};
+  dlinfo(object, RTLD_DI_ORIGIN, origin.data());
+  const std::string_view name = object->l_name;
+  return format("{}/{}", origin.data(), name.substr(name.rfind('/') + 1));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/scan.hpp"
 #include "base/text.hpp"
 
 namespace pmukit::cli {
@@ -18,18 +19,6 @@ namespace {
 constexpr std::size_t kBlockSize = 32768;
 
 constexpr bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
-
-/// Whether any character passes `test`. It has no early exit, so that the compiler vectorises it.
-template <class Test>
-bool any_character(std::string_view text, Test test) {
-  unsigned char found = 0;
-  std::size_t at = 0;
-  for (; at + 16 <= text.size(); at += 16) {
-    for (std::size_t i = 0; i < 16; ++i) found |= static_cast<unsigned char>(test(text[at + i]));
-  }
-  for (; at < text.size(); ++at) found |= static_cast<unsigned char>(test(text[at]));
-  return found != 0;
-}
 
 /// Columns on a terminal, taking each UTF-8 character as one.
 std::size_t display_width(std::string_view text) {
@@ -70,8 +59,7 @@ Result<Format> parse_format(std::string_view name) {
 }
 
 void append_json(std::string& out, std::string_view text) {
-  if (any_character(text,
-                    [](char c) { return (static_cast<signed char>(c) < ' ') | (c == '"') | (c == '\\'); })) {
+  if (any_character(text, [](auto c) { return (c < ' ') | (c == '"') | (c == '\\'); })) {
     out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   } else {
     out.append(1, '"').append(text).append(1, '"');
@@ -80,8 +68,7 @@ void append_json(std::string& out, std::string_view text) {
 
 void append_csv(std::string& out, std::string_view text) {
   const bool formula = !text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos;
-  const bool quoted =
-      any_character(text, [](char c) { return (c == ',') | (c == '"') | (c == '\n') | (c == '\r'); });
+  const bool quoted = has_any<',', '"', '\n', '\r'>(text);
   if (quoted) out += '"';
   if (formula) out += '\'';
   for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos;
@@ -93,7 +80,7 @@ void append_csv(std::string& out, std::string_view text) {
 }
 
 void append_printable(std::string& out, std::string_view text) {
-  if (!any_character(text, is_control)) {
+  if (!any_character(text, [](auto c) { return ((c >= 0) & (c < ' ')) | (c == 0x7f); })) {
     out += text;
     return;
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "encode/dialects.hpp"
 #include "encode/libpfm.hpp"
@@ -79,52 +80,71 @@ void read_modified_name(Readings& readings, const Platform& platform, std::strin
                         std::string_view letters) {
   readings.attempt(Dialect::perf);
   const bool levels_only = letters == "u" || letters == "k" || letters == "uk";
-  if (readings.found() && (levels_only || find_symbol(name) != nullptr)) return;
+  if (readings.found() && ((levels_only && has_any<'.'>(name)) || find_symbol(name) != nullptr)) return;
   if (readings.unknown() || is_libpfm_unit_mask(platform, name, letters)) readings.attempt(Dialect::libpfm);
 }
 
 /// `name:field...`: libpfm4's masks and modifiers, OProfile's numbers, or a tracepoint.
-void read_fields(Readings& readings, std::string_view spec) {
-  const auto [name, fields] = cut(spec, ':');
-  const auto first_number = parse_c_unsigned(cut(fields, ':').first);
-  const bool numbered = first_number || parse_unsigned(cut(cut(fields, ':').second, ':').first);
-  if (numbered && first_number >= kSmallestPeriod) readings.attempt(Dialect::operf);
-  if (numbered && !readings.found()) readings.attempt(Dialect::ocount);
-  const bool could_be_libpfm = !numbered || fields.find(':') == fields.npos || !is_digit(spec.back());
-  if (could_be_libpfm && (!first_number || fields.starts_with("0x"))) {
-    if (numbered && fields.find('=') != fields.npos) readings.forget_errors();
-    readings.attempt(Dialect::libpfm);
-  }
-  if (!readings.found() && !numbered && fields.find(':') == fields.npos) readings.attempt(Dialect::ocount);
+void read_fields(Readings& readings, const ColonFields& fields, bool numbered) {
+  const std::string_view name = fields.parts[0];
+  if (numbered) readings.attempt(Dialect::ocount);
+  // libpfm4's only number is a raw mask, in hexadecimal.
+  if (!numbered || fields.parts[1].starts_with("0x")) readings.attempt(Dialect::libpfm);
   if (!readings.unknown()) return;
-  if (name == to_lower(name) && name.find('.') == name.npos) readings.forget_errors();
+  if (name == to_lower(name) && !has_any<'.'>(name)) readings.forget_errors();
   readings.attempt(Dialect::perf);
 }
 
-Result<void> encode_automatic(Events& out, const Platform& platform, std::string_view spec) {
-  bool colon = false;
-  bool comma = false;
-  bool perf_only = false;
-  for (const char c : spec) {
-    colon |= c == ':';
-    comma |= c == ',';
-    perf_only |= c == '/' || c == '*' || c == '?';
-  }
-  if (perf_only || (colon && (is_breakpoint(spec) || is_digit(spec[0]))))
-    return encode_perf(out, platform, spec);
-  if (colon && spec.find("::") != spec.npos) return encode_libpfm(out, platform, spec);
-  if (comma) return encode_pmcstat(out, platform, spec);
+bool is_number(std::string_view field) {
+  return !field.empty() && is_digit(field[0]) && parse_c_unsigned(field);
+}
 
-  Readings readings(out, platform, spec);
-  const std::size_t last = colon ? spec.rfind(':') : 0;
-  const std::string_view name = spec.substr(0, last);
-  if (!colon) {
-    read_bare_name(readings);
-  } else if (is_modifier_run(spec.substr(last + 1)) && name.find(':') == name.npos) {
-    read_modified_name(readings, platform, name, spec.substr(last + 1));
-  } else {
-    read_fields(readings, spec);
+/// `EVENT:MASK`, perhaps with `:u` or `:k`, where a table has `EVENT.MASK`: every dialect takes that row.
+bool read_table_row(Events& out, const Platform& platform, const ColonFields& fields) {
+  const bool has_level = fields.count == 3 && (fields.parts[2] == "u" || fields.parts[2] == "k");
+  if (fields.count != 2 && !has_level) return false;
+  const std::size_t start = out.size();
+  const Result<bool> found = append_masked(out, platform, fields.parts[0], fields.parts[1]);
+  if (!found || !*found || (has_level && out.back().pmu->kind != PmuKind::core)) {
+    out.resize(start);
+    return false;
   }
+  for (Event& event : std::span(out).subspan(start)) {
+    if (has_level) choose_levels(event.modifiers, fields.parts[2] == "u", fields.parts[2] == "k");
+  }
+  return true;
+}
+
+Result<void> encode_with_colons(Events& out, const Platform& platform, std::string_view spec) {
+  const ColonFields fields(spec);
+  if (fields.has_empty) {
+    const bool names_pmu = spec.find("::") != spec.npos;
+    return names_pmu ? encode_libpfm(out, platform, spec) : encode_perf(out, platform, spec);
+  }
+  if (is_digit(spec[0]) || (fields.parts[0].size() == 3 && is_breakpoint(spec)))
+    return encode_perf(out, platform, spec);
+  Readings readings(out, platform, spec);
+  if (fields.count == 2 && is_modifier_run(fields.parts[1])) {
+    read_modified_name(readings, platform, fields.parts[0], fields.parts[1]);
+    return readings.finish();
+  }
+  const bool starts_with_number = is_number(fields.parts[1]);
+  if (starts_with_number && parse_c_unsigned(fields.parts[1]) >= kSmallestPeriod &&
+      !fields.parts[1].starts_with("0x"))
+    return encode_oprofile(out, platform, fields, Dialect::operf);
+  if (fields.count > 2 && fields.parts[2].size() == 1 && is_digit(fields.parts[2][0]))
+    return encode_oprofile(out, platform, fields, Dialect::ocount);
+  if (!starts_with_number && read_table_row(out, platform, fields)) return {};
+  read_fields(readings, fields, starts_with_number && fields.count == 2);
+  return readings.finish();
+}
+
+Result<void> encode_automatic(Events& out, const Platform& platform, std::string_view spec) {
+  if (has_any<'/', '*', '?'>(spec)) return encode_perf(out, platform, spec);
+  if (has_any<','>(spec)) return encode_pmcstat(out, platform, spec);
+  if (has_any<':'>(spec)) return encode_with_colons(out, platform, spec);
+  Readings readings(out, platform, spec);
+  read_bare_name(readings);
   return readings.finish();
 }
 
@@ -140,7 +160,7 @@ Result<void> encode_one(Events& out, const Platform& platform, std::string_view 
       return encode_pmcstat(out, platform, spec);
     case Dialect::ocount:
     case Dialect::operf:
-      return encode_oprofile(out, platform, spec, dialect);
+      return encode_oprofile(out, platform, ColonFields(spec), dialect);
     case Dialect::automatic:
       break;
   }

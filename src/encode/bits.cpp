@@ -32,13 +32,14 @@ Failure missing_field(const Pmu& pmu, std::string_view field) {
 /// A table's or a driver's term. A whole word adds to the fields, and a zero needs no field.
 Result<void> add_term(Event& event, std::string_view key, std::uint64_t value) {
   if (value == 0) return {};
-  if (const auto word = config_word(key)) {
-    event.config.at(*word) |= value;
+  Config bits{};
+  if (const Field* field = event.pmu->field(key); field != nullptr && field->set(bits, value)) {
+    event.config[field->word] |= bits[field->word];
     return {};
   }
-  const Config before = event.config;
-  PMUKIT_TRY(set_field(event, key, value));
-  for (std::size_t i = 0; i < before.size(); ++i) event.config[i] |= before[i];
+  const auto word = config_word(key);
+  if (!word) return set_field(event, key, value);  // It says what is wrong.
+  event.config.at(*word) |= value;
   return {};
 }
 
@@ -70,7 +71,7 @@ Event& append_blank(Events& out, const Pmu& pmu) {
 
 Result<void> apply_row(Event& event, catalog::EventRow row) {
   if (event.pmu->fault) return fail(*event.pmu->fault);
-  event.name = row.name();
+  event.name = std::string(row.name());
   event.row = row;
   for (const catalog::Term term : row.terms()) PMUKIT_TRY(add_term(event, term.field, term.value));
   event.scale = row.scale();

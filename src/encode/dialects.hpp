@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "encode/event.hpp"
 #include "platform/platform.hpp"
+#include "spec/colon_fields.hpp"
 #include "spec/dialect.hpp"
 
 namespace pmukit {
@@ -15,7 +16,8 @@ namespace pmukit {
 Result<void> encode_perf(Events& out, const Platform& platform, std::string_view spec);
 Result<void> encode_pmcstat(Events& out, const Platform& platform, std::string_view spec);
 /// `dialect` is ocount or operf.
-Result<void> encode_oprofile(Events& out, const Platform& platform, std::string_view spec, Dialect dialect);
+Result<void> encode_oprofile(Events& out, const Platform& platform, const ColonFields& fields,
+                             Dialect dialect);
 
 /// Chooses the reader. `automatic` accepts a spec if every dialect that can read it agrees.
 Result<void> encode_one(Events& out, const Platform& platform, std::string_view spec, Dialect dialect);

@@ -38,9 +38,9 @@ Result<void> append_event(Events& out, const Platform& platform, std::string_vie
   if (Result<void> read = encode_one(out, platform, spec, dialect); !read)
     return fail_at(spec, explain_unknown(platform, std::move(read.error())));
   for (Event& event : std::span(out).subspan(start)) {
-    if (Result<void> complete = check_parameters(event); !complete)
+    if (Result<void> complete = event.options.empty() ? Result<void>() : check_parameters(event); !complete)
       return fail_at(spec, std::move(complete.error()));
-    if (event.label.empty()) event.label = spec;
+    if (event.label.empty()) event.label = std::string(spec);
     event.item += first_item;
   }
   if (out.size() > kMostEvents)
@@ -72,9 +72,7 @@ Result<void> append_list(Events& out, const Platform& platform, std::string_view
     return fail(ErrorKind::limit, format("the list of events is longer than {} bytes", kLongestSpec),
                 "give it in several parts");
   }
-  const auto is_punctuation = [](char c) { return c == ',' || c == '{' || c == '}'; };
-  if (std::none_of(list.begin(), list.end(), is_punctuation))
-    return append_event(out, platform, trim(list), dialect);
+  if (is_single_event(list, dialect)) return append_event(out, platform, trim(list), dialect);
   for (const std::string_view item : split_specs(list, dialect)) {
     if (Result<void> added = append_item(out, platform, item, dialect); !added)
       return fail_at(list, added.error());

@@ -77,38 +77,34 @@ Result<void> append_numbered_mask(Events& out, const Platform& platform, std::st
   return {};
 }
 
-Result<void> append_masked(Events& out, const Platform& platform, std::string_view name,
-                           std::string_view mask) {
-  const auto number = mask.empty() ? 0 : parse_c_unsigned(mask);
-  if (number == 0) return append_default_mask(out, platform, name);
-  if (number) return append_numbered_mask(out, platform, name, *number);
-  const std::string whole = std::string(name).append(1, '.').append(mask);
-  return PMUKIT_TRY(append_named(out, platform, whole)) ? Result<void>() : unknown_name(whole);
+Result<void> append_with_mask(Events& out, const Platform& platform, std::string_view name,
+                              std::string_view mask) {
+  if (mask.empty()) return append_default_mask(out, platform, name);
+  if (const auto number = is_digit(mask[0]) ? parse_c_unsigned(mask) : std::nullopt)
+    return *number == 0 ? append_default_mask(out, platform, name)
+                        : append_numbered_mask(out, platform, name, *number);
+  if (PMUKIT_TRY(append_masked(out, platform, name, mask))) return {};
+  return unknown_name(format("{}.{}", name, mask));
 }
 
 }  // namespace
 
-Result<void> encode_oprofile(Events& out, const Platform& platform, std::string_view spec, Dialect dialect) {
+Result<void> encode_oprofile(Events& out, const Platform& platform, const ColonFields& fields,
+                             Dialect dialect) {
   const bool has_period = dialect == Dialect::operf;
   const auto refuse = [&](std::string cause) {
     return fail(ErrorKind::usage, std::move(cause),
                 has_period ? "operf's form is NAME:PERIOD[:MASK[:KERNEL[:USER]]]"
                            : "ocount's form is NAME[:MASK[:KERNEL[:USER]]]");
   };
-  std::string_view rest = spec;
-  const auto next = [&] {
-    const auto [field, after] = cut(rest, ':');
-    rest = after;
-    return field;
-  };
-  if (spec.ends_with(':') || spec.starts_with(':') || spec.find("::") != spec.npos)
-    return refuse("a field is empty");
+  auto next = [&, at = std::size_t{0}]() mutable { return at < fields.count ? fields.parts.at(at++) : ""; };
+  if (fields.count > (has_period ? 5U : 4U)) return refuse("it has too many fields");
+  if (fields.has_empty) return refuse("a field is empty");
   const std::string_view name = next();
   const auto period = has_period ? parse_c_unsigned(next()) : std::nullopt;
   if (has_period && period.value_or(0) == 0) return refuse("no period above 0 follows the name");
   const std::string_view mask = next();
-  const std::array levels = {next(), next()};
-  if (!rest.empty()) return refuse("it has too many fields");
+  const std::array<std::string_view, 2> levels = {next(), next()};
   for (const std::string_view level : levels) {
     if (!level.empty() && level != "0" && level != "1")
       return refuse(format("'{}' is neither 0 nor 1", level));
@@ -117,7 +113,7 @@ Result<void> encode_oprofile(Events& out, const Platform& platform, std::string_
     return refuse("it leaves out both kernel and user mode, so nothing would count");
 
   const std::size_t start = out.size();
-  PMUKIT_TRY(append_masked(out, platform, name, mask));
+  PMUKIT_TRY(append_with_mask(out, platform, name, mask));
   for (Event& event : std::span(out).subspan(start)) {
     if (!levels[0].empty()) choose_levels(event.modifiers, levels[1] != "0", levels[0] != "0");
     event.period = period;

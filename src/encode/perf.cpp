@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/scan.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "encode/dialects.hpp"
@@ -123,7 +124,7 @@ Result<void> append_head(Events& out, const Platform& platform, const PerfSyntax
   const std::size_t start = out.size();
   std::vector<TermSyntax> terms;
   if (syntax.terms) terms = PMUKIT_TRY(parse_terms(*syntax.terms));
-  if (head.find(':') != head.npos) {
+  if (has_any<':'>(head)) {
     PMUKIT_TRY(is_breakpoint(head) ? append_breakpoint(out, platform, head)
                                    : append_pair(out, platform, head, spec.substr(head.size())));
   } else {

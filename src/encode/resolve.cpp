@@ -3,8 +3,10 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/format.hpp"
+#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "catalog/draft.hpp"
 #include "platform/cpu_id.hpp"
@@ -182,6 +184,15 @@ void append_raw(Events& out, const Platform& platform, std::uint64_t code) {
   }
 }
 
+Result<bool> append_masked(Events& out, const Platform& platform, std::string_view event,
+                           std::string_view mask) {
+  std::array<char, 256> name;  // Twice the longest in any vendor's table.
+  if (event.size() + 1 + mask.size() > name.size()) return false;
+  char* end = std::copy(event.begin(), event.end(), name.data());
+  *end++ = '.';
+  return append_from_tables(out, platform, {name.data(), std::copy(mask.begin(), mask.end(), end)}, nullptr);
+}
+
 Result<bool> append_named(Events& out, const Platform& platform, std::string_view name, const Pmu* only) {
   if (const Alias* alias = only != nullptr ? only->alias(name) : nullptr) {
     PMUKIT_TRY(apply_alias(append_blank(out, *only), *alias));
@@ -189,7 +200,7 @@ Result<bool> append_named(Events& out, const Platform& platform, std::string_vie
   }
   // `branches` and `l1d` are perf's; Knights Corner's BRANCHES and Haswell's L1D are the tables'.
   const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
-  const bool builtin_first = std::none_of(name.begin(), name.end(), is_upper) || name.find('-') != name.npos;
+  const bool builtin_first = std::none_of(name.begin(), name.end(), is_upper) || has_any<'-'>(name);
   if (builtin_first && PMUKIT_TRY(append_builtin(out, platform, name, only))) return true;
   if (PMUKIT_TRY(append_from_tables(out, platform, name, only))) return true;
   if (!builtin_first && PMUKIT_TRY(append_builtin(out, platform, name, only))) return true;

@@ -46,6 +46,10 @@ void append_raw(Events& out, const Platform& platform, std::uint64_t code);
 Result<bool> append_named(Events& out, const Platform& platform, std::string_view name,
                           const Pmu* only = nullptr);
 
+/// The same for the table's event `EVENT.MASK`.
+Result<bool> append_masked(Events& out, const Platform& platform, std::string_view event,
+                           std::string_view mask);
+
 /// The error of a dialect that can't find `name`. It costs nothing: `explain_unknown` fills it in later, and
 /// only if no other dialect knows the name either.
 [[nodiscard]] Failure unknown_name(std::string_view name);

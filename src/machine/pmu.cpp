@@ -94,8 +94,10 @@ bool Field::set(Config& config, std::uint64_t value) const {
 }
 
 const Field* Pmu::field(std::string_view field_name) const {
+  const auto same_letter = [](char a, char b) { return a == b || to_lower(a) == to_lower(b); };
   for (const Field& candidate : fields) {
-    if (same_name(candidate.name, field_name)) return &candidate;
+    // The names are too short for memcmp to pay.
+    if (std::ranges::equal(candidate.name, field_name, same_letter)) return &candidate;
   }
   return nullptr;
 }

@@ -4,16 +4,23 @@
 #include <array>
 
 #include "base/format.hpp"
+#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "spec/modifiers.hpp"
 
 namespace pmukit {
 namespace {
 
+bool has_qualifiers(Dialect dialect) { return dialect == Dialect::automatic || dialect == Dialect::pmcstat; }
+
 /// Whether `text` starts with a pmcstat qualifier. No event is called any of these, or has `=` in its name.
 bool starts_with_qualifier(std::string_view text) {
   constexpr std::array<std::string_view, 5> kFlags = {"os", "usr", "edge", "inv", "anythread"};
-  const std::size_t end = std::min(text.find_first_of(",=:/{}."), text.size());
+  const auto is_in_word = [](char c) {
+    return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == ' ';
+  };
+  const auto end =
+      static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_in_word) - text.begin());
   if (end < text.size() && text[end] != ',' && text[end] != '}') return text[end] == '=';
   const std::string_view word = trim(text.substr(0, end));
   return std::any_of(kFlags.begin(), kFlags.end(),
@@ -47,6 +54,16 @@ void for_each_bare(std::string_view text, Visit visit) {
 
 }  // namespace
 
+bool is_single_event(std::string_view text, Dialect dialect) {
+  if (!has_any<',', '{', '}'>(text)) return true;
+  if (!has_qualifiers(dialect) || has_any<'{', '}'>(text)) return false;
+  for (std::size_t comma = text.find(','); comma != std::string_view::npos;
+       comma = text.find(',', comma + 1)) {
+    if (!starts_with_qualifier(text.substr(comma + 1))) return false;
+  }
+  return true;
+}
+
 std::vector<std::string_view> split_specs(std::string_view list, Dialect dialect) {
   std::vector<std::string_view> items;
   std::size_t start = 0;
@@ -54,8 +71,7 @@ std::vector<std::string_view> split_specs(std::string_view list, Dialect dialect
   for_each_bare(list, [&](std::size_t i) {
     depth += static_cast<int>(list[i] == '{') - static_cast<int>(list[i] == '}');
     if (list[i] != ',' || depth > 0) return true;
-    const bool may_qualify = dialect == Dialect::automatic || dialect == Dialect::pmcstat;
-    if (may_qualify && starts_with_qualifier(list.substr(i + 1))) return true;
+    if (has_qualifiers(dialect) && starts_with_qualifier(list.substr(i + 1))) return true;
     items.push_back(trim(list.substr(start, i - start)));
     start = i + 1;
     return true;

@@ -18,6 +18,9 @@ inline constexpr std::size_t kLongestSpec = std::size_t{1} << 20;
 [[nodiscard]] std::vector<std::string_view> split_specs(std::string_view list,
                                                         Dialect dialect = Dialect::automatic);
 
+/// Whether `text` is sure to be one event, which spares most specs all the rest.
+[[nodiscard]] bool is_single_event(std::string_view text, Dialect dialect);
+
 /// `[name]{members}[:modifiers]`
 struct GroupSyntax {
   std::string_view members;

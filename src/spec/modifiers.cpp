@@ -23,47 +23,56 @@ constexpr std::array<std::pair<char, bool Modifiers::*>, 9> kFlagLetters = {{
     {'X', &Modifiers::no_regroup},
 }};
 
-Result<void> check_letters(std::string_view run) {
-  for (std::size_t i = 0; i < run.size(); ++i) {
-    if (kModifierLetters.find(run[i]) == std::string_view::npos) {
-      return fail(ErrorKind::usage, format("'{}' is not a modifier", run[i]),
-                  format("perf's modifiers are one run of the letters {}, as in :uk", kModifierLetters));
-    }
-    if (run[i] != 'p' && run.find(run[i]) < i) {
-      return fail(ErrorKind::usage, format("the modifier '{}' is given twice", run[i]), "write it once");
-    }
-  }
-  return {};
+/// One bit for each modifier letter, and none for any other character.
+constexpr auto kLetterBits = [] {
+  std::array<std::uint16_t, 256> bits{};
+  for (std::size_t i = 0; i < kModifierLetters.size(); ++i)
+    bits.at(static_cast<unsigned char>(kModifierLetters[i])) = static_cast<std::uint16_t>(1U << i);
+  return bits;
+}();
+
+constexpr unsigned bit_of(char letter) { return kLetterBits[static_cast<unsigned char>(letter)]; }
+
+Failure bad_letter(char letter) {
+  if (bit_of(letter) != 0)
+    return fail(ErrorKind::usage, format("the modifier '{}' is given twice", letter), "write it once");
+  return fail(ErrorKind::usage, format("'{}' is not a modifier", letter),
+              format("perf's modifiers are one run of the letters {}, as in :uk", kModifierLetters));
 }
 
 }  // namespace
 
 bool is_modifier_run(std::string_view text) {
-  return !text.empty() && text.find_first_not_of(kModifierLetters) == std::string_view::npos;
+  return !text.empty() && std::all_of(text.begin(), text.end(), bit_of);
 }
 
 Result<Modifiers> parse_modifiers(std::string_view own, std::string_view group) {
   Modifiers modifiers;
   if (own.empty() && group.empty()) return modifiers;
-  PMUKIT_TRY(check_letters(own));
-  PMUKIT_TRY(check_letters(group));
-  std::array<std::size_t, 128> times{};
+  unsigned given = 0;
+  unsigned precise = 0;
   for (const std::string_view run : {own, group}) {
-    for (const char letter : run) ++times[static_cast<std::size_t>(letter)];
+    unsigned in_run = 0;
+    for (const char letter : run) {
+      if (bit_of(letter) == 0 || (in_run & bit_of(letter)) != 0) return bad_letter(letter);
+      letter == 'p' ? ++precise : in_run |= bit_of(letter);
+    }
+    given |= in_run;
   }
-  if (times['p'] > 3) return fail(ErrorKind::usage, "the precise level is above 3", "write p, pp, ppp or P");
-  modifiers.precise = static_cast<std::uint8_t>(times['p']);
-  for (const auto& [letter, flag] : kFlagLetters)
-    modifiers.*flag = times[static_cast<std::size_t>(letter)] > 0;
-  if (times['u'] + times['k'] + times['h'] > 0) {
+  if (precise > 3) return fail(ErrorKind::usage, "the precise level is above 3", "write p, pp, ppp or P");
+  modifiers.precise = static_cast<std::uint8_t>(precise);
+  const auto has = [&](char letter) { return (given & bit_of(letter)) != 0; };
+  if (has('u') || has('k') || has('h')) {
     modifiers.levels_given = true;
-    modifiers.exclude_user = times['u'] == 0;
-    modifiers.exclude_kernel = times['k'] == 0;
-    modifiers.exclude_hv = times['h'] == 0;
+    modifiers.exclude_user = !has('u');
+    modifiers.exclude_kernel = !has('k');
+    modifiers.exclude_hv = !has('h');
   }
-  if (times['G'] + times['H'] > 0) {
-    modifiers.exclude_guest = times['G'] == 0;
-    modifiers.exclude_host = times['H'] == 0;
+  if ((given & ~(bit_of('u') | bit_of('k') | bit_of('h'))) == 0) return modifiers;
+  for (const auto& [letter, flag] : kFlagLetters) modifiers.*flag = has(letter);
+  if (has('G') || has('H')) {
+    modifiers.exclude_guest = !has('G');
+    modifiers.exclude_host = !has('H');
   }
   return modifiers;
 }
