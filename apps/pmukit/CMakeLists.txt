@@ -6,6 +6,7 @@ list(TRANSFORM lists REPLACE ".*/([^/]+)/CMakeLists.txt" "\\1" OUTPUT_VARIABLE c
 list(TRANSFORM commands REPLACE ".+" "PMUKIT_COMMAND(\\0)\n" OUTPUT_VARIABLE rows)
 string(JOIN "" rows ${rows})
 file(CONFIGURE OUTPUT commands.inc CONTENT "${rows}")
+list(JOIN commands , names)
 list(TRANSFORM commands PREPEND pmukit_command_)
 
 add_executable(pmukit_app main.cpp)
@@ -16,4 +17,14 @@ set_target_properties(pmukit_app PROPERTIES OUTPUT_NAME pmukit RUNTIME_OUTPUT_DI
 if(NOT PMUKIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   # Loading shared libraries would take as long as all the rest of `pmukit stat true`.
   target_link_options(pmukit_app PRIVATE -static-pie)
+endif()
+
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME pmukit)
+if(NOT CMAKE_CROSSCOMPILING)
+  # The pages are written as they are installed, by the built commands.
+  install(CODE "set(PROGRAM \"$<TARGET_FILE:pmukit_app>\")
+                set(COMMANDS ${names})
+                set(FOLDER \"${PROJECT_BINARY_DIR}/share/man/man1\")
+                include(\"${PROJECT_SOURCE_DIR}/cmake/WriteManuals.cmake\")")
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man DESTINATION share)
 endif()

@@ -3,7 +3,9 @@
 
 #include "base/format.hpp"
 #include "base/suggest.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/manual.hpp"
 
 namespace pmukit::commands {
 
@@ -19,17 +21,30 @@ constexpr std::initializer_list<const cli::Command*> kCommands = {
 #undef PMUKIT_COMMAND
 };
 
+constexpr std::string_view kExamples =
+    "pmukit stat -- gzip -k FILE\n"
+    "pmukit list cache miss\n"
+    "pmukit encode --cpu haswell L2_RQSTS.MISS:u\n"
+    "pmukit doctor";
+
 std::string overview() {
   std::string text =
       "pmukit counts and samples CPU performance events on Linux.\n\nUsage: pmukit COMMAND [OPTIONS]\n\n";
   for (const cli::Command* command : kCommands)
     append(text, "  {:<10} {}\n", command->name, command->summary);
-  return text +
-         "\nExamples:\n"
-         "  pmukit stat -- gzip -k FILE\n"
-         "  pmukit list cache miss\n"
-         "  pmukit encode --cpu haswell L2_RQSTS.MISS:u\n\n"
-         "`pmukit COMMAND --help` has each command's flags.\n";
+  return format("{}\nExamples:\n  {}\n\n`pmukit COMMAND --help` has each command's flags.\n", text,
+                join(split(kExamples, '\n'), "\n  "));
+}
+
+std::string manual_page() {
+  cli::Manual page{"pmukit",
+                   "Count and sample CPU performance events",
+                   "COMMAND [OPTIONS]",
+                   "COMMANDS",
+                   {},
+                   std::string(kExamples)};
+  for (const cli::Command* command : kCommands) page.entries.emplace_back(command->name, command->summary);
+  return page.roff();
 }
 
 const cli::Command* find_command(std::string_view name) {
@@ -47,8 +62,8 @@ Result<int> dispatch(cli::Arguments arguments) {
     constexpr const char* kHelp = "--help";
     if (const cli::Command* command = find_command(name)) return cli::run(*command, {&kHelp, 1});
   }
-  if (name == "--version" || name == "version") {
-    PMUKIT_TRY(cli::print("pmukit " PMUKIT_VERSION "\n"));
+  if (name == "--version" || name == "version" || name == cli::kManualFlag) {
+    PMUKIT_TRY(cli::print(name == cli::kManualFlag ? manual_page() : "pmukit " PMUKIT_VERSION "\n"));
     return 0;
   }
   if (name == "--help" || name == "-h" || name == "help") {

@@ -11,6 +11,7 @@
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "cli/manual.hpp"
 
 namespace pmukit::cli {
 
@@ -28,6 +29,22 @@ struct Options::Parser {
     std::function<void(std::int64_t)> count;
   };
   std::vector<Declared> declared;
+  std::string examples;
+
+  [[nodiscard]] Manual manual() const {
+    Manual page{.command = app.get_name(),
+                .summary = app.get_description(),
+                .synopsis = "[OPTIONS]",
+                .examples = examples};
+    for (const Declared& flag : declared) {
+      const bool positional = !flag.names.starts_with('-');
+      if (positional) append(page.synopsis, " [{}{}]", flag.value, positionals != nullptr ? "..." : "");
+      page.entries.emplace_back(
+          trim(format("{} {}", positional ? "" : join(split(flag.names, ','), ", "), flag.value)), flag.help);
+    }
+    if (command != nullptr) page.synopsis += " [[--] COMMAND...]";
+    return page;
+  }
 
   void add(std::string_view names, std::string_view value, std::string_view help,
            std::function<bool(const std::string&)> take) {
@@ -102,7 +119,7 @@ Options::Options(std::string_view command, std::string_view summary, std::string
     : parser_(std::make_unique<Parser>()) {
   CLI::App& app = parser_->app;
   app.name(format("pmukit {}", command))->description(std::string(summary))->allow_extras();
-  app.footer("Examples:\n  " + join(split(examples, '\n'), "\n  "));
+  parser_->examples = examples;
 }
 
 Options::~Options() = default;
@@ -168,6 +185,10 @@ void Options::command(std::vector<std::string>& target) {
 Result<bool> Options::parse(Arguments arguments) {
   CLI::App& app = parser_->app;
   std::vector<std::string> words(arguments.begin(), arguments.end());
+  if (words.size() == 1 && words[0] == kManualFlag) {
+    PMUKIT_TRY(write_all(STDOUT_FILENO, parser_->manual().roff(), "standard output"));
+    return false;
+  }
   parser_->register_for(words);
   if (parser_->command != nullptr) parser_->take_command(words);
   std::reverse(words.begin(), words.end());
@@ -175,6 +196,7 @@ Result<bool> Options::parse(Arguments arguments) {
   try {
     app.parse(std::move(words));
   } catch (const CLI::CallForHelp&) {
+    app.footer("Examples:\n  " + join(split(parser_->examples, '\n'), "\n  "));
     PMUKIT_TRY(write_all(STDOUT_FILENO, app.help(), "standard output"));
     return false;
   } catch (const CLI::Error& error) {
