@@ -95,6 +95,22 @@ TEST(Coverage, EveryEventOfEveryModelEncodesByName) {
   EXPECT_GT(count, 46000U);
 }
 
+TEST(Coverage, BroadwellBoxesGoByLibpfmsNamesAndTheKernels) {
+  const auto rows = test::read_rows("tests/import/broadwell_uncore.tsv");
+  ASSERT_FALSE(rows.empty());
+  for (const test::Row& row : rows) {
+    for (const std::string_view cpu : split(row["cpus"], ' ')) {
+      const Platform platform = described(std::string(cpu));
+      for (const std::string& spec : {row["libpfm"], row["kernel"]}) {
+        const Event event = must(encode(platform, spec)).front();
+        EXPECT_EQ(event.pmu->family, cut(row["kernel"], '/').first) << row.place << " " << cpu;
+        EXPECT_EQ(hex(event.config[0]), row["config"]) << row.place << " " << spec;
+        EXPECT_EQ(hex(event.config[1]), row["config1"]) << row.place << " " << spec;
+      }
+    }
+  }
+}
+
 TEST(Coverage, TheSocketClockIsCountedOnce) {
   for (const char* cpu : {"sandybridge", "ivybridge", "haswell", "broadwell", "skylake"}) {
     const Platform platform = described(cpu);

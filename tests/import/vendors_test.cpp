@@ -138,6 +138,7 @@ TEST_F(Toml, ErrorsNameTheLine) {
   EXPECT_THAT(refusal("t.toml", "[event.haswell]\nA = 'event=zz'\n"),
               StartsWith("t.toml:2: 'event=zz' is no term"));
   EXPECT_THAT(refusal("t.toml", "[event.haswell]\nA = 'event=1'\na = 'event=2'\n"), StartsWith("t.toml:3:"));
+  EXPECT_THAT(refusal("t.toml", "[event.haswell]\nCAF\u00c9 = 'event=1'\n"), StartsWith("t.toml:2:"));
   EXPECT_THAT(refusal("t.toml", "[cpu.x]\npmus = ['none']\n"),
               StartsWith("t.toml:2: there is no [pmu.none]"));
   EXPECT_THAT(refusal("t.toml", "[pmu.x]\nformat = { event = 'config:9-99' }\n"), StartsWith("t.toml:2:"));
