@@ -95,10 +95,6 @@ void read_fields(Readings& readings, const ColonFields& fields, bool numbered) {
   readings.attempt(Dialect::perf);
 }
 
-bool is_number(std::string_view field) {
-  return !field.empty() && is_digit(field[0]) && parse_c_unsigned(field);
-}
-
 /// `EVENT:MASK`, perhaps with `:u` or `:k`, where a table has `EVENT.MASK`: every dialect takes that row.
 bool read_table_row(Events& out, const Platform& platform, const ColonFields& fields) {
   const bool has_level = fields.count == 3 && (fields.parts[2] == "u" || fields.parts[2] == "k");
@@ -128,14 +124,13 @@ Result<void> encode_with_colons(Events& out, const Platform& platform, std::stri
     read_modified_name(readings, platform, fields.parts[0], fields.parts[1]);
     return readings.finish();
   }
-  const bool starts_with_number = is_number(fields.parts[1]);
-  if (starts_with_number && parse_c_unsigned(fields.parts[1]) >= kSmallestPeriod &&
-      !fields.parts[1].starts_with("0x"))
+  const auto number = is_digit(fields.parts[1][0]) ? parse_c_unsigned(fields.parts[1]) : std::nullopt;
+  if (number >= kSmallestPeriod && !fields.parts[1].starts_with("0x"))
     return encode_oprofile(out, platform, fields, Dialect::operf);
   if (fields.count > 2 && fields.parts[2].size() == 1 && is_digit(fields.parts[2][0]))
     return encode_oprofile(out, platform, fields, Dialect::ocount);
-  if (!starts_with_number && read_table_row(out, platform, fields)) return {};
-  read_fields(readings, fields, starts_with_number && fields.count == 2);
+  if (!number && read_table_row(out, platform, fields)) return {};
+  read_fields(readings, fields, number && fields.count == 2);
   return readings.finish();
 }
 
