@@ -123,7 +123,8 @@ class Opener {
       result.tried = true;
       result.system_wide =
           planned.pmu->kind == PmuKind::uncore && (scope_.follows_tasks() || !scope_.cgroups.empty());
-      result.failure = diagnose::obstacle(platform_, event);
+      result.failure = planned.miscounts ? Error{ErrorKind::unsupported, planned.reason}
+                                         : diagnose::obstacle(platform_, event);
       if (result.failure) {
         for (const std::uint32_t site : sites) set_.gaps_.push_back({{group, member}, index, site});
         continue;

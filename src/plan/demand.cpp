@@ -91,7 +91,9 @@ void DemandTable::apply_rules(const Words& words, Demand& demand) const {
   for (const Rule& rule : rules_.rules) {
     if (!rule.matches(words)) continue;
     if (!rule.refuse.empty() && !(counters && rule.counters)) {
-      demand.refusal = format("{} ({})", rule.refuse, rule.source);
+      demand.refusal = rule.refuse;
+      if (!rule.source.empty()) append(demand.refusal, " ({})", rule.source);
+      demand.miscounts = rule.miscounts;
       return;
     }
     if (!counters) counters = rule.counters;
@@ -104,7 +106,7 @@ void DemandTable::apply_rules(const Words& words, Demand& demand) const {
       const SharedRegister& shared = rules_.shared[index];
       const std::uint64_t value = shared.bits.of(words);
       if (const std::uint64_t stray = value & ~shared.valid) {
-        demand.refusal = format("bits {} are reserved in {} ({})", hex(stray), shared.title, rule.source);
+        demand.refusal = format("bits {} are reserved in {}", hex(stray), shared.title);
         return;
       }
       if (shared.spare) {

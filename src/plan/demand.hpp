@@ -27,6 +27,7 @@ struct Demand {
   std::optional<std::uint64_t> twin_value;  // What it puts in a shared register that has a spare...
   bool choosy = false;                      // ...and whether only one of the two can hold that.
   std::string refusal;                      // Why the driver refuses it even alone.
+  bool miscounts = false;                   // As Rule::miscounts.
   std::vector<Claim> claims;
   std::optional<std::uint8_t> needs;  // Indices into Rules::companions.
   std::optional<std::uint8_t> provides;

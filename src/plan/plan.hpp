@@ -50,7 +50,8 @@ struct Group {
   std::vector<Member> members;  // In the order to open them, the leader first.
   std::string reason;           // Why these are not in an earlier group of that PMU; empty for its first.
   bool written = false;         // The user's own braces.
-  bool impossible = false;      // One event that the driver should refuse even alone; `reason` says why.
+  bool impossible = false;      // The driver should refuse it, or never give it counters; `reason` says why.
+  bool miscounts = false;       // It is impossible, but would open and count something else: never open it.
   /// Groups of one turn can count at the same time. None for a group that fits beside every turn.
   std::optional<std::uint32_t> turn;
 };

@@ -6,12 +6,10 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "plan/turns.hpp"
 
 namespace pmukit::plan {
 namespace {
-
-/// A group is offered only to this many of the newest turns.
-constexpr std::size_t kOpenTurns = 16;
 
 bool same_levels(const Modifiers& a, const Modifiers& b) {
   return std::tie(a.exclude_user, a.exclude_kernel, a.exclude_hv, a.exclude_host, a.exclude_guest) ==
@@ -54,7 +52,7 @@ class PmuPlanner {
 
     std::ranges::stable_sort(groups_, {}, first_event);
     explain_splits();
-    take_turns();
+    take_turns(groups_, plan_.events, pinned_, scheduler_);
     return std::move(groups_);
   }
 
@@ -176,9 +174,9 @@ class PmuPlanner {
   }
 
   void add_failing(const Indices& indices, const Conflict& conflict) {
-    Group& group = add_group(indices, conflict.reason);
-    group.impossible = !conflict.opens;
-    if (!group.impossible) return;
+    Group& group = add_group(indices, (conflict.opens ? "no counter is left: " : "") + conflict.reason);
+    group.impossible = true;
+    group.miscounts = std::ranges::any_of(lineup(indices), &Demand::miscounts);
     group.turn.reset();
     for (Member& member : group.members) member.counter.clear();
   }
@@ -295,9 +293,12 @@ class PmuPlanner {
       if (group.written && group.reason.empty()) {
         if (!first) group.reason = "it is kept as written";
       } else if (group.reason.empty()) {
-        if (!first)
-          group.reason =
-              previous != nullptr ? why_apart(*previous, group) : "the groups before it take no others";
+        if (previous != nullptr) {
+          group.reason = why_apart(*previous, group);
+        } else if (!first) {
+          group.reason = groups_.front().written ? "a group in braces takes no other events"
+                                                 : "the events before it must be alone";
+        }
         previous = &group;
       }
     }
@@ -312,57 +313,6 @@ class PmuPlanner {
     return both.size() > options_.largest_group
                ? format("a group may have at most {} events", options_.largest_group)
                : "the search for fewer groups ended at its limit";
-  }
-
-  struct Turn {
-    bool closed = false;  // Nothing may join it.
-    std::vector<const Demand*> demands;
-    std::vector<Member*> members;
-  };
-
-  bool admits(const Turn& turn, Lineup newcomers) {
-    std::vector<const Demand*> both = turn.demands;
-    both.insert(both.end(), newcomers.begin(), newcomers.end());
-    return !turn.closed && scheduler_.runs(both).ok();
-  }
-
-  void take_turns() {
-    std::vector<Turn> turns;
-    for (Group& group : groups_) {
-      if (!group.turn) continue;
-      const Indices indices = counted_events(group);
-      const std::vector<const Demand*> own = lineup(indices);
-      const bool alone = has_unknown(indices) || event(group.members.front().event).modifiers.exclusive;
-      std::size_t at = alone ? turns.size() : turns.size() - std::min(turns.size(), kOpenTurns);
-      while (at < turns.size() && !admits(turns[at], own)) ++at;
-      if (at == turns.size()) turns.push_back({.closed = alone});
-      group.turn = static_cast<std::uint32_t>(at);
-      turns[at].demands.insert(turns[at].demands.end(), own.begin(), own.end());
-      for (Member& member : group.members) {
-        if (demands_.contains(member.event)) turns[at].members.push_back(&member);
-      }
-    }
-    // Groups that count at the same time share the PMU, so their counters are chosen together.
-    std::vector<Seat> seats;
-    for (const Turn& turn : turns) {
-      if (!scheduler_.runs(turn.demands, &seats).ok()) continue;
-      for (std::size_t i = 0; i < turn.members.size(); ++i) {
-        turn.members[i]->counter = scheduler_.rules().counter_name(seats[pinned_.size() + i].counter);
-      }
-    }
-    if (!pinned_.empty()) reseat_pinned(turns.empty() ? Lineup() : Lineup(turns.front().demands));
-  }
-
-  /// The driver moves pinned events to make room for each turn; the plan shows them as in the first.
-  void reseat_pinned(Lineup first_turn) {
-    std::vector<Seat> seats;
-    if (!scheduler_.runs(first_turn, &seats).ok()) return;
-    for (Group& group : groups_) {
-      for (Member& member : group.members) {
-        const auto at = static_cast<std::size_t>(std::ranges::find(pinned_, member.event) - pinned_.begin());
-        if (at < pinned_.size()) member.counter = scheduler_.rules().counter_name(seats[at].counter);
-      }
-    }
   }
 
   const PmuRequest& request_;

@@ -113,6 +113,9 @@ class RegisterWriter {
       return refuse(event, format("bits {} are no part of an event on this CPU", hex(stray)));
     }
     for (const Claim& claim : seat.claims) {
+      if (rules_.documents.find({"shared", rules_.shared[claim.shared].name, "precise_only"}).is_true()) {
+        return refuse(event, "it counts only as a precise event, which needs a driver's help");
+      }
       if (const auto code = rules_.shared[claim.shared].code) select = (select & ~kSelectCode) | *code;
     }
     if (modifiers.exclude_host != modifiers.exclude_guest) {

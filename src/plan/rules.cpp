@@ -217,6 +217,8 @@ class RulesReader {
       (key == "pair" ? rule.pair : rule.erratum) = part.is_true();
     } else if (key == "refuse" || key == "source") {
       (key == "refuse" ? rule.refuse : rule.source) = part.text();
+    } else if (key == "miscounts") {
+      rule.miscounts = part.is_true();
     } else if (key != "cpu_ids") {
       return bad_rule(part, format("a rule has no key '{}'", key));
     }

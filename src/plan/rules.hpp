@@ -69,6 +69,7 @@ struct Rule {
   std::optional<CounterMask> counters;  // The first rule that matches and has these decides...
   CounterMask only = ~CounterMask{0};   // ...and every rule that matches narrows them.
   std::string_view refuse;              // With `counters`, only if this rule decides them.
+  bool miscounts = false;               // The driver accepts what `refuse` refuses, and counts wrongly.
   std::vector<std::uint8_t> takes;      // Shared registers.
   std::optional<std::uint8_t> needs;    // Companions.
   std::optional<std::uint8_t> provides;

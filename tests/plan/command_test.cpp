@@ -56,6 +56,18 @@ TEST(Command, ShowsAnUncoresBoxesOnceAndTakesTheWatchdogFromASysroot) {
   EXPECT_THAT(plan_command(machine + " -e cycles --watchdog off").out, HasSubstr("fixed1 "));
 }
 
+TEST(Command, StatNeverOpensAnEventThatWouldMiscount) {
+  const test::Scratch root;
+  const std::string folder = "sys/bus/event_source/devices/uncore_pcu";
+  root.write("sys/devices/system/cpu/online", "0");
+  root.write(folder + "/type", "1");
+  root.write(folder + "/format/event", "config:0-7,21");
+  root.write(folder + "/cpumask", "0");
+  const auto run = test::run_pmukit({"stat", "--cpu", "jaketown", "--sysroot", root.path(), "-e",
+                                     "uncore_pcu/event=0x100/,task-clock", "true"});
+  EXPECT_THAT(run.err, HasSubstr("silently clear bit 21"));
+}
+
 TEST(Command, ShowsRegisters) {
   const auto run = plan_command("--cpu knc -e L2_READ_MISS:u --registers");
   EXPECT_EQ(run.status, 0) << run.err;

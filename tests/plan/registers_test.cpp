@@ -84,6 +84,7 @@ TEST(Registers, RefuseWhatTheyCannotExpress) {
   EXPECT_THAT(cause("power9", "cycles"), testing::HasSubstr("aren't described"));
   EXPECT_THAT(cause("haswell", "branches:p"), testing::HasSubstr("precise"));
   EXPECT_THAT(cause("haswell", "cpu/event=0xc4,period=0x80000000/"), testing::HasSubstr("0x7fffffff"));
+  EXPECT_THAT(cause("haswell", "mem-loads"), testing::HasSubstr("precise"));
   EXPECT_THAT(cause("knc", "r10000002a"), testing::HasSubstr("0x100000000"));
   EXPECT_THAT(cause("haswell", "cycles:G"), testing::HasSubstr("guests"));
 }

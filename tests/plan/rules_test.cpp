@@ -71,6 +71,14 @@ TEST(Groups, LoseTheCountersOfPinnedEvents) {
   EXPECT_THAT(planned(cpu("knc"), "r2a:D,r10cb,r16"), ElementsAre("r2a:D@gp1", "r10cb@gp0", "r16@gp1"));
 }
 
+TEST(Groups, ThatPinnedEventsStarveTakeNoTurn) {
+  const Platform platform = cpu("knc");
+  const Plan plan = must(make_plan(platform, must(encode(platform, "r10cb:D,r10f1,r16"))));
+  EXPECT_TRUE(plan.groups[1].impossible);
+  EXPECT_THAT(plan.groups[1].reason, HasSubstr("r10f1 needs gp0, beside the pinned events"));
+  EXPECT_EQ(plan.turns, 1U);
+}
+
 TEST(Groups, AreReadInSixteenKibibytes) {
   // Three words of header, and one for each event.
   const auto many = [](std::size_t count) {
