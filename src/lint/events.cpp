@@ -75,6 +75,10 @@ std::string code_text(const Config& config) {
   return text;
 }
 
+std::string place_of(catalog::EventRow row) {
+  return row.file().empty() ? "" : format("{}:{}", row.file(), row.line());
+}
+
 Finding finding_on(const Entry& entry, Rule rule, std::string message) {
   const catalog::EventRow row = entry.row;
   const bool is_doubted = !row.attribute("Unverified").empty() || !row.attribute("Experimental").empty();
@@ -83,7 +87,7 @@ Finding finding_on(const Entry& entry, Rule rule, std::string message) {
           .events = {std::string(row.name())},
           .message = std::move(message),
           .source = std::string(entry.source),
-          .place = format("{}:{}", row.file(), row.line())};
+          .place = place_of(row)};
 }
 
 Result<void> check_events(Findings& out, const Platform& platform, Entries entries) {

@@ -33,6 +33,9 @@ using Entries = std::span<const Entry>;
 /// "0x3f24", or "0x1b7 (config1 0x10001)".
 [[nodiscard]] std::string code_text(const Config& config);
 
+/// "file:line"; empty for a row that came from no file.
+[[nodiscard]] std::string place_of(catalog::EventRow row);
+
 /// An error about one row; a warning if the row says that it can't be trusted.
 [[nodiscard]] Finding finding_on(const Entry& entry, Rule rule, std::string message);
 
