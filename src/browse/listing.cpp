@@ -140,10 +140,16 @@ Search::Search(std::span<const std::string> words) {
 
 bool Search::matches(std::initializer_list<std::string_view> texts) const {
   return std::all_of(words_.begin(), words_.end(), [&](const std::string& word) {
+    // libpfm4 and OProfile write a colon where the tables have a dot.
+    const std::string_view name = *texts.begin();
+    if (const auto [event, mask] = cut(word, ':');
+        !mask.empty() && !event.empty() && name.find('.') != name.npos) {
+      if (matches_glob(format("{}.{}*", event, mask), name)) return true;
+    }
     if (!is_glob(word))
       return std::any_of(texts.begin(), texts.end(),
                          [&](std::string_view text) { return contains_name(text, word); });
-    return matches_glob(word, *texts.begin());
+    return matches_glob(word, name);
   });
 }
 

@@ -129,6 +129,8 @@ Result<void> encode_with_colons(Events& out, const Platform& platform, std::stri
     return encode_oprofile(out, platform, fields, Dialect::operf);
   if (fields.count > 2 && fields.parts[2].size() == 1 && is_digit(fields.parts[2][0]))
     return encode_oprofile(out, platform, fields, Dialect::ocount);
+  if (number && fields.count > 2 && !fields.parts[1].starts_with("0x"))
+    return encode_oprofile(out, platform, fields, Dialect::operf);
   if (!number && read_table_row(out, platform, fields)) return {};
   read_fields(readings, fields, number && fields.count == 2);
   return readings.finish();

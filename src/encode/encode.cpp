@@ -17,7 +17,8 @@ constexpr std::size_t kMostEvents = 1'000'000;
 /// A member's modifiers with its group's added, and a label that says so.
 Result<void> add_group_modifiers(Event& event, std::string_view spec, std::string_view group) {
   std::string own = modifier_letters(event.modifiers);
-  if (event.modifiers.levels_given && own.find_first_of("ukh") == own.npos) own += "ukh";
+  const Modifiers& given = event.modifiers;
+  if (given.levels_given && !given.exclude_user && !given.exclude_kernel && !given.exclude_hv) own += "ukh";
   event.modifiers = PMUKIT_TRY(parse_modifiers(own, group));
   if (event.label != spec) return {};
   const std::size_t end = spec.find_last_of(":/");

@@ -62,6 +62,11 @@ Result<void> append_tracepoints(Events& out, const Platform& platform, std::stri
                                 std::string_view suffix) {
   const auto [subsystem, name] = cut(head, ':');
   const std::vector<Tracepoint> found = PMUKIT_TRY(platform.machine().tracepoints(subsystem, name));
+  if (found.empty() && !platform.machine().root() && platform.machine().tracepoints("*", "*")->empty()) {
+    return fail(ErrorKind::unknown_event,
+                format("'{}' is no event, and a described CPU has no tracepoints", head),
+                "leave out --cpu to use this machine's");
+  }
   if (found.empty()) {
     Suggester suggester(head);
     auto near = PMUKIT_TRY(platform.machine().tracepoints(subsystem, "*"));

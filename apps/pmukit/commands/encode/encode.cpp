@@ -60,7 +60,9 @@ class EncodedRows {
     const std::string_view doubt = event.row ? event.row->attribute("Unverified") : "";
     if (brief_ && !doubt.empty()) cli::say(format("{} is unverified: {}", event.name, doubt));
     const Modifiers& is = event.modifiers;
-    const std::string letters = modifier_letters(is);
+    const bool no_level =
+        is.exclude_user && is.exclude_kernel && is.exclude_hv;  // perf has no letters for it.
+    const std::string letters = modifier_letters(is) + (no_level && brief_ ? "(no level)" : "");
     rows_.add({spec,
                event.name,
                event.pmu->name,
