@@ -102,6 +102,7 @@ class Packer {
       return;
     }
     EventSet other;
+    // NOLINTNEXTLINE(modernize-loop-convert): the recursion grows the vector, which may move it.
     for (std::size_t at = 0, count = groups_.size(); at < count; ++at) {
       unite(groups_[at], set, other);
       if (!fits_(other)) continue;

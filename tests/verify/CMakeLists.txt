@@ -1,3 +1,5 @@
 pmukit_test(verify pmukit_verify pmukit_import pmukit_scripted pmukit_guest_harness)
 add_dependencies(verify_test pmukit_app program_workload)
-target_compile_definitions(verify_test PRIVATE $<$<BOOL:${PMUKIT_SANITIZE}>:PMUKIT_SANITIZED>)
+if(PMUKIT_SANITIZE)
+  target_compile_definitions(verify_test PRIVATE PMUKIT_SANITIZED)
+endif()
