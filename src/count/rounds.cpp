@@ -9,8 +9,8 @@
 namespace pmukit::count {
 namespace {
 
-/// Requests that the planner chooses from: more than any PMU has counters, and few enough to plan each round.
-constexpr std::size_t kHardwareWindow = 48;
+/// Requests that the planner chooses from. Neighbours often need the same counter, so it must see far ahead.
+constexpr std::size_t kHardwareWindow = 256;
 /// With the descriptors that a process has besides, these stay under the usual limit of 1024.
 constexpr std::size_t kWindowEvents = 512;
 

@@ -88,9 +88,20 @@ void append_draft_row(std::string& out, const Sweep& sweep, const Point& point) 
     append(terms, "{}{}={:#x}", terms.empty() ? "" : ",", field, value);
   }
   if (!point.sum_of.empty()) return append(out, "# {} is the sum of {}\n", terms, point.sum_of);
-  append(out, R"({} = {{ terms = "{}"{}, unverified = true, description = "Counted {} in a scan" }})",
+  append(out,
+         R"({} = {{ terms = "{}"{}, description = "Counted {} in a scan", unverified = "only scanned" }})",
          to_upper(name), terms, family, point.value);
   out += point.names.empty() ? "\n" : format(" # {}\n", join(point.names, " "));
+}
+
+void append_descriptors(std::string& out, std::string_view model, std::string_view id, const Pmu& pmu) {
+  append(out, "[cpu.{}]\narch = \"{}\"\nids = [\"{}\"]\n", model, kBuildArch, id);
+  if (pmu.kind != PmuKind::software) {
+    append(out, "pmus = [\"{0}_{1}\"]\n\n[pmu.{0}_{1}]\nname = \"{2}\"\nkind = \"{3}\"\n", model,
+           as_word(pmu.family), pmu.family, to_string(pmu.kind));
+    for (const Field& field : pmu.fields) append(out, "format.\"{}\" = \"{}\"\n", field.name, field.layout());
+  }
+  out += '\n';
 }
 
 }  // namespace
@@ -129,7 +140,7 @@ Result<std::string> draft_table(const Platform& platform, const Sweep& sweep, co
       "this file.\n\n";
   const std::string& id = platform.machine().cpu().id;
   if (known.empty() && !id.empty() && name != "any") {
-    append(out, "[cpu.{}]\narch = \"{}\"\nids = [\"{}\"]\n\n", name, kBuildArch, id);
+    append_descriptors(out, name, id, sweep.pmu());
   }
   append(out, "[event.{}]\n", name);
   for (const Point& point : scan.points) {

@@ -10,6 +10,7 @@
 #include "encode/generic.hpp"
 #include "encode/resolve.hpp"
 #include "kernel/attr.hpp"
+#include "plan/plan.hpp"
 
 namespace pmukit::verify {
 namespace {
@@ -135,7 +136,11 @@ class Chooser {
 
   void add_pair(CheckKind kind, Event first, Event second) {
     if (!first.pmu->type || !(is_wanted(first) || is_wanted(second))) return;
-    checks_.push_back({kind, {in_user_mode(std::move(first)), in_user_mode(std::move(second))}});
+    second.item = first.item + 1;
+    Check check{kind, {in_user_mode(std::move(first)), in_user_mode(std::move(second))}};
+    check.apart =
+        kind != CheckKind::fixed && plan::find_conflict(platform_, check.events).value_or(std::nullopt);
+    checks_.push_back(std::move(check));
   }
 
   Result<void> add_pair_rule(CheckKind kind, const PairRule& rule) {

@@ -31,6 +31,7 @@ struct Check {
                   // encoded.
   std::optional<Expectation> expectation;
   std::string caveat;             // Why the expectation that its name suggests doesn't hold.
+  bool apart = false;             // The pair needs one and the same counter, so each has a run of its own.
   bool required = false;          // The user named it, so it is a failure if it can't be counted.
   std::optional<Error> obstacle;  // Why there are no events. Its place is the spec.
 };

@@ -17,6 +17,8 @@ using workload::Quantity;
 constexpr double kNoise = 0.02;
 /// Two counters that watch the same event at the same time agree this closely.
 constexpr double kAgreement = 0.02;
+/// In separate runs they agree to this share of their largest slope.
+constexpr double kAgreementApart = 0.25;
 /// Two events that are this close on every workload are one.
 constexpr double kAlike = 0.002;
 
@@ -180,8 +182,13 @@ Judgement describe_counts(const Profile& profile) {
                                : format("no rule says what it counts; it looks like {}", quantity));
 }
 
-Judgement judge_agreement(const Profile& profile, const Profile& reference) {
-  const Trials trials = paired_trials(profile, reference, kAgreement);
+Judgement judge_agreement(const Profile& profile, const Profile& reference, bool apart) {
+  Trials trials = paired_trials(profile, reference, kAgreement);
+  double margin = 0;
+  for (const Trial& trial : trials)
+    margin = std::max(margin, apart ? kAgreementApart * trial.expected.low : 0);
+  for (Trial& trial : trials)
+    trial.expected = {std::max(trial.expected.low - margin, 0.0), trial.expected.high + margin};
   if (!any_counted(trials)) return {.reason = std::string(kNeitherCounted)};
   if (std::ranges::any_of(trials, &Trial::should_count)) return judge_trials(trials);
   Judgement result = judge_trials(paired_trials(reference, profile, kAgreement));

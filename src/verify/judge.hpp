@@ -64,8 +64,8 @@ struct Judgement {
 [[nodiscard]] Judgement judge_counts(const Profile& profile, const Expectation& expectation);
 /// For an event without a rule: no verdict, but what it appears to count.
 [[nodiscard]] Judgement describe_counts(const Profile& profile);
-/// Of two events that were counted together and should agree, how `profile` stands to `reference`.
-[[nodiscard]] Judgement judge_agreement(const Profile& profile, const Profile& reference);
+/// Of two events that should agree, how `profile` stands to `reference`. Runs that were `apart` agree less.
+[[nodiscard]] Judgement judge_agreement(const Profile& profile, const Profile& reference, bool apart);
 /// Aliased, distinct, or no test if neither counted.
 [[nodiscard]] Judgement judge_difference(const Profile& profile, const Profile& other);
 

@@ -1,5 +1,6 @@
 #include "verify/measure.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "count/rounds.hpp"
@@ -57,7 +58,11 @@ class SlopeJob final : public count::Job {
     }
   }
 
-  std::vector<std::vector<Measured>> results() && { return std::move(results_); }
+  std::vector<Measured> results() && {
+    std::vector<Measured> all;
+    for (std::vector<Measured>& request : results_) std::ranges::move(request, std::back_inserter(all));
+    return all;
+  }
 
  private:
   [[nodiscard]] Slope slope_on(std::size_t index, std::span<const std::uint64_t> spans) const {
@@ -93,10 +98,9 @@ class SlopeJob final : public count::Job {
 
 }  // namespace
 
-Result<std::vector<std::vector<Measured>>> measure(kernel::Kernel& kernel, const Platform& platform,
-                                                   std::span<const Events> requests,
-                                                   std::span<const workload::Workload> workloads,
-                                                   const Rig& rig) {
+Result<std::vector<Measured>> measure(kernel::Kernel& kernel, const Platform& platform,
+                                      std::span<const Events> requests,
+                                      std::span<const workload::Workload> workloads, const Rig& rig) {
   SlopeJob job(requests, workloads, rig);
   PMUKIT_TRY(count::count_in_rounds(kernel, platform, requests.size(), job));
   return std::move(job).results();

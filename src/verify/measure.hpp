@@ -28,10 +28,10 @@ struct Measured {
   Profile profile;
 };
 
-/// Counts the calling thread. The events of a request are counted together; the result has an entry for each.
-Result<std::vector<std::vector<Measured>>> measure(kernel::Kernel& kernel, const Platform& platform,
-                                                   std::span<const Events> requests,
-                                                   std::span<const workload::Workload> workloads,
-                                                   const Rig& rig);
+/// Counts the calling thread. The events of a request are counted together; the result has an entry for each
+/// event, in order.
+Result<std::vector<Measured>> measure(kernel::Kernel& kernel, const Platform& platform,
+                                      std::span<const Events> requests,
+                                      std::span<const workload::Workload> workloads, const Rig& rig);
 
 }  // namespace pmukit::verify

@@ -38,7 +38,12 @@ Judgement judge_pair(const Check& check, const Measured& first, const Measured& 
   if (check.kind == CheckKind::fixed && first.counter.starts_with("gp") && second.counter.starts_with("gp")) {
     return {.reason = "there is no fixed counter for it, or the NMI watchdog holds it"};
   }
-  return judge_agreement(first.profile, second.profile);
+  Judgement result = judge_agreement(first.profile, second.profile, check.apart);
+  if (check.kind == CheckKind::fixed && result.reason.empty() &&
+      (first.counter.empty() || first.counter == "any")) {
+    result.reason = "this PMU's counters are unknown, so neither may have been a fixed one";
+  }
+  return result;
 }
 
 Judgement judge_measured(const Check& check, std::span<const Measured> measured) {
@@ -98,19 +103,34 @@ std::vector<std::vector<Subject*>> batches_of(std::span<Subject> subjects) {
   return batches;
 }
 
+std::vector<Events> requests_of(std::span<Subject* const> subjects) {
+  std::vector<Events> requests;
+  for (const Subject* subject : subjects) {
+    const Check& check = subject->finding->check;
+    if (check.apart) {
+      for (const Event& event : check.events) requests.push_back({event});
+    } else {
+      requests.push_back(check.events);
+    }
+  }
+  return requests;
+}
+
 Result<void> measure_subjects(kernel::Kernel& kernel, const Platform& platform, std::vector<Subject*> open,
                               std::span<const workload::Workload> workloads, const Rig& rig) {
   for (int attempt = 0; attempt < kAttempts && !open.empty(); ++attempt) {
-    std::vector<Events> requests;
-    for (const Subject* subject : open) requests.push_back(subject->finding->check.events);
-    auto results = PMUKIT_TRY(measure(kernel, platform, requests, workloads, rig));
-    for (std::size_t i = 0; i < open.size(); ++i) {
-      Finding& finding = *open[i]->finding;
-      finding.judgement = judge_measured(finding.check, results[i]);
+    const std::vector<Measured> results =
+        PMUKIT_TRY(measure(kernel, platform, requests_of(open), workloads, rig));
+    std::span<const Measured> rest = results;
+    for (Subject* subject : open) {
+      Finding& finding = *subject->finding;
+      const auto own = rest.first(finding.check.events.size());
+      rest = rest.subspan(own.size());
+      finding.judgement = judge_measured(finding.check, own);
       finding.counters.clear();
-      for (const Measured& measured : results[i]) finding.counters.push_back(measured.counter);
-      open[i]->profile = std::move(results[i].front().profile);
-      if (open[i]->profile.empty()) finding.cpu.reset();
+      for (const Measured& measured : own) finding.counters.push_back(measured.counter);
+      subject->profile = own.front().profile;
+      if (subject->profile.empty()) finding.cpu.reset();
     }
     // Noise can bend a slope, but it can't silence a counter.
     std::erase_if(open, [](const Subject* subject) {

@@ -113,6 +113,19 @@ TEST_F(ScanCommand, AHybridCpusCoreTypeMustBeNamed) {
   EXPECT_THAT(outcome.err, HasSubstr("name one of them"));
 }
 
+TEST_F(ScanCommand, TheDraftForAnUnknownCpuDescribesIt) {
+  test::MadeUpSysroot machine;
+  machine.make_broadwell_ep();
+  const test::Outcome outcome = shell("set -e; root=" + machine.path() + R"(
+sed -i 's/GenuineIntel/AcmeCores/' $root/proc/cpuinfo
+$PMUKIT scan --sysroot $root 'cpu/event=0x3c,umask=0..1/' --draft draft.toml --as-cpu rocket -- true >/dev/null
+$PMUKIT catalog import draft.toml -o draft.catalog >/dev/null
+$PMUKIT encode --catalog draft.catalog --cpu rocket EVENT_3C_UMASK_01
+$PMUKIT encode --catalog draft.catalog --sysroot $root EVENT_3C)");
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  EXPECT_THAT(outcome.err, testing::Not(HasSubstr("note")));
+}
+
 TEST(ScanInGuest, FindsTheEventsThatQemuImplements) {
   const auto run = PMUKIT_BOOT({
       .programs = {"pmukit", "loop"},

@@ -71,6 +71,11 @@ TEST_F(ScriptedScan, ObeysAnEventsConstraint) {
   EXPECT_EQ(scan("cpu/event=0xcd,umask=1,cmask=0..5/").runs, 6);  // Only counter 3 has load latency.
 }
 
+TEST_F(ScriptedScan, FillsCountersThatFarApartValuesName) {
+  platform_ = must(Platform::open({.cpu = "power9"}));
+  EXPECT_EQ(scan("cpu/pmc=1..4,pmcxsel=0x40..0x5f/").runs, 32);
+}
+
 TEST_F(ScriptedScan, RefusedValuesTakeNoCounter) {
   kernel_.refuse = [](const test::ScriptedEvent& event) {
     return (event.attr.config & 0x100) != 0 ? EINVAL : 0;
@@ -117,7 +122,7 @@ TEST_F(ScriptedScan, NamesCodesAndFindsSums) {
 
   const std::string draft = must(draft_table(platform_, sweep_, result, ""));
   EXPECT_THAT(draft, HasSubstr("[event.haswell]\n"));
-  EXPECT_THAT(draft, HasSubstr("EVENT_C4_UMASK_11 = { terms = \"event=0xc4,umask=0x11\", unverified = true"));
+  EXPECT_THAT(draft, HasSubstr("EVENT_C4_UMASK_11 = { terms = \"event=0xc4,umask=0x11\", description"));
   EXPECT_THAT(draft, Not(HasSubstr("UMASK_05")));
   EXPECT_THAT(heat_map(sweep_, result, false), HasSubstr("\numask=0x10  ██ ▓▓  .  ."));
 }

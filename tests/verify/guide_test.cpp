@@ -34,6 +34,13 @@ Guide read_guide() {
   return guide;
 }
 
+/// Counts of whole runs change with the compiler.
+std::string without_large_numbers(std::string_view text) {
+  std::vector<std::string_view> words = split(text, ' ');
+  std::erase_if(words, [](std::string_view word) { return parse_unsigned(word, 10) > 9999U; });
+  return join(words, " ");
+}
+
 TEST(NewCpuGuide, EachStepDoesWhatItSays) {
   if (std::getenv("PMUKIT_GUIDES") == nullptr)
     GTEST_SKIP() << "set PMUKIT_GUIDES=1: this cross-builds the importers";
@@ -44,10 +51,11 @@ TEST(NewCpuGuide, EachStepDoesWhatItSays) {
   std::vector<int> statuses;
   for (std::size_t step = 0; step < guide.scripts.size(); ++step) {
     statuses.push_back(run.commands[step].status);
-    printf("STEP\n%s", run.commands[step].out.c_str());
+
     for (const std::string_view line : split(guide.outputs[step], '\n')) {
       if (line == "...") continue;
-      EXPECT_THAT(run.commands[step].out, testing::HasSubstr(line));
+      EXPECT_THAT(without_large_numbers(run.commands[step].out),
+                  testing::HasSubstr(without_large_numbers(line)));
     }
   }
   // Only the first lint and the first verify find faults.

@@ -227,6 +227,16 @@ TEST_F(ScriptedHaswell, CatchesADriverThatMapsAGenericEventWrongly) {
   EXPECT_EQ(judgement("counts branches").reason, "it counts taken_branches instead");
 }
 
+TEST_F(ScriptedHaswell, ComparesEventsThatNeedTheSameCounterInSeparateRuns) {
+  generic_[PERF_COUNT_HW_REF_CPU_CYCLES] = 0x300;  // Only one fixed counter has it.
+  EXPECT_THAT(failures({"ref-cycles"}), IsEmpty());
+  EXPECT_EQ(judgement("generic ref-cycles CPU_CLK_UNHALTED.REF_TSC").verdict, Verdict::within_tolerance);
+  fault_ = [this](const auto& event, auto code) {
+    return sound(code) / (event.attr.type == PERF_TYPE_RAW ? 1 : 2);
+  };
+  EXPECT_THAT(failures({"ref-cycles"}), testing::Contains(testing::StartsWith("generic ref-cycles")));
+}
+
 TEST_F(ScriptedHaswell, TellsASmallErrorFromALargeOne) {
   double excess = 1.005;
   fault_ = [&](const auto& /*event*/, auto code) { return sound(code) * excess; };
