@@ -57,7 +57,8 @@ class Drafter {
     auto found = std::find_if(drafts_.begin(), drafts_.end(), [&](const DraftSheet& draft) {
       return draft.sheet.cpus == selection.cpus && draft.sheet.cgroups == selection.cgroups;
     });
-    if (found == drafts_.end()) found = drafts_.insert(found, {{selection.cpus, selection.cgroups}});
+    if (found == drafts_.end())
+      found = drafts_.insert(found, DraftSheet{.sheet = {selection.cpus, selection.cgroups}});
     draft_ = &*found;
     for (const EventChoice& choice : selection.events) PMUKIT_TRY(add_event(choice));
     for (const MetricChoice& choice : selection.metrics) PMUKIT_TRY(add_metrics(choice));

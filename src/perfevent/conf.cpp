@@ -75,6 +75,8 @@ class ConfParser {
     std::size_t number = 0;
     for (const std::string_view whole : lines(text)) {
       place_ = format("{}:{}", path, ++number);
+      if (trim(whole).find('\r') != std::string_view::npos)
+        return fault("lines end in CR alone", "save it with LF or CRLF");
       std::string_view line = trim(cut(whole, '#').first);
       if (line.starts_with('[')) line = PMUKIT_TRY(heading(line));
       for (std::size_t bar = 0; (bar = line.find("||")) != std::string_view::npos;

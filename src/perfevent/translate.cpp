@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "base/format.hpp"
@@ -64,7 +63,7 @@ class Translator {
 
   Result<Translation> run(const Conf& conf, bool defaults) && {
     if (const PmuSection* section = PMUKIT_TRY(chosen_section(conf))) {
-      for (const Line& line : section->lines | std::views::reverse) add_listed(line);
+      for (auto line = section->lines.rbegin(); line != section->lines.rend(); ++line) add_listed(*line);
     }
     add_discovered(conf.dynamic, defaults);
     if (defaults) add_portable();

@@ -34,7 +34,7 @@ TEST(PerfeventConf, ReadsEveryKindOfLine) {
 }
 
 TEST(PerfeventConf, RefusesAFileWithoutClearSections) {
-  for (const char* text : {"\ncycles", "[a]\n[b", "\n[]", "[a]\n||", "\n[a:derive]"}) {
+  for (const char* text : {"\ncycles", "[a]\n[b", "\n[]", "[a]\n||", "\n[a:derive]", "\n# old Mac\r[perf]"}) {
     EXPECT_EQ(test::refusal(perfevent::parse_conf(text, "f")).place, "f:2") << text;
   }
 }
