@@ -1,7 +1,6 @@
 #include "encoding.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/format.hpp"
 #include "encode/resolve.hpp"
@@ -11,20 +10,28 @@ namespace {
 
 constexpr Refusal kUnknown{Status::not_found, Reason::unknown_event};
 
+/// ":name=value". A qualified name has a dozen of these, most of them one letter and one digit.
 void append_value(std::string& text, std::string_view name, std::uint64_t value) {
-  std::array<char, 48> piece;
-  piece[0] = ':';
-  char* end = piece.data() + 1 + name.copy(piece.data() + 1, 24);
-  *end++ = '=';
-  text.append(piece.data(), std::to_chars(end, piece.end(), value).ptr);
+  text += ':';
+  for (const char letter : name) text += letter;
+  text += '=';
+  if (value < 10) {
+    text += static_cast<char>('0' + value);
+  } else {
+    text += std::to_string(value);
+  }
 }
 
 }  // namespace
 
 Refusal Encoding::read(std::string_view text, bool whole) {
-  const std::optional<Spec> spec = Spec::parse(text);
-  if (!spec) return {Status::invalid, Reason::separator};
-  spec_ = *spec;
+  spec_ = Spec::parse(text);
+  const Refusal refusal = search_all(whole);
+  if (!refusal && !events_.empty()) config_ = event().config;
+  return (refusal || !whole) && has_separator(text) ? Refusal{Status::invalid, Reason::separator} : refusal;
+}
+
+Refusal Encoding::search_all(bool whole) {
   if (spec_.pmu) {
     const Unit* unit = registry_.unit(*spec_.pmu);
     if (unit == nullptr || !(unit->is_active || registry_.environment().encode_inactive)) return kUnknown;
@@ -58,8 +65,14 @@ Refusal Encoding::search(std::span<const Unit* const> units, bool whole) {
 }
 
 Refusal Encoding::read_own(const Unit& unit, const EventRecord& event, bool whole) {
-  const Binding& binding = registry_.binding(unit);
   reading_.withheld = registry_.withheld(unit);
+  if (registry_.is_as_installed() && compose_undisputed(tables_, *unit.table, event, spec_, reading_)) {
+    listed_ = listed(registry_, unit, *reading_.request.event);
+    config_ = to_config(*unit.table, reading_.composition.codes);
+    config_[0] ^= reading_.request.event->config_fixup;
+    return {};
+  }
+  const Binding& binding = registry_.binding(unit);
   Refusal refusal = append_table_event(events_, tables_, {binding.platform, unit.table, {&binding.pmu, 1}},
                                        event, spec_, reading_);
   listed_ = listed(registry_, unit, is_composed() ? *reading_.request.event : event);
@@ -146,17 +159,18 @@ std::span<const std::uint64_t> Encoding::codes(Codes& storage) const {
 
 Status Encoding::fill(perf_event_attr& attr) const {
   const std::uint32_t own_type = is_composed() ? reading_.request.event->perf_type : kOwnType;
-  const std::optional<std::uint32_t> type = event().kind == EventKind::tracepoint ? event().type
-                                            : own_type != kOwnType                ? own_type
+  const std::optional<std::uint32_t> type = !events_.empty() && event().kind == EventKind::tracepoint
+                                                ? event().type
+                                            : own_type != kOwnType ? own_type
                                                                    : registry_.binding(*listed_.unit).type;
   if (!type) return Status::unsupported;
   const Settings& given = settings();
   if ((given.has(Setting::period) && attr.freq) || (given.has(Setting::frequency) && attr.sample_period != 0))
     return Status::value;
   attr.type = *type;
-  attr.config = event().config[0];
-  attr.config1 = event().config[1];
-  attr.config2 = event().config[2];
+  attr.config = config_[0];
+  attr.config1 = config_[1];
+  attr.config2 = config_[2];
 
   const Bits excludable = excludable_levels();
   const Bits excluded = excludable & ~levels();

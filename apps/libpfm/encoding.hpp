@@ -11,7 +11,9 @@ class Encoding {
  public:
   /// `levels` apply where the spec gives none.
   Encoding(const Registry& registry, Layer layer, Bits levels)
-      : registry_(registry), tables_(registry.tables()), reading_{.layer = layer}, usual_levels_(levels) {}
+      : registry_(registry), tables_(registry.tables()), usual_levels_(levels) {
+    reading_.layer = layer;
+  }
 
   /// With `whole` false, as for pfm_find_event, the event may lack masks that it needs.
   Refusal read(std::string_view text, bool whole = true);
@@ -29,6 +31,7 @@ class Encoding {
   [[nodiscard]] std::string qualified(const perf_event_attr* attr) const;
 
  private:
+  Refusal search_all(bool whole);
   Refusal search(std::span<const Unit* const> units, bool whole);
   Refusal read_own(const Unit& unit, const EventRecord& event, bool whole);
   Refusal read_extra(const Unit& unit, bool whole);
@@ -49,7 +52,8 @@ class Encoding {
   Bits usual_levels_;
   Spec spec_;
   Listed listed_;
-  Events events_;
+  Config config_{};
+  Events events_;  // Empty if libpfm4's table alone gave the codes.
 };
 
 }  // namespace pmukit::dropin

@@ -55,6 +55,10 @@ class Registry {
   [[nodiscard]] const Environment& environment() const { return environment_; }
   [[nodiscard]] const Tables& tables() const { return tables_; }
   [[nodiscard]] const Platform& host() const { return host_; }
+  /// Whether no catalog or sysroot of the user's can change an event's bits.
+  [[nodiscard]] bool is_as_installed() const {
+    return environment_.catalogs.empty() && environment_.sysroot.empty();
+  }
   /// The settings that a unit's events lack on this machine.
   [[nodiscard]] Bits withheld(const Unit& unit) const {
     return unit.type == PmuType::generic ? withheld_ : Bits{0};

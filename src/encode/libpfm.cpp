@@ -59,8 +59,7 @@ class DialectReader {
         start_(out.size()) {}
 
   Result<void> read() {
-    const Refusal refusal =
-        spec_.pmu ? PMUKIT_TRY(read_with_pmu(*spec_.pmu)) : PMUKIT_TRY(read_without_pmu());
+    const Refusal refusal = spec_.pmu ? read_with_pmu(*spec_.pmu) : read_without_pmu();
     if (refusal) {
       out_.resize(start_);
       return explain(tables_, spec_, refusal, reading_);
@@ -71,7 +70,7 @@ class DialectReader {
   }
 
  private:
-  Result<Refusal> read_without_pmu() {
+  Refusal read_without_pmu() {
     const auto [pmu, event] = find_on_model(tables_, model_.name(), spec_.event);
     if (event != nullptr) return read_on(platform_, *pmu, event, tables_.text(tables_.table(*pmu).family));
     const Refusal refusal = append_catalog_event(out_, tables_, {&platform_}, spec_, reading_);
@@ -80,36 +79,82 @@ class DialectReader {
     return append_tracepoint(out_, tables_, platform_, spec_, reading_) ? refusal : Refusal();
   }
 
-  Result<Refusal> read_with_pmu(std::string_view name) {
-    if (const PmuRecord* pmu = tables_.find_pmu(name)) {
-      const bool is_here = is_of_model(tables_, *pmu, model_.name());
-      const Platform* platform = is_here ? &platform_ : PMUKIT_TRY(platform_.other(tables_.text(pmu->model)));
-      const Refusal refusal =
-          PMUKIT_TRY(read_on(*platform, *pmu, tables_.find_event(tables_.table(*pmu), spec_.event),
-                             tables_.text(pmu->kernel_name)));
-      if (refusal.status == Status::not_found) return unknown_on(*pmu);
-      return refusal;
-    }
-    // What libpfm4 has no name for goes by the kernel's, or by its model's.
+  Refusal read_with_pmu(std::string_view name) {
+    const PmuRecord* pmu = tables_.find_pmu(name);
+    if (pmu == nullptr) return read_by_other_name(name);
+    const Platform* platform =
+        is_of_model(tables_, *pmu, model_.name()) ? &platform_ : other(tables_.text(pmu->model));
+    if (platform == nullptr) return unknown_pmu(name);
+    Refusal refusal = read_on(*platform, *pmu, tables_.find_event(tables_.table(*pmu), spec_.event),
+                              tables_.text(pmu->kernel_name));
+    if (refusal.status == Status::not_found) refusal = unknown_on(*pmu);
+    return refusal;
+  }
+
+  /// What libpfm4 has no name for goes by the kernel's, or by its model's.
+  Refusal read_by_other_name(std::string_view name) {
     Target target{.platform = &platform_,
                   .boxes = is_glob(name) ? std::span<const Pmu* const>() : platform_.pmus(name)};
     if (target.boxes.empty()) {
       const Result<std::string> model = resolve_model(model_.catalogs(), name);
-      if (!model) return unknown_pmu(name);
-      if (*model != model_.name()) target.platform = PMUKIT_TRY(platform_.other(*model));
+      target.platform = !model ? nullptr : *model == model_.name() ? &platform_ : other(*model);
     }
-    return append_catalog_event(out_, tables_, target, spec_, reading_);
+    return target.platform != nullptr ? append_catalog_event(out_, tables_, target, spec_, reading_)
+                                      : unknown_pmu(name);
   }
 
-  Result<Refusal> read_on(const Platform& platform, const PmuRecord& pmu, const EventRecord* event,
-                          std::string_view kernel_name) {
+  [[nodiscard]] const Platform* other(std::string_view model) const {
+    return platform_.other(model).value_or(nullptr);
+  }
+
+  Refusal read_on(const Platform& platform, const PmuRecord& pmu, const EventRecord* event,
+                  std::string_view kernel_name) {
     const Target target{&platform, &tables_.table(pmu), platform.pmus(kernel_name)};
     if (target.boxes.empty()) return missing_box(pmu);
     if (pmu.type == PmuType::generic) return read_generic(target, event);
     if (event == nullptr) return append_catalog_event(out_, tables_, target, spec_, reading_);
+    if (append_undisputed(target, *event)) return Refusal();
     const Refusal refusal = append_table_event(out_, tables_, target, *event, spec_, reading_);
     if (!refusal && !out_.back().row && pmu.type == PmuType::uncore) take_unit_from_driver();
     return refusal;
+  }
+
+  /// The usual case, quickly: one name of a core event, on whose bits all tables agree.
+  bool append_undisputed(const Target& target, const EventRecord& event) {
+    const std::optional<std::string>& root = target.platform->machine().root();
+    const Pmu& pmu = *target.boxes.front();
+    if (model_.catalogs().size() != 1 || (root && !root->empty()) || target.boxes.size() != 1 || pmu.fault ||
+        pmu.kind != PmuKind::core)
+      return false;
+    if (target.table->has_rows == 0 || !compose_undisputed(tables_, *target.table, event, spec_, reading_))
+      return false;
+    const std::optional<catalog::EventRow> row = row_of_name(target);
+    if (!row || row->scale() != 1 || !row->unit().empty()) {
+      reading_ = {};
+      return false;
+    }
+    Event& added = append_blank(out_, pmu);
+    added.name = std::string(row->name());
+    added.row = row;
+    added.config = to_config(*target.table, reading_.composition.codes);
+    added.config[0] ^= event.config_fixup;
+    return true;
+  }
+
+  [[nodiscard]] std::optional<catalog::EventRow> row_of_name(const Target& target) const {
+    const Request& request = reading_.request;
+    const std::string_view event = tables_.text(request.event->entry.name);
+    const MaskSet masks = request.written_masks;
+    const std::string_view mask =
+        masks.single() ? tables_.text(tables_.mask(*request.event, masks.first()).entry.name) : "";
+    std::array<char, 256> name;
+    if (request.number || mask.empty() != masks.empty() || event.size() + mask.size() >= name.size())
+      return std::nullopt;
+    name[event.copy(name.data(), event.size())] = '.';
+    const std::size_t size =
+        event.size() + (mask.empty() ? 0 : 1 + mask.copy(&name[event.size() + 1], mask.size()));
+    const auto row = target.platform->model()->find_event({name.data(), size});
+    return row && row->pmu() == tables_.text(target.table->family) ? row : std::nullopt;
   }
 
   /// The driver knows the scale of RAPL's events.
@@ -152,29 +197,35 @@ class DialectReader {
     return {};
   }
 
-  [[nodiscard]] Failure missing_box(const PmuRecord& pmu) const {
-    return fail(
+  Refusal refuse(ErrorKind kind, std::string cause, std::string remedy) {
+    reading_.error = Error{kind, std::move(cause), std::move(remedy)};
+    return {Status::unsupported, Reason::error};
+  }
+
+  Refusal missing_box(const PmuRecord& pmu) {
+    return refuse(
         ErrorKind::no_pmu,
         format("this machine has no {}, which libpfm4 calls {}", tables_.text(pmu.kernel_name),
                tables_.text(pmu.name)),
         "`pmukit list --pmus` shows the boxes; without a PMU in front, a name is counted on all of them");
   }
 
-  [[nodiscard]] Failure unknown_on(const PmuRecord& pmu) const {
+  Refusal unknown_on(const PmuRecord& pmu) {
     Suggester suggester(spec_.event);
     for (const EventRecord& event : tables_.events(tables_.table(pmu)))
       suggester.consider(tables_.text(event.entry.name));
     const std::string_view model = tables_.text(pmu.model);
-    return fail(ErrorKind::unknown_event, format("{} has no event '{}'", tables_.text(pmu.name), spec_.event),
-                suggester.remedy(
-                    format("`pmukit list{}{}` shows the events", model.empty() ? "" : " --cpu ", model)));
+    return refuse(ErrorKind::unknown_event,
+                  format("{} has no event '{}'", tables_.text(pmu.name), spec_.event),
+                  suggester.remedy(
+                      format("`pmukit list{}{}` shows the events", model.empty() ? "" : " --cpu ", model)));
   }
 
-  [[nodiscard]] Failure unknown_pmu(std::string_view name) const {
+  Refusal unknown_pmu(std::string_view name) {
     Suggester suggester(name);
     for (const PmuRecord& pmu : tables_.pmus()) suggester.consider(tables_.text(pmu.name));
-    return fail(ErrorKind::unknown_event, format("there is no PMU named '{}'", name),
-                suggester.remedy("write libpfm4's name for it, the kernel's, or a model's"));
+    return refuse(ErrorKind::unknown_event, format("there is no PMU named '{}'", name),
+                  suggester.remedy("write libpfm4's name for it, the kernel's, or a model's"));
   }
 
   Events& out_;
@@ -192,9 +243,10 @@ class DialectReader {
 Result<void> encode_libpfm(Events& out, const Platform& platform, std::string_view spec) {
   const Result<Model>& model = platform.model();
   if (!model) return fail(model.error());
-  const auto parts = libpfm::Spec::parse(spec);
-  if (!parts) return libpfm::explain({}, {}, {libpfm::Status::invalid, libpfm::Reason::separator}, {});
-  return libpfm::DialectReader(out, platform, *model, *parts).read();
+  const libpfm::Spec parts = libpfm::Spec::parse(spec);
+  Result<void> read = libpfm::DialectReader(out, platform, *model, parts).read();
+  if (read || !libpfm::has_separator(spec)) return read;
+  return libpfm::explain({}, {}, {libpfm::Status::invalid, libpfm::Reason::separator}, {});
 }
 
 bool is_libpfm_unit_mask(const Platform& platform, std::string_view event, std::string_view mask) {

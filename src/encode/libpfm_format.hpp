@@ -167,13 +167,16 @@ struct EventRecord {
   Entry entry;
   Range masks{};  // Followed by two more records: for no mask at all, and for a mask given as a number.
   Range modifiers{};
-  Range alias{};                   // If there is one, the event exists only where the driver has that alias.
+  Range alias{};     // If there is one, the event exists only where the driver has that alias.
+  MaskSet disputed;  // The masks, or no mask, to which some model's other tables give other bits.
   std::uint64_t config_fixup = 0;  // XORed into perf's config.
   std::uint32_t perf_type = 0;     // A PERF_TYPE_* value.
   std::array<Bits, 2> settings{};  // Those of the two perf layers.
   CodeField number_field;          // Where a mask given as a number goes.
   Status conflict = Status::combination;
-  std::uint32_t empty_filter = 0;  // Stands in for a third code of 0.
+  std::uint8_t shortest_mask = 0;  // The length of the shortest mask's name.
+  std::uint8_t unused = 0;
+  std::uint16_t empty_filter = 0;  // Stands in for a third code of 0.
 };
 
 /// How the codes become perf's config words.

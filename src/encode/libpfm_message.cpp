@@ -97,7 +97,7 @@ Failure explain(const Tables& tables, const Spec& spec, const Refusal& refusal, 
       return usage("edge detection needs a threshold on this CPU", "add :c=1");
     case Reason::period_and_frequency:
       return usage("both a period and a frequency are given", "keep one");
-    case Reason::bad_row:
+    case Reason::error:
       if (reading.error) return fail(*reading.error);
       break;
     case Reason::unknown_event:

@@ -1,9 +1,33 @@
 #include "encode/libpfm_request.hpp"
 
+#include <cstring>
+
 namespace pmukit::libpfm {
 namespace {
 
 constexpr bool is_delimiter(char c) { return c == ':' || c == '.'; }
+
+/// The place of the first ':', '.' or '=' at or after `at`; else the end. Names are long, so it reads by
+/// words.
+inline std::size_t find_stop(std::string_view text, std::size_t at) {
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    const auto zeros = [](std::uint64_t bytes) { return (bytes - kOnes) & ~bytes; };
+    const std::uint64_t stops =
+        (zeros(word ^ kOnes * ':') | zeros(word ^ kOnes * '.') | zeros(word ^ kOnes * '=')) & kOnes << 7;
+    if (stops != 0) return at + static_cast<std::size_t>(std::countr_zero(stops)) / 8;
+  }
+  while (at < text.size() && !is_delimiter(text[at]) && text[at] != '=') ++at;
+  return at;
+}
+
+/// Most of the modifiers that are tried have another length or first letter.
+inline bool is_named(const Tables& tables, const Entry& entry, std::string_view name) {
+  if (entry.name.count != name.size()) return false;
+  const std::string_view own = tables.text(entry.name);
+  return !own.empty() && to_lower(name[0]) == own[0] && (name.size() == 1 || same_name(own, name));
+}
 
 class RequestReader {
  public:
@@ -17,7 +41,7 @@ class RequestReader {
   /// `depth` counts the aliases that led here.
   Refusal read(std::string_view attributes, int depth) {
     while (!attributes.empty()) {
-      if (Refusal refusal = read_one(Attribute(take_attribute(attributes)), depth)) return refusal;
+      if (Refusal refusal = read_one(Attribute::take(attributes), depth)) return refusal;
     }
     return {};
   }
@@ -33,14 +57,19 @@ class RequestReader {
     if (attribute.name.size() > 1 && attribute.name[0] == '0' && to_lower(attribute.name[1]) == 'x') {
       return read_number(attribute);
     }
-    if (const MaskRecord* mask = attribute.value ? nullptr : tables_.find_mask(event_, attribute.name)) {
+    const bool may_be_mask = !attribute.value && attribute.name.size() >= event_.shortest_mask;
+    if (const MaskRecord* mask = may_be_mask ? tables_.find_mask(event_, attribute.name) : nullptr) {
       return read_mask(*mask, depth);
+    }
+    // The levels are the most common, and perf's layers have no modifiers of their names.
+    if (layer_ != Layer::raw && !attribute.value && (attribute.name == "u" || attribute.name == "k")) {
+      const Setting level = attribute.name == "u" ? Setting::user : Setting::kernel;
+      if ((settings_ & bit(level)) != 0 && request_.settings.set(level, 1)) return {};
     }
     const auto modifiers = tables_.modifiers(event_);
     for (std::size_t i = 0; i < modifiers.size(); ++i) {
       const ModifierRecord& modifier = modifiers[i];
-      if (!same_name(tables_.text(modifier.entry.name), attribute.name) || !has_modifier(modifier, layer_))
-        continue;
+      if (!is_named(tables_, modifier.entry, attribute.name) || !has_modifier(modifier, layer_)) continue;
       std::uint64_t value = 0;
       if (Refusal refusal = attribute.read(modifier.is_integer != 0, value)) return refusal;
       const bool is_level = (bit(modifier.setting) & kLevels) != 0;
@@ -92,34 +121,33 @@ class RequestReader {
 
 }  // namespace
 
-std::optional<Spec> Spec::parse(std::string_view text) {
-  // Without an early exit, the compiler checks many characters at a time.
-  unsigned separators = 0;
-  for (const char c : text)
-    separators |= static_cast<unsigned>(c == ',') | static_cast<unsigned>(c >= 0 && c <= ' ');
-  if (separators != 0) return std::nullopt;
+Spec Spec::parse(std::string_view text) {
   Spec spec{.body = text};
-  if (const std::size_t end = text.find("::"); end != std::string_view::npos) {
+  std::size_t end = find_stop(text, 0);
+  if (end + 1 < text.size() && text[end] == ':' && text[end + 1] == ':') {
     spec.pmu = text.substr(0, end);
-    spec.body = text.substr(end + 2);
+    spec.body.remove_prefix(end + 2);
+    end = find_stop(text, end + 2) - (end + 2);
   }
-  spec.event = spec.body.substr(0, spec.body.find(':'));
-  spec.event = spec.event.substr(0, spec.event.find('.'));
-  spec.attributes = spec.body.substr(spec.event.size());
+  while (end < spec.body.size() && !is_delimiter(spec.body[end])) ++end;
+  spec.event = {spec.body.data(), end};
+  spec.attributes = {spec.body.data() + end, spec.body.size() - end};
   return spec;
 }
 
-std::string_view take_attribute(std::string_view& attributes) {
-  const std::size_t start = is_delimiter(attributes.front()) ? 1 : 0;
-  std::size_t end = start;
-  while (end < attributes.size() && !is_delimiter(attributes[end])) ++end;
-  const std::string_view attribute = attributes.substr(start, end - start);
+bool has_separator(std::string_view text) { return text.find_first_of(", \t\n") != std::string_view::npos; }
+
+Attribute Attribute::take(std::string_view& attributes) {
+  const std::size_t start = !attributes.empty() && is_delimiter(attributes.front()) ? 1 : 0;
+  std::size_t end = find_stop(attributes, start);
+  Attribute attribute{{attributes.data() + start, end - start}};
+  if (end < attributes.size() && attributes[end] == '=') {
+    const std::size_t first = ++end;
+    while (end < attributes.size() && !is_delimiter(attributes[end])) ++end;
+    attribute.value = attributes.substr(first, end - first);
+  }
   attributes.remove_prefix(end);
   return attribute;
-}
-
-Attribute::Attribute(std::string_view text) : name(text.substr(0, text.find('='))) {
-  if (name.size() < text.size()) value = text.substr(name.size() + 1);
 }
 
 Refusal Attribute::read(bool is_integer, std::uint64_t& into) const {
@@ -156,8 +184,7 @@ bool has_modifier(const ModifierRecord& modifier, Layer layer) {
 Refusal read_setting(const Tables& tables, Bits allowed, const Attribute& attribute, Settings& settings) {
   for (std::size_t i = 0; i < kSettings; ++i) {
     const auto setting = static_cast<Setting>(i);
-    if ((allowed & bit(i)) == 0 || !same_name(tables.text(tables.setting(setting).name), attribute.name))
-      continue;
+    if ((allowed & bit(i)) == 0 || !is_named(tables, tables.setting(setting), attribute.name)) continue;
     std::uint64_t value = 0;
     if (Refusal refusal = attribute.read(is_integer(setting), value)) return refusal;
     if (settings.set(setting, value)) return {};
@@ -171,7 +198,7 @@ Refusal read_request(const Tables& tables, const TableRecord& table, const Event
   request.written_event = request.event = &event;
   std::string_view implied = tables.text(event.entry.equivalent);
   if (!implied.empty()) {
-    const EventRecord* target = tables.find_event(table, take_attribute(implied));
+    const EventRecord* target = tables.find_event(table, Attribute::take(implied).name);
     // libpfm4 doesn't follow an alias of an alias, so that one has codes of its own.
     if (target != nullptr && target->entry.equivalent.count == 0) request.event = target;
   }

@@ -24,7 +24,7 @@ enum class Reason : std::uint8_t {
   fixed_modifier,
   edge_without_threshold,
   period_and_frequency,
-  bad_row,
+  error,  // The Reading has it.
 };
 
 /// Why a spec is refused: libpfm4's code, and the parts of a message. False if it isn't refused.
@@ -46,12 +46,11 @@ struct Spec {
   std::string_view event;
   std::string_view attributes;  // Empty, or each with its delimiter in front.
 
-  /// Nothing if the text has a comma or white space.
-  static std::optional<Spec> parse(std::string_view text);
+  static Spec parse(std::string_view text);
 };
 
-/// Takes the first attribute off `attributes`, which isn't empty.
-std::string_view take_attribute(std::string_view& attributes);
+/// Whether a spec has a comma or white space, which is then the reason why it is refused.
+[[nodiscard]] bool has_separator(std::string_view text);
 
 /// Values by index, each given or not.
 template <class Index, std::size_t kSize>
@@ -73,7 +72,8 @@ class Values {
 
  private:
   Bits given_ = 0;
-  std::array<std::uint64_t, kSize> values_{};
+  std::array<std::uint64_t, kSize>
+      values_;  // Only the given ones are set: clearing all would slow every spec.
 };
 
 using Settings = Values<Setting, kSettings>;
@@ -92,7 +92,8 @@ struct Request {
 
 /// One `name` or `name=value`.
 struct Attribute {
-  explicit Attribute(std::string_view text);
+  /// Takes the first attribute off `attributes`, which may start with a delimiter.
+  static Attribute take(std::string_view& attributes);
   /// An integer as C writes it; for a flag, one of 1, y, t, 0, n and f, or nothing at all.
   Refusal read(bool is_integer, std::uint64_t& into) const;
 

@@ -31,7 +31,7 @@ bool is_modifier_name(const Tables& tables, std::string_view name) {
 Refusal refuse_row(Reading& reading, Error error) {
   const Status status = error.kind == ErrorKind::usage ? Status::value : Status::unsupported;
   reading.error = std::move(error);
-  return {status, Reason::bad_row};
+  return {status, Reason::error};
 }
 
 Refusal check_settings(const Tables& tables, const Settings& settings) {
@@ -84,9 +84,11 @@ class Precedence {
     const auto text = [&](std::size_t mask) {
       return tables_.text(tables_.mask(*request_.event, mask).entry.name);
     };
-    name.reserve(first.size() + (masks.empty() ? 0 : 1 + text(masks.first()).size()));
-    name = first;
-    for (const std::size_t mask : masks) (name += '.') += text(mask);
+    std::size_t size = first.size();
+    for (const std::size_t mask : masks) size += 1 + text(mask).size();
+    name = std::string(size, '.');
+    std::size_t at = first.copy(name.data(), first.size());
+    for (const std::size_t mask : masks) at += 1 + text(mask).copy(name.data() + at + 1, size);
   }
 
   /// Applies the row that wins the event's name, if it is on the event's PMU.
@@ -223,6 +225,22 @@ std::optional<std::uint64_t> raw_code(std::string_view name) {
   return parse_unsigned(name.substr(name.starts_with("r0x") ? 3 : 1), 16);
 }
 
+bool compose_undisputed(const Tables& tables, const TableRecord& table, const EventRecord& event,
+                        const Spec& spec, Reading& reading) {
+  Request& request = reading.request;
+  if (event.alias.count == 0 &&
+      !read_request(tables, table, event, spec.attributes, reading.layer, reading.withheld, request)) {
+    const MaskSet names =
+        request.written_masks.empty() ? MaskSet::of(no_mask(event)) : request.written_masks | request.masks;
+    if ((names & event.disputed).empty() && !compose(tables, table, request, reading.composition) &&
+        !check_settings(tables, request.settings))
+      return true;
+  }
+  request = {};
+  reading.composition = {};
+  return false;
+}
+
 Refusal append_table_event(Events& out, const Tables& tables, const Target& target, const EventRecord& event,
                            const Spec& spec, Reading& reading) {
   const TableRecord& table = *target.table;
@@ -269,7 +287,7 @@ Refusal append_catalog_event(Events& out, const Tables& tables, const Target& ta
   std::size_t count = 0;
   for (std::string_view rest = spec.attributes; !rest.empty(); ++count) {
     if (count == kMostAttributes) return {Status::not_found, Reason::unknown_event, spec.event};
-    const Attribute attribute(take_attribute(rest));
+    const Attribute attribute = Attribute::take(rest);
     bool is_part = !attribute.value && !is_modifier_name(tables, attribute.name);
     if (!is_part && !attribute.value && attributes.empty()) {  // A mask named E or I wins over the modifier.
       const Result<Model>& model = target.platform->model();
@@ -286,7 +304,7 @@ Refusal append_catalog_event(Events& out, const Tables& tables, const Target& ta
   if (!found) return refuse_row(reading, std::move(found.error()));
   if (!*found) {
     reading.error = unknown_name(name).value();
-    return {Status::not_found, Reason::bad_row};
+    return {Status::not_found, Reason::error};
   }
   for (const Attribute& attribute : attributes) {
     if (Refusal refusal = apply_attribute(std::span(out).subspan(start), tables, attribute, reading))
@@ -300,7 +318,9 @@ Refusal append_tracepoint(Events& out, const Tables& tables, const Platform& pla
   const Refusal unknown{Status::not_found, Reason::unknown_event, spec.event};
   std::string_view attributes = spec.attributes;
   if (attributes.empty() || is_glob(spec.body)) return unknown;
-  const auto found = platform.machine().tracepoints(spec.event, take_attribute(attributes));
+  const Attribute name = Attribute::take(attributes);
+  if (name.value) return unknown;
+  const auto found = platform.machine().tracepoints(spec.event, name.name);
   if (!found || found->size() != 1) return unknown;
   const Pmu& pmu = platform.builtin(BuiltinPmu::tracepoint);
   Event& event = append_blank(out, pmu);
@@ -312,7 +332,7 @@ Refusal append_tracepoint(Events& out, const Tables& tables, const Platform& pla
 
 Refusal read_settings(const Tables& tables, Bits allowed, std::string_view attributes, Reading& reading) {
   while (!attributes.empty()) {
-    const Attribute attribute(take_attribute(attributes));
+    const Attribute attribute = Attribute::take(attributes);
     if (Refusal refusal = read_setting(tables, allowed, attribute, reading.request.settings)) return refusal;
   }
   return check_settings(tables, reading.request.settings);

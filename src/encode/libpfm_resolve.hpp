@@ -15,7 +15,7 @@ struct Reading {
 
   Request request;  // For an event that only the catalog has, just its settings.
   Composition composition;
-  std::optional<Error> error;  // With Reason::bad_row.
+  std::optional<Error> error;  // With Reason::error.
 };
 
 /// One of libpfm4's tables, or none, and the PMUs to encode for.
@@ -37,6 +37,11 @@ struct Target {
 [[nodiscard]] bool is_raw_table(const Tables& tables, const TableRecord& table);
 /// The code of a name such as "r1a8".
 [[nodiscard]] std::optional<std::uint64_t> raw_code(std::string_view name);
+
+/// The short way to the codes, for a platform with only the installed catalog and the usual formats. False,
+/// with `reading` as it was, if the spec is refused or another table may have a say.
+bool compose_undisputed(const Tables& tables, const TableRecord& table, const EventRecord& event,
+                        const Spec& spec, Reading& reading);
 
 /// Appends an event of libpfm4's, once for each box. If another table has the same name, its bits win; if it
 /// has a mask that libpfm4 lacks, this reads it as `append_catalog_event` does. The events of the PMU "perf"

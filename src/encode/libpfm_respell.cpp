@@ -87,7 +87,7 @@ class Respeller {
 
   /// Whether libpfm4 itself, without the catalog's names and corrections, gives the event's bits.
   [[nodiscard]] bool libpfm_agrees(const TableRecord& table, std::string_view text) const {
-    const Spec spec = Spec::parse(text).value_or(Spec());
+    const Spec spec = Spec::parse(text);
     const EventRecord* event = tables_.find_event(table, spec.event);
     Request request;
     Composition composition;
@@ -164,8 +164,7 @@ class Respeller {
       const auto boxes = platform->pmus(tables_.text(pmu.kernel_name));
       return pmu.type != PmuType::generic && !boxes.empty() && boxes.front() == event_.pmu;
     };
-    const auto spec = Spec::parse(event_.label);
-    const PmuRecord* named = spec && spec->pmu ? tables_.find_pmu(*spec->pmu) : nullptr;
+    const PmuRecord* named = tables_.find_pmu(Spec::parse(event_.label).pmu.value_or(""));
     if (named != nullptr && is_own(*named)) return named;
     for (const std::uint32_t index : tables_.pmus_of(model_.name())) {
       const PmuRecord& pmu = tables_.pmu(index);

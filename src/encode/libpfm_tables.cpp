@@ -6,6 +6,7 @@ Tables::Tables(std::string_view section) {
   if (section.size() < sizeof(Directory)) return;
   bytes_ = section;
   directory_ = reinterpret_cast<const Directory*>(section.data());
+  text_ = all<char>(directory_->text);
 }
 
 Tables Tables::of(const Catalogs& catalogs) {

@@ -21,7 +21,7 @@ class Tables {
 
   /// Followed by a NUL, so `data()` is a C string.
   [[nodiscard]] std::string_view text(Range range) const {
-    const auto letters = catalog::slice(all<char>(directory_->text), range);
+    const auto letters = catalog::slice(text_, range);
     return letters.empty() ? "" : std::string_view(letters.data(), letters.size());
   }
 
@@ -78,6 +78,7 @@ class Tables {
                      std::string_view name) const;
 
   std::string_view bytes_;
+  std::span<const char> text_;
   const Directory* directory_ = &kBlank<Directory>;
 };
 

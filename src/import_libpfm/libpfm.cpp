@@ -54,6 +54,8 @@ class TableImporter {
     for (const LearnedMask& mask : learned.masks) {
       masks.push_back(mask_record(mask, masks.size() < probe.no_mask() ? event.masks[masks.size()] : Item()));
     }
+    std::size_t shortest = UINT8_MAX;
+    for (const Item& mask : event.masks) shortest = std::min(shortest, mask.name.size());
     EventRecord record{
         .entry = section_.entry(event.item),
         .masks = section_.add_masks(masks),
@@ -62,7 +64,8 @@ class TableImporter {
         .settings = event.settings,
         .number_field = learned.number_field,
         .conflict = learned.conflict,
-        .empty_filter = static_cast<std::uint32_t>(probe.has_filter() ? placement_.empty_filter : 0)};
+        .shortest_mask = static_cast<std::uint8_t>(shortest),
+        .empty_filter = static_cast<std::uint16_t>(probe.has_filter() ? placement_.empty_filter : 0)};
     const auto usable = std::find_if(learned.masks.begin(), learned.masks.end(),
                                      [](const LearnedMask& mask) { return mask.context.has_value(); });
     if (usable != learned.masks.end()) learn_layers(probe.spec(usable->context.value_or(Context())), record);
@@ -139,15 +142,17 @@ class Importer {
       pmus.insert(pmus.end(), common_.begin(), common_.end());
       section_.add_model(model, pmus);
     }
-    std::string bytes = section_.finish(listing.settings);
-    const Tables tables(bytes);
-    for (const auto& [index, placement] : with_rows_)
-      PMUKIT_TRY(add_rows(draft_, tables, tables.pmu(index), *placement));
+    const std::string first_draft = section_.finish(listing.settings);
+    const Tables tables(first_draft);
+    for (const auto& [index, placement] : with_rows_) {
+      const PmuRecord& pmu = tables.pmu(index);
+      section_.set_disputed(tables.table(pmu), PMUKIT_TRY(add_rows(draft_, tables, pmu, *placement)));
+    }
     if (const std::size_t left = listing.pmus.size() - tables.pmus().size(); left > 0) {
       draft_.notes.push_back(format("data/libpfm/pmus.toml doesn't place {} of this libpfm4's PMUs", left));
     }
     add_source(draft_, {"libpfm4", PMUKIT_LIBPFM_VERSION, "MIT"});
-    draft_.sections.push_back({.tag = kSectionTag, .bytes = std::move(bytes)});
+    draft_.sections.push_back({.tag = kSectionTag, .bytes = section_.finish(listing.settings)});
     return {};
   }
 

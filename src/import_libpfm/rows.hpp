@@ -7,8 +7,9 @@
 namespace pmukit::import::pfm {
 
 /// Adds a row, named EVENT or EVENT.MASK, for each name of the PMU that needs nothing more.
-/// An error if the section encodes any of them otherwise than libpfm4 does.
-Result<void> add_rows(catalog::Draft& draft, const libpfm::Tables& tables, const libpfm::PmuRecord& pmu,
-                      const Placement& placement);
+/// Gives each event's disputed masks. An error if the section encodes any of them otherwise than libpfm4
+/// does.
+Result<std::vector<libpfm::MaskSet>> add_rows(catalog::Draft& draft, const libpfm::Tables& tables,
+                                              const libpfm::PmuRecord& pmu, const Placement& placement);
 
 }  // namespace pmukit::import::pfm

@@ -89,6 +89,10 @@ std::uint32_t Section::add_pmu(const PmuRecord& pmu) {
   return append_list(pmus_, {pmu}).first;
 }
 
+void Section::set_disputed(const TableRecord& table, const std::vector<MaskSet>& disputed) {
+  for (std::size_t i = 0; i < disputed.size(); ++i) events_.at(table.events.first + i).disputed = disputed[i];
+}
+
 void Section::add_model(std::string_view name, const std::vector<std::uint32_t>& pmus) {
   models_.push_back({text(name), append_list(members_, pmus)});
   index(models_.back().name, Scope::models, 0, models_.size() - 1);

@@ -22,6 +22,8 @@ class Section {
   Range add_modifiers(const std::vector<ModifierRecord>& list);
   std::uint32_t add_table(TableRecord table, const std::vector<EventRecord>& list);
   std::uint32_t add_pmu(const PmuRecord& pmu);
+  /// One set for each of the table's events.
+  void set_disputed(const TableRecord& table, const std::vector<MaskSet>& disputed);
   void add_model(std::string_view name, const std::vector<std::uint32_t>& pmus);
 
   [[nodiscard]] std::string finish(const std::array<Item, kSettings>& settings);

@@ -28,7 +28,7 @@ class Disputes {
   /// Whether the spec's event, or one of its masks, has a row of libpfm4's and a winning row with other bits,
   /// or is an alias of such a name.
   bool is_recorded(const std::string& text) {
-    const libpfm::Spec spec = libpfm::Spec::parse(text).value_or(libpfm::Spec());
+    const libpfm::Spec spec = libpfm::Spec::parse(text);
     const std::string_view pmu = spec.pmu.value_or("");
     const Platform& on = platform(pmu);
     const libpfm::TableRecord& table = tables_.table(*tables_.find_pmu(pmu));

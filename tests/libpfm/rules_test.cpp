@@ -13,7 +13,7 @@ using libpfm::Status;
 class Rules : public testing::Test {
  protected:
   [[nodiscard]] pfm::Answer ours(const std::string& text) const {
-    const libpfm::Spec spec = libpfm::Spec::parse(text).value_or(libpfm::Spec());
+    const libpfm::Spec spec = libpfm::Spec::parse(text);
     const libpfm::PmuRecord* pmu = tables_.find_pmu(spec.pmu.value_or(""));
     const libpfm::EventRecord* event =
         pmu != nullptr ? tables_.find_event(tables_.table(*pmu), spec.event) : nullptr;
