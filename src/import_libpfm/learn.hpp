@@ -29,9 +29,13 @@ struct LearnedMasks {
 /// Tries each mask alone and with each other one. A mask's bits are those that all its encodings share.
 [[nodiscard]] LearnedMasks learn_masks(Probe& probe);
 
+/// By code and name.
+using KnownModifiers = std::map<std::pair<std::uint64_t, std::string_view>, ModifierRecord>;
+
 /// What the events of one PMU have shown so far.
 struct PmuMemory {
-  bool is_uniform = false;  // A modifier means the same on each event.
+  KnownModifiers* elsewhere = nullptr;  // Those of earlier PMUs, for a modifier whose effect no mask shows.
+  bool is_uniform = false;              // A modifier means the same on each event.
   bool edge_needs_threshold = false;
   std::map<std::uint64_t, ModifierRecord> modifiers;  // By code.
 };

@@ -43,14 +43,15 @@ class ModifierLearner {
     ModifierRecord record{.is_integer = static_cast<std::uint8_t>(item.is_integer),
                           .setting = setting_named(item.name)};
     for (const LearnedMask& mask : masks) {
-      if (mask.context && measure(index, *mask.context, record))
-        return memory_.modifiers[item.entry.code] = record;
+      if (!mask.context || !measure(index, *mask.context, record)) continue;
+      return (*memory_.elsewhere)[{item.entry.code, item.name}] = memory_.modifiers[item.entry.code] = record;
     }
-    // No mask of this event heeds it.
-    if (record.field.width == 0) record.field.width = item.is_integer ? 8 : 1;
-    record.field.shift = 32;
-    record.field.word = 2;
-    return known != memory_.modifiers.end() ? known->second : record;
+    // Each mask of this event fixes, refuses or ignores it.
+    if (known != memory_.modifiers.end()) return known->second;
+    const auto other = memory_.elsewhere->find({item.entry.code, item.name});
+    if (other != memory_.elsewhere->end()) return other->second;
+    record.field = {.word = 2, .shift = 32, .width = static_cast<std::uint8_t>(item.is_integer ? 16 : 1)};
+    return record;
   }
 
   /// False if the context hides the modifier's effect.

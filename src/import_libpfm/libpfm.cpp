@@ -17,11 +17,11 @@ namespace {
 /// Learns one PMU's events, and writes them.
 class TableImporter {
  public:
-  TableImporter(Section& section, const ListedPmu& pmu, const Placement& placement)
+  TableImporter(Section& section, const ListedPmu& pmu, const Placement& placement, KnownModifiers& known)
       : section_(section),
         pmu_(pmu),
         placement_(placement),
-        memory_{.is_uniform = pmu.record.type == PmuType::core},
+        memory_{.elsewhere = &known, .is_uniform = pmu.record.type == PmuType::core},
         table_{.family = section.text(placement.family),
                .control = placement.control,
                .layout = placement.layout} {}
@@ -164,7 +164,8 @@ class Importer {
       const auto box = box_of(pmu, placement);
       if (!box) continue;
       const bool is_new = previous == nullptr || previous->event_names != pmu.event_names;
-      if (is_new) table = PMUKIT_TRY(TableImporter(section_, pmu, placement).import());
+      if (is_new)
+        table = PMUKIT_TRY(TableImporter(section_, pmu, placement, modifiers_[pmu.record.type]).import());
       previous = &pmu;
 
       PmuRecord record = pmu.record;
@@ -193,6 +194,7 @@ class Importer {
 
   catalog::Draft& draft_;
   Section section_;
+  std::map<PmuType, KnownModifiers> modifiers_;
   std::vector<std::uint32_t> common_;
   std::map<std::string, std::vector<std::uint32_t>> by_model_;
   std::vector<std::pair<std::uint32_t, const Placement*>> with_rows_;

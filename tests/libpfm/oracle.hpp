@@ -50,6 +50,7 @@ inline bool is_mishandled(const std::string& spec) {
   return ((has("snbep_") || has("ivbep_")) && has("cf=010")) ||    // It drops the core filter's top bit.
          text.find("cores_c") != text.rfind("cores_c") ||          // It keeps the last occupancy selector.
          (has("skx_unc_pcu") && has("occupancy") && has("t=")) ||  // The threshold clears edge and invert.
+         (has("lmem") && (has(":loc") || has(".loc"))) ||          // They are one bit, and the last wins.
          (has("slm::page_walks") && has("e="));                    // It misses that an alias sets e twice.
 }
 
