@@ -1,10 +1,13 @@
 // The library beside PAPI and libpfm4, on software events, which every machine has.
 #include <linux/perf_event.h>
 #include <papi.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
+#include <latch>
+#include <thread>
 
 #include "harness/bench.hpp"
 #include "pmukit/pmukit.hpp"
@@ -68,6 +71,46 @@ void time_counting() {
       {"read by system call, 4 events", Unit::seconds, reads[0], "PAPI", reads[1], reads[2], near_floor(5)});
 }
 
+void time_registers() {
+  const std::string work = "read in user space, this machine";
+  Counters by_register = must(Counters::open("instructions:u"));
+  Counters by_call = must(Counters::open("instructions:u", {.user_reads = false}));
+  if (!by_register.reads_in_user_space()) return report_skipped(work, "no counter can be read so here");
+  Snapshot first;
+  Snapshot second;
+  const auto reads =
+      time_loops({loop([&] { by_register.read(first); }), loop([&] { by_call.read(second); })});
+  report({work, Unit::seconds, reads[0], "read(2)", reads[1]});
+}
+
+void time_threads(int count) {
+  const std::string among = ", " + std::to_string(count) + " threads";
+  Regions regions = must(Regions::open(kNames));
+  std::latch entered(count);
+  std::latch measured(1);
+  std::vector<std::jthread> threads(static_cast<std::size_t>(count));
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (const char* name : {"a", "b", "c", "d"}) const Region region(regions, name);
+      entered.count_down();
+      measured.wait();
+    });
+  }
+  entered.wait();
+  const auto open = [] { return Counters::open(kNames, {.scope = Scope::process}); };
+  if (Result<Counters> process = open()) {
+    Snapshot snapshot;
+    const auto times = time_loops({loop([&] { keep(open()); }), loop([&] { process->read(snapshot); }),
+                                   loop([&] { keep(regions.report()); })});
+    report({"open + close 4 events" + among, Unit::seconds, times[0]});
+    report({"read 4 events" + among, Unit::seconds, times[1]});
+    report({"report 4 regions" + among, Unit::seconds, times[2]});
+  } else {
+    report_skipped("the whole process" + among, process.error().message());
+  }
+  measured.count_down();
+}
+
 void time_first_encode(const std::string& work, Command ours, Command theirs, Target target) {
   ours.insert(ours.begin(), build_path("bench/first_encode"));
   theirs.insert(theirs.begin(), build_path("bench/first_encode_libpfm"));
@@ -85,6 +128,15 @@ void run() {
   time_first_encode("the same, libpfm4 told its PMU", {"L2_RQSTS.MISS", "haswell"},
                     {"L2_RQSTS.MISS", "LIBPFM_FORCE_PMU=hsw"}, {});
   time_counting();
+  time_registers();
+
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+  time_threads(100);
+  time_threads(1000);
+  report({"doctor, wall", Unit::seconds, time_commands({{build_path("bin/pmukit"), "doctor"}}, 5)[0].wall});
 }
 
 }  // namespace pmukit::bench

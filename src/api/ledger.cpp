@@ -21,7 +21,7 @@ void Account::add_call(const std::optional<Meter>& meter, const Readings& exit) 
   sequence_.store(sequence + 1, std::memory_order_relaxed);
   auto word = words_.begin();
   for (std::size_t i = 0; i < exit.size(); ++i) {
-    const count::Reading sum = advanced(reading(i), entry[i], exit[i], meter->is_level(i));
+    const count::Reading sum = advanced(reading(i), entry[i], exit[i], meter && meter->is_level(i));
     for (const std::uint64_t value : {sum.value, sum.enabled, sum.running, std::uint64_t{sum.lost}})
       word++->store(value, std::memory_order_release);
   }
@@ -48,6 +48,7 @@ Track& Ledger::join() {
   if (Result<Meter> meter = Meter::open(kernel_, request_, true)) {
     track->now.resize(track->meter.emplace(std::move(*meter)).size());
   } else {
+    track->now.resize(1);
     track->failure = "a thread could not open its counters: " + meter.error().message();
   }
   track->current = &track->accounts.emplace_back(0, nullptr, track->now.size());
@@ -89,10 +90,8 @@ void Ledger::add_track(Track& track, std::vector<Totals>& totals) const {
     total.calls += calls;
     ++total.threads;
     total.columns.resize(request_->columns.size());
-    if (track.meter) {
-      track.meter->load(readings);
-      total.seconds += track.meter->seconds();
-    }
+    if (track.meter) track.meter->load(readings);
+    total.seconds += track.meter ? track.meter->seconds() : seconds_in(readings.front());
     for (std::size_t i = 0; i < total.columns.size(); ++i) {
       ColumnTotal& column = total.columns[i];
       if (!track.meter) {

@@ -17,7 +17,7 @@ class Account {
   Account(std::size_t of_region, Account* inside, std::size_t readings)
       : region(of_region), parent(inside), entry(readings), words_(readings * kWordsPerReading) {}
 
-  /// Adds one call, from `entry` to `exit`. With no meter, both are empty.
+  /// Adds one call, from `entry` to `exit`.
   void add_call(const std::optional<Meter>& meter, const Readings& exit) noexcept;
   /// Fills `total`, and returns the number of calls in it.
   std::uint64_t copy_to(Readings& total) const;
@@ -37,6 +37,12 @@ class Account {
 
 /// What one thread has of one ledger.
 struct Track {
+  /// With no meter, the one reading is the clock's.
+  void read(Readings& out) {
+    if (meter) return meter->read(out.data());
+    out.front() = clock_reading();
+  }
+
   std::optional<Meter> meter;    // None if it could not be opened.
   std::string failure;           // Why not.
   std::deque<Account> accounts;  // The first stands for "in no region". It grows under the ledger's lock.

@@ -37,6 +37,12 @@ bool wants_pages(const Request& request) {
 
 }  // namespace
 
+count::Reading clock_reading() { return tool_reading(std::chrono::steady_clock::now().time_since_epoch()); }
+
+double seconds_in(const count::Reading& time) {
+  return std::chrono::duration<double>(std::chrono::nanoseconds(time.value)).count();
+}
+
 Result<ForkWitness> ForkWitness::make() {
   constexpr std::size_t kBytes = 2 * sizeof(void*);
   void* page = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -97,18 +103,18 @@ bool Meter::try_pages(count::Reading* out) const noexcept {
   return true;
 }
 
-void Meter::read(count::Reading* out) noexcept {
+void Meter::read(count::Reading* out) {
   if (forked()) [[unlikely]] {
     std::fill_n(out, size(), count::Reading{.lost = true});
     return;
   }
-  if (!try_pages(out)) set_.read({out, cells_});
   if (timed_ || cpu_timed_) read_tools(out + cells_);
+  // Last, as a tail call: after a system call, the CPU mispredicts each return that was pending.
+  if (!try_pages(out)) set_.read({out, cells_});
 }
 
 void Meter::read_tools(count::Reading* out) const noexcept {
-  out[tool_slot(ToolEvent::duration_time)] =
-      tool_reading(std::chrono::steady_clock::now().time_since_epoch());
+  out[tool_slot(ToolEvent::duration_time)] = clock_reading();
   if (!cpu_timed_) return;
   const bool of_thread = request_->scope == Scope::thread;
   const bool lost = of_thread && owner_ != this_thread();
@@ -138,10 +144,7 @@ std::string Meter::reason(const Column& column, const count::Sum& sum) const {
   return sum.lost() == 0 ? "" : "only the counted thread can read its own CPU time";
 }
 
-double Meter::seconds() const {
-  const std::chrono::nanoseconds time(loaded_[cells_ + tool_slot(ToolEvent::duration_time)].value);
-  return std::chrono::duration<double>(time).count();
-}
+double Meter::seconds() const { return seconds_in(loaded_[cells_ + tool_slot(ToolEvent::duration_time)]); }
 
 std::vector<std::string> Meter::notes() const {
   std::vector<std::string> notes;

@@ -33,6 +33,9 @@ class ForkWitness {
 /// Tells live threads apart.
 inline const void* this_thread() { return __builtin_thread_pointer(); }
 
+[[nodiscard]] count::Reading clock_reading();
+[[nodiscard]] double seconds_in(const count::Reading& time);
+
 /// Adds what happened between two reads to `total`.
 inline count::Reading advanced(const count::Reading& total, const count::Reading& earlier,
                                const count::Reading& later, bool is_level) {
@@ -54,7 +57,7 @@ class Meter {
   [[nodiscard]] bool is_level(std::size_t i) const { return i < cells_ && set_.cells()[i].snapshot; }
 
   /// Fills `size()` readings.
-  void read(count::Reading* out) noexcept;
+  void read(count::Reading* out);
   /// A short cut for a lone counter, and no clocks. False if `read` is needed, or `out` isn't `sized` for it.
   [[gnu::always_inline]] bool read_quickly(bool sized, count::Reading* out) const noexcept {
     const kernel::UserPage* page = lone_page_;

@@ -83,7 +83,7 @@ void Regions::enter(std::string_view name) {
     return;
   }
   track.current = account;
-  if (track.meter) track.meter->read(account->entry.data());
+  track.read(account->entry);
 }
 
 bool Regions::leave() noexcept {
@@ -95,7 +95,7 @@ bool Regions::leave() noexcept {
     return true;
   }
   if (track->current->parent == nullptr) return false;
-  if (track->meter) track->meter->read(track->now.data());
+  track->read(track->now);
   track->current->add_call(track->meter, track->now);
   track->current = track->current->parent;
   return true;

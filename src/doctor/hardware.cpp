@@ -132,6 +132,10 @@ Result<Finding> check_user_reads(const Examination& here) {
 
 Result<Finding> check_uncore(const Examination& here) {
   const Machine& machine = here.platform.machine();
+  if (machine.pmu_names().empty()) {
+    return fail(ErrorKind::bad_input, "/sys/bus/event_source/devices is empty or can't be read",
+                "mount sysfs, or name the host's with --sysroot");
+  }
   std::set<std::string_view> families;
   const Pmu* first = nullptr;
   for (const std::string& name : machine.pmu_names()) {

@@ -1,4 +1,7 @@
 // What no test machine can be made to do: pages, multiplexing, refusals and failed allocations, to order.
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <thread>
 
@@ -182,6 +185,22 @@ TEST_F(Scripted, AThreadThatCannotCountMakesTheMergeAnEstimate) {
   EXPECT_EQ(merged.status, Status::estimated);
   EXPECT_EQ(merged.coverage, 0.5);
   EXPECT_THAT(merged.reason, testing::HasSubstr("descriptor"));
+}
+
+TEST(NoDescriptors, ARegionStillHasItsCallsAndTime) {
+  Regions regions = must(Regions::open("task-clock"));
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  regions.enter("nap");
+  setrlimit(RLIMIT_NOFILE, &usual);
+  usleep(2000);
+  regions.leave();
+  const RegionReport nap = regions.report().regions.at(0);
+  EXPECT_GE(nap.seconds, 0.002);
+  EXPECT_FALSE(nap.report["task-clock"].value);
+  EXPECT_THAT(nap.report["task-clock"].reason, testing::HasSubstr("ulimit -n"));
 }
 
 TEST_F(Scripted, AnUncoreIsSummedOverBoxesButNeverOverThreads) {
