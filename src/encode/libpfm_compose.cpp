@@ -149,8 +149,8 @@ Refusal compose_modifiers(const Tables& tables, const TableRecord& table, const 
     return {Status::attribute, Reason::edge_without_threshold};
   }
   composition.codes = with_filter(*request.event, composition.codes);
-  for (std::uint8_t count = composition.count; count < composition.codes.size(); ++count) {
-    if (composition.codes[count] != 0) composition.count = count + 1;
+  for (std::size_t word = composition.count; word < composition.codes.size(); ++word) {
+    if (composition.codes[word] != 0) composition.count = static_cast<std::uint8_t>(word + 1);
   }
   return {};
 }

@@ -34,7 +34,7 @@ std::string attribute_remedy(const Tables& tables, const Refusal& refusal, const
     if ((settings_of(*event, reading.layer) & ~reading.withheld & bit(i)) == 0) continue;
     names.push_back(tables.text(tables.setting(static_cast<Setting>(i)).name));
   }
-  const std::string modifiers = format("its modifiers are {}", join(names, ", "));
+  std::string modifiers = format("its modifiers are {}", join(names, ", "));
   if (event->masks.count == 0) return modifiers;
   const std::string all =
       format("its masks are {}; {}", list_masks(tables, *event, {~0ULL, ~0ULL}), modifiers);

@@ -191,6 +191,7 @@ class Respeller {
     std::stable_sort(ranked.begin(), ranked.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });
     std::vector<catalog::EventRow> rows;
+    rows.reserve(ranked.size());
     for (const auto& [rank, row] : ranked) rows.push_back(row);
     return rows;
   }

@@ -348,6 +348,7 @@ TEST_F(DropIn, ServesManyThreads) {
   std::array<std::string, 4> results;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(results.size());
     for (std::string& result : results) {
       threads.emplace_back([&] {
         for (const char* spec : {"INST_RETIRED:ANY_P", "hsw::L2_RQSTS:MISS", "OFFCORE_RESPONSE"})
