@@ -74,6 +74,11 @@ class Precedence {
     if (!differ(theirs, codes)) return {};
     if (theirs[1] != codes[1] || theirs[2] != codes[2])
       reading_.composition.defaults = {};  // They set other filters.
+    // The bits are those of the name as written, so a qualified name must not expand it.
+    if (request_.written_event == request_.event) {
+      reading_.request.masks = masks;
+      if (masks.empty()) reading_.composition.defaults = {};
+    }
     own_ = std::exchange(codes, theirs);
     return {};
   }

@@ -286,6 +286,9 @@ TEST_F(DropIn, KnowsWhatTheOriginalDoesNot) {
             "0x5301b7 0x10003c0001 ");
   EXPECT_EQ(encode_with(ours_, "L2_RQSTS:DEMAND_DATA_RD_HIT", PFM_OS_NONE).bits, "0x53c124 ");
 
+  const Encoded alias = encode_with(ours_, "L2_RQSTS:RFO_HIT");
+  EXPECT_EQ(encode_with(ours_, alias.name).bits, alias.bits) << alias.name;
+
   MadeUpSysroot hybrid;
   hybrid.make_hybrid();
   ASSERT_EQ(ours_.restart({{"PMUKIT_SYSROOT", hybrid.path()}}), PFM_SUCCESS);
