@@ -182,7 +182,11 @@ std::optional<Conflict> explain_conflict(Scheduler& scheduler, std::span<const E
                                          Scheduler::Companions companions) {
   Verdict verdict = scheduler.opens(demands, companions);
   Conflict conflict{.opens = verdict.ok()};
-  if (group.empty() || (conflict.opens && scheduler.runs(demands).ok())) return std::nullopt;
+  // POWER9 overlooks a missing companion while it tries other codes, but not when it next schedules the
+  // group.
+  if (conflict.opens && companions == Scheduler::Companions::required)
+    verdict = scheduler.find_companions(demands);
+  if (group.empty() || (verdict.ok() && scheduler.runs(demands).ok())) return std::nullopt;
 
   Indices positions{static_cast<std::uint32_t>(verdict.which)};
   if (verdict.fault != Fault::refused && verdict.fault != Fault::companion) {
@@ -201,7 +205,8 @@ std::optional<Conflict> explain_conflict(Scheduler& scheduler, std::span<const E
       (verdict.fault == Fault::counters || verdict.fault == Fault::shared)) {
     conflict.reason += describe_residents(scheduler);
   }
-  conflict.watchdog = conflict.opens && scheduler.runs_without_watchdog(demands);
+  conflict.watchdog =
+      conflict.opens && verdict.fault != Fault::companion && scheduler.runs_without_watchdog(demands);
   return conflict;
 }
 

@@ -57,6 +57,8 @@ class Scheduler {
   /// Whether all can be on the PMU at once, beside its residents. If so, fills `seats`: one for each pinned
   /// event, and then one for each of these.
   Verdict runs(Lineup events, std::vector<Seat>* seats = nullptr);
+  /// Whether each event has the companion that it needs.
+  [[nodiscard]] Verdict find_companions(Lineup events) const;
   /// Both opens and runs; quick to say no.
   bool fits(Lineup group);
 
@@ -84,7 +86,6 @@ class Scheduler {
   bool try_alternatives(Lineup events, Budget budget);
   Verdict allocate(Lineup events, Budget budget);
   Verdict claim_registers(Lineup events);
-  [[nodiscard]] Verdict find_companions(Lineup events) const;
 
   Rules rules_;
   const Platform& platform_;

@@ -130,10 +130,12 @@ std::vector<Driver> drivers() {
   };
 }
 
-/// A line for `open_groups`, and whether the planner says that the driver takes it.
+enum class Expected : std::uint8_t { refused, opens, runs };
+
+/// A line for `open_groups`, and what the planner says of it.
 struct Question {
   std::string line;
-  bool accepted = false;
+  Expected expected = Expected::refused;
   std::string claim;
 };
 
@@ -162,11 +164,11 @@ class Examiner {
     const std::size_t size = 4 + dice_.below(20);
     const Plan plan =
         must(make_plan(platform_, numbered(draw(size)), dice_.bundles(dice_.below(6), size), kOptions));
-    std::vector<Question> turns(plan.turns, {.accepted = true, .claim = "planned:"});
+    std::vector<Question> turns(plan.turns, {.expected = Expected::runs, .claim = "planned:"});
     for (const Group& group : plan.groups) {
       const Events events = events_of(plan, group);
       if (group.impossible) {
-        questions.push_back({line_of(events), false, group.reason});
+        questions.push_back({line_of(events), Expected::refused, group.reason});
         continue;
       }
       ++planned_groups;
@@ -184,7 +186,10 @@ class Examiner {
 
   void ask_verdict(const Events& group) {
     const auto conflict = must(find_conflict(platform_, group, kOptions));
-    questions.push_back({line_of(group), !conflict, conflict ? conflict->reason : "fits: " + labels(group)});
+    const Expected expected = !conflict         ? Expected::runs
+                              : conflict->opens ? Expected::opens
+                                                : Expected::refused;
+    questions.push_back({line_of(group), expected, conflict ? conflict->reason : "fits: " + labels(group)});
   }
 
   Events draw(std::size_t size) {
@@ -273,7 +278,10 @@ TEST_P(RealDriver, AgreesWithThePlanner) {
     const Question& question = examiner.questions[i];
     const bool is_refusal = answers[i].starts_with("refused");
     refused += is_refusal ? 1 : 0;
-    if ((question.accepted ? answers[i] == "ok" : is_refusal) || ++wrong > 12) continue;
+    const bool agrees = question.expected == Expected::runs
+                            ? answers[i] == "ok"
+                            : is_refusal == (question.expected == Expected::refused);
+    if (agrees || ++wrong > 12) continue;
     ADD_FAILURE() << "the driver says '" << answers[i] << "' of" << question.line
                   << "\nthe planner: " << question.claim;
   }

@@ -240,6 +240,7 @@ TEST(Power, EventsAgreeOnSharedSettings) {
 
 TEST(Power, BusEventsGetTheirPmc4Companion) {
   EXPECT_THAT(planned(cpu("power9"), "r16080"), ElementsAre("r46080@PMC4,r16080@PMC1"));
+  EXPECT_THAT(verdict("power9", "r200f4,r268b4"), AllOf(HasSubstr("starves"), HasSubstr("PMC4")));
 }
 
 TEST(Power, OnlyTheHypervisorSetsACacheSelector) {

@@ -57,6 +57,7 @@ int open_line(char* text, Descriptors& events, Descriptors& leaders) {
 
 bool all_run(const Descriptors& leaders) {
   for (std::size_t i = 0; i < leaders.count; ++i) ioctl(leaders.all[i], PERF_EVENT_IOC_ENABLE, 0);
+  usleep(1);  // A driver may schedule a group once, and fail the second time.
   for (std::size_t i = 0; i < leaders.count; ++i) {
     struct {
       std::uint64_t value, enabled, running;
