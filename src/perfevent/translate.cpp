@@ -63,7 +63,8 @@ class Translator {
 
   Result<Translation> run(const Conf& conf, bool defaults) && {
     if (const PmuSection* section = PMUKIT_TRY(chosen_section(conf))) {
-      for (auto line = section->lines.rbegin(); line != section->lines.rend(); ++line) add_listed(*line);
+      std::for_each(section->lines.rbegin(), section->lines.rend(),
+                    [&](const Line& line) { add_listed(line); });
     }
     add_discovered(conf.dynamic, defaults);
     if (defaults) add_portable();
