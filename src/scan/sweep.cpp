@@ -40,7 +40,7 @@ Result<Field> field_of(const Pmu& pmu, const Axis& axis) {
 }  // namespace
 
 Result<Sweep> Sweep::parse(const Platform& platform, std::string_view spec) {
-  const auto parsed = [&]() -> Result<Sweep> {
+  auto parsed = [&]() -> Result<Sweep> {
     Sweep sweep;
     std::string_view rest = trim(spec);
     const PerfSyntax syntax = PMUKIT_TRY(parse_perf(rest));
@@ -66,11 +66,12 @@ Result<void> Sweep::check(const Platform& platform) {
                 "write one as in 'cpu/event=0xc0,umask=0..255/'");
   }
   std::size_t points = 1;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    axis->stride = points;
-    points *= axis->size;
+  for (const Axis& axis : axes_) {
+    points *= axis.size;
     if (points > kMostCombinations) return too_many_combinations();
   }
+  std::size_t stride = points;
+  for (Axis& axis : axes_) axis.stride = stride /= axis.size;
   const Events widest = PMUKIT_TRY(events_at(platform, points - 1));
   pmu_ = widest.front().pmu;
   if (widest.back().item != 0 || pmu_ == &platform.builtin(BuiltinPmu::tool)) {

@@ -146,6 +146,7 @@ Result<void> measure_subjects(kernel::Kernel& kernel, const Platform& platform, 
 Result<std::vector<Finding>> run_checks(kernel::Kernel& kernel, const Platform& platform,
                                         std::vector<Check> checks, const Rig& rig) {
   std::vector<Finding> findings;
+  findings.reserve(checks.size());
   for (Check& check : checks) findings.push_back({.check = std::move(check)});
   count::CpuVisit visit;
   const int home = sched_getcpu();

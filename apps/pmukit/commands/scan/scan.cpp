@@ -164,17 +164,20 @@ Result<int> run(cli::Arguments arguments) {
   cli::Options options("scan", kSummary, kExamples);
   options.option(
       "SPEC", "", spec,
-      format("An event with FIELD=FIRST..LAST terms, at most {} combinations. `-- COMMAND` may follow; "
-             "without one, built-in workloads run",
-             scan::kMostCombinations));
+      format("An event with FIELD=FIRST..LAST terms; at most {} combinations", scan::kMostCombinations));
+  options.option("COMMAND", "", scanning.command, "What to run, after `--`; by default, built-in workloads");
   options.flag("--all", all, "Show every value, the silent and the refused too");
   options.option("--draft", "FILE", draft, "Write what counted as a table for `catalog import`");
   options.option("--as-cpu", "NAME", model, "The draft's model (default: this CPU's)");
   flags.add_platform(options);
   flags.add_format(options);
   const auto dashes = std::ranges::find(arguments, std::string_view("--"));
-  if (dashes != arguments.end()) scanning.command.assign(dashes + 1, arguments.end());
   if (!PMUKIT_TRY(options.parse({arguments.begin(), dashes}))) return 0;
+  if (dashes != arguments.end()) {
+    if (!scanning.command.empty())
+      return fail(ErrorKind::usage, "only one event can be swept at a time", "run a scan for each");
+    scanning.command.assign(dashes + 1, arguments.end());
+  }
   if (spec.empty())
     return fail(ErrorKind::usage, "there is nothing to sweep", "try pmukit scan 'software/config=0..255/'");
 

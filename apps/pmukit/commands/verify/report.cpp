@@ -211,6 +211,7 @@ std::string totals(std::span<const Finding> findings) {
   std::map<Verdict, std::size_t> counts;
   for (const Finding& finding : findings) ++counts[finding.judgement.verdict];
   std::vector<std::string> parts;
+  parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts) parts.push_back(format("{} {}", count, to_string(verdict)));
   const bool failed = std::ranges::any_of(counts, [](const auto& entry) { return is_failure(entry.first); });
   const bool hardware = std::ranges::any_of(findings, [](const Finding& finding) {
