@@ -15,7 +15,7 @@
 namespace pmukit::bench {
 namespace {
 
-constexpr const char* kNames = "task-clock:u,page-faults:u,minor-faults:u,major-faults:u";
+constexpr const char* kNames = "task-clock,page-faults:u,minor-faults:u,major-faults:u";
 constexpr std::array kPapiNames = {"perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::MINOR-FAULTS",
                                    "perf::MAJOR-FAULTS"};
 constexpr std::array kConfigs = {PERF_COUNT_SW_TASK_CLOCK, PERF_COUNT_SW_PAGE_FAULTS,

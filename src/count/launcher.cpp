@@ -17,6 +17,8 @@ namespace {
 
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
+/// Enough to get as far as working out how many are needed.
+constexpr rlim_t kFewestDescriptors = 64;
 
 std::chrono::nanoseconds to_duration(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
@@ -77,13 +79,17 @@ bool Child::reap(int flags) {
 
 Launcher::Launcher() {
   getrlimit(RLIMIT_NOFILE, &old_descriptors_);
+  if (old_descriptors_.rlim_cur < kFewestDescriptors) {
+    const rlimit enough{std::min(kFewestDescriptors, old_descriptors_.rlim_max), old_descriptors_.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &enough);
+  }
   // With SIGCHLD ignored, the kernel would discard the child's status.
   const struct sigaction by_default {};
   sigaction(SIGCHLD, &by_default, &old_child_action_);
 
   sigset_t watched;
   sigemptyset(&watched);
-  for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGPIPE, SIGCHLD}) sigaddset(&watched, signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGPIPE, SIGXFSZ, SIGCHLD}) sigaddset(&watched, signal);
   struct sigaction hangup {};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&watched, SIGHUP);  // nohup means it.
@@ -133,13 +139,19 @@ void Launcher::become(const char* const* words, int gate) const {
 std::optional<Launcher::Wake> Launcher::take_signal(Child* child) {
   signalfd_siginfo signal{};
   if (read(signals_.get(), &signal, sizeof signal) != sizeof signal) return std::nullopt;
-  if (signal.ssi_signo == SIGPIPE) return std::nullopt;  // The write that raised it reports it.
+  // The write that raised it reports it.
+  if (signal.ssi_signo == SIGPIPE || signal.ssi_signo == SIGXFSZ) return std::nullopt;
   if (signal.ssi_signo == SIGCHLD) {
     return child != nullptr && child->reap(WNOHANG) ? std::optional(Wake::exited) : std::nullopt;
   }
   interruption_ = static_cast<int>(signal.ssi_signo);
   if (child != nullptr && signal.ssi_code != SI_KERNEL) child->send(interruption_);
   return Wake::interrupted;
+}
+
+bool Launcher::pipe_was_closed() {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE) == 1;
 }
 
 Launcher::Wake Launcher::wait(Child* child, std::optional<Clock::time_point> deadline,

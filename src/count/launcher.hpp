@@ -53,9 +53,9 @@ class Child {
   std::optional<Exit> exit_;
 };
 
-/// For programs, not libraries: while it lives it blocks SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE and
-/// SIGCHLD, so make it before any thread. Children get the signal mask, dispositions and descriptor limit
-/// that the process had when it was made.
+/// For programs, not libraries: while it lives it blocks SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE,
+/// SIGXFSZ and SIGCHLD, so make it before any thread. Children get the signal mask, dispositions and
+/// descriptor limit that the process had when it was made.
 class Launcher {
  public:
   Launcher();
@@ -75,6 +75,8 @@ class Launcher {
 
   /// The last signal that asked this process to stop; 0 if none has.
   [[nodiscard]] int interruption() const { return interruption_; }
+  /// Whether a write since the last `wait` was to a pipe with no reader.
+  [[nodiscard]] static bool pipe_was_closed();
 
  private:
   [[noreturn]] void become(const char* const* words, int gate) const;

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 #include "base/format.hpp"
 #include "count/counter_set.hpp"
+#include "count/terms.hpp"
 #include "count/trial.hpp"
 #include "diagnose/diagnose.hpp"
 #include "kernel/attr.hpp"
@@ -52,6 +54,10 @@ class Opener {
     }
     for (std::uint32_t group = 0; group < plan_.groups.size(); ++group) {
       if (is_wanted(group)) open_group(group);
+    }
+    if (!exited_.empty() && exited_.size() == set_.sites_.threads.size()) {
+      return fail(ErrorKind::bad_input, format("task {} ended before it could be counted", *exited_.begin()),
+                  "to count something short, give it as a command");
     }
     finish();
     return std::move(set_);
@@ -104,8 +110,8 @@ class Opener {
     kernel::Attr attr = kernel::attr_of(event);
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (!alone) attr.read_format |= PERF_FORMAT_GROUP;
-    attr.inherit = on_tasks && options_.inherit != Options::Inherit::no;
-    attr.inherit_thread = on_tasks && options_.inherit == Options::Inherit::threads;
+    attr.inherit = on_tasks && own_inheritance(event).value_or(options_.inherit != Options::Inherit::no);
+    attr.inherit_thread = attr.inherit != 0 && options_.inherit == Options::Inherit::threads;
     if (options_.adjust) options_.adjust(event, attr);
     return attr;
   }
@@ -125,6 +131,7 @@ class Opener {
           planned.pmu->kind == PmuKind::uncore && (scope_.follows_tasks() || !scope_.cgroups.empty());
       result.failure = planned.miscounts ? Error{ErrorKind::unsupported, planned.reason}
                                          : diagnose::obstacle(platform_, event);
+      if (!result.failure) result.failure = unheeded(event, first_cpu >= 0);
       if (result.failure) {
         for (const std::uint32_t site : sites) set_.gaps_.push_back({{group, member}, index, site});
         continue;
@@ -132,6 +139,9 @@ class Opener {
       candidates.push_back(
           {{group, member}, index, &event, counting_attr(event, planned.members.size() == 1, first_cpu < 0)});
     }
+    // A new task inherits whole groups, as their leaders say.
+    for (std::size_t i = 1; i < candidates.size(); ++i)
+      candidates[i].starts_group = candidates[i].attr.inherit != candidates[i - 1].attr.inherit;
     if (options_.split_starved_groups && planned.pmu->kind != PmuKind::software) {
       split_by_trial(candidates, first_cpu);
     }
@@ -186,7 +196,10 @@ class Opener {
       }
       const Cell cell{candidate.place, candidate.index, site_index, candidate.event->snapshot};
       if (!opened) {
-        if (opened.error() == ESRCH) return;  // The thread has exited, so there is nothing to miss.
+        if (opened.error() == ESRCH) {  // The thread has exited, so there is nothing to miss.
+          exited_.insert(site.thread);
+          return;
+        }
         record_refusal(cell, {opened.error(), candidate.attr, set_.sites_.target(site)});
         continue;
       }
@@ -250,6 +263,7 @@ class Opener {
   const Options& options_;
   CounterSet set_;
   std::vector<const Event*> pinned_;
+  std::set<int> exited_;
   bool noted_user_only_ = false;
 };
 

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/format.hpp"
+#include "count/terms.hpp"
 #include "machine/tasks.hpp"
 
 namespace pmukit::count {
@@ -56,13 +57,23 @@ CpuList counting_cpus(const Machine& machine, const Event& leader, CpuList cpus)
 
 /// The CPUs of a `cpu=` term, if the event has one.
 Result<std::optional<CpuList>> own_cpus(const Event& event) {
-  for (const auto& [key, value] : event.options) {
-    if (key != "cpu") continue;
-    Result<CpuList> cpus = parse_cpu_list(value);
-    if (!cpus) return fail_at(event.label, cpus.error());
-    return std::move(*cpus);
+  const std::optional<std::string_view> term = term_of(event, "cpu");
+  if (!term) return std::nullopt;
+  Result<CpuList> cpus = parse_cpu_list(*term);
+  if (!cpus) return fail_at(event.label, cpus.error());
+  return std::move(*cpus);
+}
+
+/// The same for a group, whose members can't part.
+Result<std::optional<CpuList>> own_cpus(const plan::Plan& plan, const plan::Group& group) {
+  std::optional<CpuList> cpus = PMUKIT_TRY(own_cpus(plan.events[group.members.front().event]));
+  for (const plan::Member& member : std::span(group.members).subspan(1)) {
+    const Event& event = plan.events[member.event];
+    if (PMUKIT_TRY(own_cpus(event)) == cpus) continue;
+    return fail(ErrorKind::usage, "a group's events must have the same cpu= term", "drop the braces",
+                event.label);
   }
-  return std::nullopt;
+  return cpus;
 }
 
 Result<void> check_scope(const Scope& scope) {
@@ -115,7 +126,7 @@ Result<Sites> Sites::resolve(const Platform& platform, const plan::Plan& plan, c
     const Event& leader = plan.events[group.members.front().event];
     const bool uncore = group.pmu->kind == PmuKind::uncore;
     if (leader.kind == EventKind::tool) continue;
-    const std::optional<CpuList> own = PMUKIT_TRY(own_cpus(leader));
+    const std::optional<CpuList> own = PMUKIT_TRY(own_cpus(plan, group));
     if (scope.follows_tasks() && !uncore) {
       if (own) return fail(ErrorKind::usage, "a cpu= term needs counters on CPUs", "add -a", leader.label);
       for (const int thread : sites.threads) add({.thread = thread});

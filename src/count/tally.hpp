@@ -39,6 +39,7 @@ class Tally {
   /// Replaces the sums of what the set counts with those of a CounterSet::difference. Doesn't allocate.
   void update(const CounterSet& set, std::span<const Reading> change, const NoiseMeter* noise = nullptr);
 
+  [[nodiscard]] Per per() const { return per_; }
   /// Ascending.
   [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
   /// How many CPUs a bucket adds up.

@@ -16,8 +16,6 @@
 namespace pmukit::diagnose {
 namespace {
 
-constexpr std::string_view kGrantCapability =
-    "give the program CAP_PERFMON (`sudo setcap cap_perfmon=ep PROGRAM`)";
 constexpr std::string_view kSeeDoctor = "`pmukit doctor` shows what can be counted here";
 
 /// One refusal, and all that is known around it.
@@ -51,13 +49,18 @@ Error no_core_pmu(const Machine& machine) {
       "why; software events such as task-clock and page-faults do count");
 }
 
+std::string_view grant_capability(const Privileges& privileges) {
+  return privileges.old_kernel ? "run as root, since there is no CAP_PERFMON before Linux 5.8"
+                               : "give the program CAP_PERFMON (`sudo setcap cap_perfmon=ep PROGRAM`)";
+}
+
 /// The two ways past perf_event_paranoid, the narrower first.
 std::string lower_paranoia(int level, const Privileges& privileges) {
   const std::string setting = format("`sudo sysctl kernel.perf_event_paranoid={}`", level);
   if (privileges.user_namespace) {
     return format("capabilities in a user namespace don't count, so run {} on the host", setting);
   }
-  return format("{}, or allow every user with {}", kGrantCapability, setting);
+  return format("{}, or allow every user with {}", grant_capability(privileges), setting);
 }
 
 std::optional<Error> paranoia(const Case& c) {
@@ -95,10 +98,10 @@ Error denied(const Case& c) {
     return verdict(
         ErrorKind::permission,
         format("no permission to observe task {}, which is another user's or not dumpable", thread),
-        format("run as its owner, or {}", kGrantCapability));
+        format("run as its owner, or {}", grant_capability(c.privileges)));
   }
   if (!c.privileges.perfmon) {
-    return verdict(ErrorKind::permission, "this event needs a capability", kGrantCapability);
+    return verdict(ErrorKind::permission, "this event needs a capability", grant_capability(c.privileges));
   }
   return verdict(ErrorKind::permission,
                  "the kernel forbids this event even with CAP_PERFMON, as lockdown and security modules can",
@@ -114,6 +117,10 @@ Error unknown_to_driver(const Case& c) {
     return verdict(ErrorKind::unsupported,
                    format("the driver of PMU '{}' has no event for this generic name", event.pmu->name),
                    "`pmukit list` shows this CPU's own events");
+  }
+  if (event.kind == EventKind::software && event.config[0] == PERF_COUNT_SW_CGROUP_SWITCHES) {
+    return verdict(ErrorKind::unsupported, "switches of cgroup can't be counted before Linux 5.13",
+                   "count context-switches");
   }
   return verdict(ErrorKind::unsupported,
                  format("this kernel's '{}' PMU has no event {:#x}", event.pmu->name, event.config[0]),
@@ -212,6 +219,7 @@ Privileges Privileges::current() {
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   return {.perfmon = has(CAP_PERFMON) || has(CAP_SYS_ADMIN),
+          .old_kernel = prctl(PR_CAPBSET_READ, CAP_PERFMON) < 0 && errno == EINVAL,
           .user_namespace = tasks::in_user_namespace(),
           .seccomp = prctl(PR_GET_SECCOMP) > 0,
           .soft_descriptors = descriptors.rlim_cur,

@@ -17,6 +17,7 @@ namespace pmukit::diagnose {
 /// What the calling process may do.
 struct Privileges {
   bool perfmon = false;         // CAP_PERFMON or CAP_SYS_ADMIN, in its own user namespace.
+  bool old_kernel = false;      // It is from before Linux 5.8, and has no CAP_PERFMON.
   bool user_namespace = false;  // It is in a user namespace, whose capabilities perf events ignore.
   bool seccomp = false;         // A filter screens its system calls.
   std::uint64_t soft_descriptors = 0;

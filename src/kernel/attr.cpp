@@ -59,6 +59,7 @@ bool concede(int code, const Event& event, const Target& target, Attr& attr, Ope
   for (const Feature& feature : kFeatures) {
     if (!feature.drop(attr)) continue;
     opened.given_up.push_back(feature.loss);
+    if (event.modifiers.most_precise) attr.precise_ip = 3;  // It may not have been the obstacle.
     return true;
   }
   return false;

@@ -48,14 +48,14 @@ std::optional<Proportion> proportion_of(Generic event) {
   return found != kProportions.end() ? std::optional(*found) : std::nullopt;
 }
 
-/// Whether two lines count the same work: the same privilege levels on the same core types.
+/// Whether two lines count the same work: the same privilege levels, core types, CPUs and tasks.
 bool see_the_same(const Line& a, const Line& b) {
   const auto view = [](const Line& line) {
     const Modifiers& m = line.event->modifiers;
     return std::tuple(line.event->pmu, line.places.size(), m.exclude_user, m.exclude_kernel, m.exclude_idle,
                       m.exclude_host, m.exclude_guest);
   };
-  return view(a) == view(b);
+  return view(a) == view(b) && a.event->options == b.event->options;
 }
 
 Ratio per_second(double rate) {
@@ -85,14 +85,14 @@ Ratios::Ratios(std::span<const Line> lines) : lines_(lines.size()) {
     const auto base = !proportion ? std::nullopt : find([&](const Line& other) {
       return generic_of(other) == proportion->base && see_the_same(line, other);
     });
+    const bool timed = clock && line.event != nullptr && line.event->options == lines[*clock].event->options;
     if (is_clock(line)) {
       rules_.push_back({i, {}, 1e-9 / line.scale, "CPUs utilized"});
     } else if (base) {
       rules_.push_back({i, base, proportion->factor, proportion->unit});
-    } else if (clock && generic == kCycles) {
+    } else if (timed && generic == kCycles) {
       rules_.push_back({i, clock, lines[*clock].scale, "GHz"});
-    } else if (clock && line.event != nullptr && line.subject.unit.empty() &&
-               line.event->pmu->kind != PmuKind::uncore) {
+    } else if (timed && line.subject.unit.empty() && line.event->pmu->kind != PmuKind::uncore) {
       rules_.push_back({i, clock, 1e9 * lines[*clock].scale, {}});
     }
   }

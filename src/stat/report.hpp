@@ -1,6 +1,8 @@
 // What `stat` found, before it is given a layout.
 #pragma once
 
+#include <poll.h>
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -26,6 +28,7 @@ struct Subject {
   std::string unit;
   std::string pmu;           // Its one box or core type, where they are not merged.
   int level = 0;             // In the top-down tree, from 1.
+  bool snapshot = false;     // A level, such as a cache's occupancy, which doesn't add up over time.
   bool user_only = false;    // Kernel mode was left out, for lack of permission.
   bool system_wide = false;  // It counts everyone's work, though tasks or cgroups were asked for.
 };
@@ -81,8 +84,9 @@ struct Difference {
 
 struct Report {
   std::optional<double> time;  // Of an interval's end, in seconds from the start. None for totals.
-  std::vector<Row> rows;       // Each aggregate's together, in the order asked for.
-  std::size_t subjects = 0;    // Rows for each aggregate.
+  count::Per per = count::Per::all;
+  std::vector<Row> rows;     // Each aggregate's together, in the order asked for.
+  std::size_t subjects = 0;  // Rows for each aggregate.
   Times times;
   std::uint64_t repeats = 1;
   std::optional<double> elapsed_stddev;
@@ -97,6 +101,11 @@ class Observer {
   virtual void note(const Error& note) = 0;
   /// An error ends the counting.
   virtual Result<void> report(const Report& report) = 0;
+
+  /// For a live view of CPUs: descriptors to wait on while counting, such as a keyboard's.
+  virtual std::span<pollfd> watched() { return {}; }
+  /// Called when one of them is ready. False ends the counting.
+  virtual Result<bool> attend() { return true; }
 
  protected:
   ~Observer() = default;

@@ -44,8 +44,9 @@ struct Request {
 
   // What to report.
   count::Per per = count::Per::all;
-  bool merge = true;  // Adds an event's boxes or core types.
-  bool scale = true;  // Extrapolates multiplexed counts.
+  std::vector<count::Per> also_per;  // Each interval is then reported in these ways too, in order.
+  bool merge = true;                 // Adds an event's boxes or core types.
+  bool scale = true;                 // Extrapolates multiplexed counts.
   bool clocks_in_milliseconds = false;
   bool summary = false;  // Totals after the intervals.
   bool strict = false;   // Any event that can't be counted is an error.

@@ -24,12 +24,12 @@ double in_seconds(Clock::duration duration) { return std::chrono::duration<doubl
 }  // namespace
 
 Run::Run(const Request& request, count::Launcher& launcher, count::Child* child, count::CounterSet& set,
-         count::Tally& tally, const Sentinel& sentinel, std::uint32_t turns)
+         std::span<count::Tally> tallies, const Sentinel& sentinel, std::uint32_t turns)
     : request_(request),
       launcher_(launcher),
       child_(child),
       set_(set),
-      tally_(tally),
+      tallies_(tallies),
       sentinel_(sentinel),
       latest_(set.snapshot()),
       change_(set.snapshot()) {
@@ -83,9 +83,13 @@ void Run::read() {
   next_probe_ = read_at_ + std::max(*rotation_, kProbeThrift * (Clock::now() - read_at_));
 }
 
+void Run::tally(const std::optional<count::NoiseMeter>& noise) {
+  for (count::Tally& tally : tallies_) tally.update(set_, change_, noise ? &*noise : nullptr);
+}
+
 Result<void> Run::close_interval(const IntervalHandler& on_interval) {
   set_.difference(interval_start_, latest_, change_);
-  tally_.update(set_, change_, interval_noise_ ? &*interval_noise_ : nullptr);
+  tally(interval_noise_);
   if (interval_noise_) interval_noise_->restart();
   interval_start_ = latest_;
   ++intervals_;
@@ -93,10 +97,12 @@ Result<void> Run::close_interval(const IntervalHandler& on_interval) {
   return on_interval(in_seconds(read_at_ - started_.value_or(read_at_)), in_seconds(read_at_ - from));
 }
 
-Result<void> Run::finish(const IntervalHandler& on_interval) {
+Result<void> Run::finish(Observer& observer, const IntervalHandler& on_interval) {
   while (true) {
-    const bool over = is_over(
-        launcher_.wait(child_, next_deadline(), attached_ ? attached_->watched() : std::span<pollfd>()));
+    const Wake wake =
+        launcher_.wait(child_, next_deadline(), attached_ ? attached_->watched() : observer.watched());
+    const bool dismissed = wake == Wake::readable && !attached_ && !PMUKIT_TRY(observer.attend());
+    const bool over = dismissed || is_over(wake);
     const TimePoint now = Clock::now();
     if (!started_) {
       if (over) break;
@@ -116,7 +122,7 @@ Result<void> Run::finish(const IntervalHandler& on_interval) {
   }
   set_.difference({}, latest_, change_);
   set_.mark_frozen(change_, static_cast<std::uint64_t>(times().elapsed * 1e9));
-  tally_.update(set_, change_, total_noise_ ? &*total_noise_ : nullptr);
+  tally(total_noise_);
   return {};
 }
 
@@ -132,7 +138,10 @@ Times Run::times() const {
 }
 
 std::string_view Run::missed() const {
-  return started_ ? sentinel_.missed() : "the run ended before the delay did";
+  if (!started_) return "the run ended before the delay did";
+  const std::string_view unseen = sentinel_.missed();
+  const bool killed = child_ != nullptr && child_->exit().value_or(count::Exit()).signal != 0;
+  return killed && !unseen.empty() ? "a signal ended the command before any of it was seen" : unseen;
 }
 
 }  // namespace pmukit::stat

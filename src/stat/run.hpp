@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "count/launcher.hpp"
@@ -17,18 +18,18 @@ namespace pmukit::stat {
 
 class Run {
  public:
-  /// Called when the tally holds an interval: with its end, in seconds from the start, and its length.
+  /// Called when the tallies hold an interval: with its end, in seconds from the start, and its length.
   using IntervalHandler = std::function<Result<void>(double end, double seconds)>;
 
   /// `child` is null, or held before its exec. `turns` is how many groups take turns on the counters.
   Run(const Request& request, count::Launcher& launcher, count::Child* child, count::CounterSet& set,
-      count::Tally& tally, const Sentinel& sentinel, std::uint32_t turns);
+      std::span<count::Tally> tallies, const Sentinel& sentinel, std::uint32_t turns);
 
   /// Starts the counters, unless they wait for a delay. Call it just before the child is released.
   void begin();
-  /// Counts to the end, and leaves the totals in the tally. After a timeout or a signal, the child may live
+  /// Counts to the end, and leaves the totals in the tallies. After a timeout or a signal, the child may live
   /// on.
-  Result<void> finish(const IntervalHandler& on_interval);
+  Result<void> finish(Observer& observer, const IntervalHandler& on_interval);
 
   [[nodiscard]] Times times() const;
   /// Why the counters saw nothing; empty if they did count.
@@ -42,13 +43,14 @@ class Run {
   [[nodiscard]] std::optional<TimePoint> next_deadline() const;
   [[nodiscard]] bool is_over(count::Launcher::Wake wake);
   void read();
+  void tally(const std::optional<count::NoiseMeter>& noise);
   Result<void> close_interval(const IntervalHandler& on_interval);
 
   const Request& request_;
   count::Launcher& launcher_;
   count::Child* child_;
   count::CounterSet& set_;
-  count::Tally& tally_;
+  std::span<count::Tally> tallies_;
   const Sentinel& sentinel_;
   std::optional<Attached> attached_;
 

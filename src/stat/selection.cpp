@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/format.hpp"
+#include "count/terms.hpp"
 #include "encode/encode.hpp"
 #include "kernel/attr.hpp"
 
@@ -43,7 +44,10 @@ class Selector {
     const std::uint32_t own_items = item_count(events_);
     PMUKIT_TRY(add_metrics());
     const std::uint32_t items = item_count(events_);
-    for (Event& event : events_) restrict_levels(event);
+    for (Event& event : events_) {
+      PMUKIT_TRY(check_aggregation(event));
+      restrict_levels(event);
+    }
     out_.plan = PMUKIT_TRY(plan::make_plan(platform_, events_, bundles_, options));
     if (request_.exact && out_.plan.turns > 1) add_witness(options);
 
@@ -112,10 +116,18 @@ class Selector {
     return {};
   }
 
+  /// `percore` adds up a core's threads, which shows only where each CPU is reported.
+  Result<void> check_aggregation(const Event& event) const {
+    if (request_.per != count::Per::cpu || count::term_of(event, "percore").value_or("0") == "0") return {};
+    return fail(ErrorKind::usage, "the term percore can't go with a report for each CPU", "use --per-core",
+                event.label);
+  }
+
   void restrict_levels(Event& event) const {
     const bool filters = event.pmu->kind == PmuKind::core ||
                          (event.pmu->kind == PmuKind::software && event.type < PERF_TYPE_MAX);
-    if (request_.levels == Levels::as_written || event.modifiers.levels_given || !filters) return;
+    if (request_.levels == Levels::as_written || event.modifiers.levels_given) return;
+    if (!filters || kernel::is_clock(event)) return;
     event.modifiers.levels_given = event.modifiers.exclude_hv = true;
     (request_.levels == Levels::user ? event.modifiers.exclude_kernel : event.modifiers.exclude_user) = true;
   }
@@ -144,6 +156,7 @@ class Selector {
       if (&event == &instances.front() || !request_.merge) {
         const bool in_milliseconds = request_.clocks_in_milliseconds && kernel::is_clock(event);
         Line& line = lines.emplace_back(Line{.subject = {kind, event.label, event.unit}, .event = &event});
+        line.subject.snapshot = event.snapshot;
         line.scale = in_milliseconds ? 1e-6 : event.scale;
         if (in_milliseconds) line.subject.unit = "msec";
         if (!request_.merge && instances.size() > 1) line.subject.pmu = event.pmu->name;

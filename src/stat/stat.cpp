@@ -28,14 +28,17 @@ class Session {
     selection_ = PMUKIT_TRY(Selection::make(platform_, request_));
     PMUKIT_TRY(hold_command());
     set_ = PMUKIT_TRY(open_every_turn());
-    tally_ = PMUKIT_TRY(count::Tally::make(platform_.machine(), selection_.plan, set_, request_.per));
-    tally_.update(set_, count::Snapshot(set_.cells().size(), {.lost = true}));  // Nothing is counted yet.
-    const Summary summary(request_, selection_, tally_);
+    PMUKIT_TRY(add_tally(request_.per));
+    for (const count::Per per : request_.also_per) PMUKIT_TRY(add_tally(per));
+    for (const count::Tally& tally : tallies_) summaries_.emplace_back(request_, selection_, tally);
+    const Summary& summary = summaries_.front();
     PMUKIT_TRY(announce(summary));
 
     // Results come first, since a command may be slow to end and a tracepoint is slow to close.
     Result<void> counted = count_and_report(summary);
+    const bool unread = !counted && count::Launcher::pipe_was_closed();
     Result<void> settled = settle();
+    if (unread) return 128 + SIGPIPE;
     PMUKIT_TRY(std::move(counted));
     PMUKIT_TRY(std::move(settled));
     return status_ == 0 && runs_left_out_ ? 128 + launcher_.interruption() : status_;
@@ -45,6 +48,13 @@ class Session {
   [[nodiscard]] std::uint32_t turns() const { return request_.exact ? selection_.plan.turns : 1; }
   [[nodiscard]] bool counts_from_exec() const { return !request_.scope && request_.delay.count() == 0; }
   [[nodiscard]] bool interrupted() const { return launcher_.interruption() != 0; }
+
+  Result<void> add_tally(count::Per per) {
+    tallies_.push_back(PMUKIT_TRY(count::Tally::make(platform_.machine(), selection_.plan, set_, per)));
+    tallies_.back().update(set_,
+                           count::Snapshot(set_.cells().size(), {.lost = true}));  // Nothing is counted yet.
+    return {};
+  }
 
   Result<void> hold_command() {
     if (!request_.command.empty()) child_.emplace(PMUKIT_TRY(launcher_.prepare(request_.command)));
@@ -130,18 +140,19 @@ class Session {
     for (; turn < turns() && (turn == 0 || !interrupted()); ++turn) {
       PMUKIT_TRY(get_ready(turn));
       const std::uint32_t rivals = (request_.exact ? 1 : selection_.plan.turns) + (set_.was_split() ? 1 : 0);
-      Run run(request_, launcher_, child_ ? &*child_ : nullptr, set_, tally_, sentinel_, rivals);
+      Run run(request_, launcher_, child_ ? &*child_ : nullptr, set_, tallies_, sentinel_, rivals);
       if (child_ && counts_from_exec()) sentinel_ = Sentinel(kernel_, child_->pid(), request_.inherit);
       run.begin();
       if (!release_command()) return false;
-      PMUKIT_TRY(
-          run.finish([&](double end, double seconds) { return report_interval(summary, end, seconds); }));
+      PMUKIT_TRY(run.finish(observer_, [&](double end, double seconds) {
+        return report_interval(end, seconds, run.missed());
+      }));
       if (child_ && !interrupted()) child_->send(SIGTERM);  // If its time is up and it hasn't ended.
       times.add(run.times());
       if (const std::string_view why = run.missed(); !why.empty()) missed = why;
       if (const std::optional<Error> gap = missed.empty() ? sentinel_.gap(run.times()) : std::nullopt)
         note(*gap);
-      if (turns() > 1) compare_run(differences_, selection_, tally_, run.times());
+      if (turns() > 1) compare_run(differences_, selection_, tallies_.front(), run.times());
     }
     report_.time.reset();
     report_.times = times.mean();
@@ -167,7 +178,7 @@ class Session {
       }
       set_ = PMUKIT_TRY(open(selection_, request_.exact ? std::optional(turn) : std::nullopt));
       for (const Error& remark : set_.notes()) note(remark);
-      tally_.follow(set_);
+      for (count::Tally& tally : tallies_) tally.follow(set_);
     }
     return run_hook(request_.before_each, "--pre");
   }
@@ -179,13 +190,16 @@ class Session {
     return started.has_value();
   }
 
-  Result<void> report_interval(const Summary& summary, double end, double seconds) {
+  Result<void> report_interval(double end, double seconds, std::string_view missed) {
     ++intervals_;
     report_.time = end;
     report_.times = {.elapsed = seconds};
-    summary.fill(report_.rows, report_.times, sentinel_.missed());
-    summary.complete(report_);
-    return observer_.report(report_);
+    for (const Summary& summary : summaries_) {
+      summary.fill(report_.rows, report_.times, missed);
+      summary.complete(report_);
+      PMUKIT_TRY(observer_.report(report_));
+    }
+    return {};
   }
 
   int wait_for(count::Child& child) {
@@ -224,7 +238,8 @@ class Session {
   std::optional<count::Child> child_;
   count::CounterSet set_;
   Sentinel sentinel_;
-  count::Tally tally_;
+  std::vector<count::Tally> tallies_;  // For Request::per, and then each of Request::also_per.
+  std::vector<Summary> summaries_;     // One for each tally.
   Report report_;
   std::vector<Difference> differences_;
   std::set<std::string> noted_;

@@ -10,7 +10,8 @@ namespace pmukit::stat {
 
 /// Returns the command's exit status: the first that isn't 0, if it is run several times; 0 with no command.
 /// Whatever can't be counted is noted before the command starts. If that is everything, or anything under
-/// Request::strict, the result is an error and the command is not run.
+/// Request::strict, the result is an error and the command is not run. If the observer fails because its
+/// reader has left, the status is that of SIGPIPE.
 ///
 /// It takes over the process's signals while it runs, as count::Launcher does.
 Result<int> count_events(kernel::Kernel& kernel, const Platform& platform, const Request& request,

@@ -80,13 +80,13 @@ Summary::Summary(const Request& request, const Selection& selection, const count
   }
   for (const count::Bucket& bucket : tally.buckets()) {
     const bool in_cgroup = bucket.cgroup >= 0 && request.scope;
-    aggregates_.push_back({bucket, tally.cpus_in(aggregates_.size()), label_of(bucket, request.per),
+    aggregates_.push_back({bucket, tally.cpus_in(aggregates_.size()), label_of(bucket, tally.per()),
                            in_cgroup ? request.scope->cgroups[static_cast<std::size_t>(bucket.cgroup)] : ""});
   }
 }
 
 bool Summary::is_partial() const {
-  return (request_.per != count::Per::all && aggregates_.size() > 1) ||
+  return (tally_.per() != count::Per::all && aggregates_.size() > 1) ||
          (request_.scope && !request_.scope->cpus.empty());
 }
 
@@ -264,6 +264,7 @@ void Summary::fill(std::vector<Row>& rows, const Times& times, std::string_view 
 }
 
 void Summary::complete(Report& report) const {
+  report.per = tally_.per();
   report.subjects = subjects_.size();
   if (request_.scale) ratios_.apply(report.rows, report.times.elapsed);
 }

@@ -130,6 +130,7 @@ class FlagReader {
     options.option("--log-fd", "N", descriptor_, "Write to this descriptor");
     options.flag("--metric-only", out_.style.metrics_only, "Leave out events where there are metrics");
     options.flag("--no-scale", no_scale_, "Don't scale multiplexed counts up to the whole time");
+    options.flag("-B,--big-num", big_numbers_, "Group the table's digits, as is the default");
     options.flag("--no-big-num", out_.style.plain_numbers, "Don't group the table's digits");
     options.flag("-v,--verbose", out_.style.verbose, "Show the events under the top-down tree too");
   }
@@ -176,6 +177,9 @@ class FlagReader {
                        .processes = PMUKIT_TRY(tasks::parse_ids(processes_, "-p"))};
     for (const int thread : scope.threads) PMUKIT_TRY(count::threads_in({.threads = {thread}}));
     for (const int process : scope.processes) PMUKIT_TRY(count::threads_in({.processes = {process}}));
+    if (const std::string& model = out_.common.platform_options().cpu;
+        !model.empty() && parse_cpu_list(model))
+      return misuse("--cpu names a CPU model", format("to count on CPU {0}, give -C {0}", model));
     if (cpus_) scope.cpus = PMUKIT_TRY(parse_cpu_list(*cpus_));
     if (cpus_ && scope.cpus.empty()) return misuse("-C has no CPU", "give a list such as 0-3,8");
     PMUKIT_TRY(take_cgroups(scope));
@@ -254,7 +258,7 @@ class FlagReader {
       descriptor_;
   std::array<bool, kPerFlags.size()> per_{};
   bool all_user_ = false, all_kernel_ = false, all_cpus_ = false, no_inherit_ = false;
-  bool no_merge_ = false, no_scale_ = false, perf_json_ = false;
+  bool no_merge_ = false, no_scale_ = false, perf_json_ = false, big_numbers_ = false;
 };
 
 }  // namespace

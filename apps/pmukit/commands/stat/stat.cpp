@@ -1,6 +1,7 @@
 #include "stat/stat.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -27,10 +28,25 @@ class StatPrinter final : public stat::Observer {
   std::unique_ptr<StatLayout> layout_;
 };
 
+/// If standard error is closed, messages would go to whatever is opened next: the results, or the command's
+/// signal to start.
+Result<void> occupy_standard_error() {
+  if (fcntl(STDERR_FILENO, F_GETFD) >= 0) return {};
+  Fd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  if (nothing.get() == STDERR_FILENO) {
+    static_cast<void>(nothing.release());
+  } else if (dup3(nothing.get(), STDERR_FILENO, O_CLOEXEC) < 0) {
+    return fail_errno(errno, "open", "/dev/null");
+  }
+  return {};
+}
+
 Result<Fd> open_stat_output(const StatInvocation& invocation) {
   if (invocation.output.empty()) {
     Fd copy(fcntl(invocation.descriptor, F_DUPFD_CLOEXEC, 3));
-    if (!copy) return fail_errno(errno, "write to", format("descriptor {}", invocation.descriptor));
+    if (!copy)
+      return fail_errno(errno == EINVAL ? EMFILE : errno, "write to",
+                        format("descriptor {}", invocation.descriptor));
     return copy;
   }
   constexpr int kForWriting = O_WRONLY | O_CREAT | O_CLOEXEC;
@@ -42,6 +58,7 @@ Result<Fd> open_stat_output(const StatInvocation& invocation) {
 Result<int> run_stat(cli::Arguments arguments) {
   const std::optional<StatInvocation> invocation = PMUKIT_TRY(parse_stat_flags(arguments));
   if (!invocation) return 0;
+  PMUKIT_TRY(occupy_standard_error());
   const Platform platform = PMUKIT_TRY(invocation->common.counting_platform());
   const Fd output = PMUKIT_TRY(open_stat_output(*invocation));
   StatPrinter printer(output.get(), invocation->request, invocation->style);

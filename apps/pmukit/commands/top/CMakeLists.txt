@@ -1,0 +1,1 @@
+pmukit_module(command_top pmukit_stat pmukit_cli)

@@ -1,0 +1,22 @@
+// What a spec's terms and modifiers mean for a count, beyond the bits that they set.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "encode/event.hpp"
+
+namespace pmukit::count {
+
+/// The value of one of Event::options.
+[[nodiscard]] std::optional<std::string_view> term_of(const Event& event, std::string_view key);
+
+/// What the term `inherit` or `no-inherit` asks for, if the event has one.
+[[nodiscard]] std::optional<bool> own_inheritance(const Event& event);
+
+/// Why the event must not be counted, where the kernel would accept it and give a number that isn't what its
+/// modifiers ask for.
+[[nodiscard]] std::optional<Error> unheeded(const Event& event, bool on_cpus);
+
+}  // namespace pmukit::count

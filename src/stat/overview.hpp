@@ -1,0 +1,16 @@
+// What a live view counts when nothing is asked for.
+#pragma once
+
+#include <optional>
+
+#include "kernel/kernel.hpp"
+#include "platform/platform.hpp"
+#include "stat/request.hpp"
+
+namespace pmukit::stat {
+
+/// Adds a few events and metrics that can be counted here. Returns why hardware events are not among them, if
+/// they aren't.
+std::optional<Error> add_overview(Request& request, kernel::Kernel& kernel, const Platform& platform);
+
+}  // namespace pmukit::stat
