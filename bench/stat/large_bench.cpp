@@ -25,7 +25,7 @@ constexpr int kLargeSockets = 4;
 constexpr int kMemoryBoxes = 12;
 constexpr int kCacheBoxes = 88;
 
-/// Runs `stat` with the same arguments as ours and as perf's, and the floor if there is one.
+/// Runs `stat` with the same arguments as ours and as perf's, and then the floor.
 void compare(const std::string& work, const Command& arguments, const Command& floor) {
   std::vector<Command> commands = {{build_path("bin/pmukit"), "stat"}, {"perf", "stat"}};
   for (Command& command : commands) command.insert(command.end(), arguments.begin(), arguments.end());
@@ -34,28 +34,8 @@ void compare(const std::string& work, const Command& arguments, const Command& f
   report({work, Unit::seconds, costs[0].wall, "perf", costs[1].wall, costs[2].wall, times_better(1)});
 }
 
-void time_many_events() {
-  const std::vector<std::string> events(kLargeCount, "page-faults");
-  compare("stat true, 1,000 events, wall", {"-e", join(events, ","), "true"},
-          {build_path("bench/stat_floor"), "true", std::to_string(kLargeCount)});
-}
-
-void time_many_threads() {
-  std::latch done(1);
-  std::vector<std::jthread> threads;
-  for (int i = 1; i < kLargeCount; ++i) threads.emplace_back([&] { done.wait(); });
-  const std::string self = std::to_string(getpid());
-  try {
-    compare("stat -p, 1,000 threads, 2 events, wall", {"-e", "task-clock,page-faults", "-p", self, "true"},
-            {build_path("bench/stat_floor"), "-p", self});
-  } catch (const std::runtime_error&) {
-    report_skipped("stat -p, 1,000 threads", "it needs permission to attach");
-  }
-  done.count_down();
-}
-
 /// A Sapphire Rapids server. Its PMUs have the software PMU's type and ignore their fields, so that the real
-/// kernel opens their events; the boxes all count on CPU 0.
+/// kernel opens their events.
 class LargeSysroot {
  public:
   LargeSysroot() {
@@ -106,7 +86,7 @@ class LargeSysroot {
   }
 };
 
-/// Opens anything, and counts 1,000 in every millisecond, so that what is timed is all our own work.
+/// Opens anything, and reads at once, so that what is timed is all our own work.
 class InstantKernel final : public kernel::Kernel {
  public:
   int open(const kernel::Attr& /*attr*/, const kernel::Target& /*target*/, int leader) override {
@@ -143,6 +123,28 @@ class Discard final : public stat::Observer {
   }
 };
 
+}  // namespace
+
+void time_many_events() {
+  const std::vector<std::string> events(kLargeCount, "page-faults");
+  compare("stat true, 1,000 events, wall", {"-e", join(events, ","), "true"},
+          {build_path("bench/stat_floor"), "true", std::to_string(kLargeCount)});
+}
+
+void time_many_threads() {
+  std::latch done(1);
+  std::vector<std::jthread> threads;
+  for (int i = 1; i < kLargeCount; ++i) threads.emplace_back([&] { done.wait(); });
+  const std::string self = std::to_string(getpid());
+  try {
+    compare("stat -p, 1,000 threads, 2 events, wall", {"-e", "task-clock,page-faults", "-p", self, "true"},
+            {build_path("bench/stat_floor"), "-p", self});
+  } catch (const std::runtime_error&) {
+    report_skipped("stat -p, 1,000 threads", "it needs permission to attach");
+  }
+  done.count_down();
+}
+
 void time_large_machine() {
   const LargeSysroot root;
   const std::string events =
@@ -167,14 +169,5 @@ void time_large_machine() {
                                                 9);
   report({"stat -C 0 --per-socket true, 512 CPUs, 100 boxes, 6 events, wall", Unit::seconds, costs[0].wall});
 }
-
-}  // namespace
-
-void time_large_tasks() {
-  time_many_events();
-  time_many_threads();
-}
-
-void time_large_system() { time_large_machine(); }
 
 }  // namespace pmukit::bench

@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "harness/bench.hpp"
+#include "large.hpp"
 
 namespace pmukit::bench {
 namespace {
@@ -104,16 +105,19 @@ void time_polling(const std::string& output) {
 void run() {
   if (!has_program("perf")) return report_skipped("stat", "perf is not installed");
   time_one_count();
-
-  try {
-    time_commands({{build_path("bench/stat_floor"), "0", "1", "1"}}, 1);
-  } catch (const std::runtime_error&) {
-    return report_skipped("stat -a -I 10", "it needs permission to count system-wide");
-  }
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;
   setrlimit(RLIMIT_NOFILE, &descriptors);
+  time_many_events();
+  time_many_threads();
+
+  try {
+    time_commands({{build_path("bench/stat_floor"), "0", "1", "1"}}, 1);
+  } catch (const std::runtime_error&) {
+    return report_skipped("stat -a", "it needs permission to count system-wide");
+  }
+  time_large_machine();
   const std::string output = build_path("bench/stat_intervals");
   time_polling(output);
   for (const std::string& file : {output, output + ".perf"}) unlink(file.c_str());

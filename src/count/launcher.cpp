@@ -30,6 +30,23 @@ timespec time_until(Clock::time_point deadline) {
   return {.tv_sec = seconds.count(), .tv_nsec = std::chrono::nanoseconds(left - seconds).count()};
 }
 
+std::vector<const char*> as_arguments(std::span<const std::string> words) {
+  std::vector<const char*> arguments;
+  for (const std::string& word : words) arguments.push_back(word.c_str());
+  arguments.push_back(nullptr);
+  return arguments;
+}
+
+bool is_pending(int signal) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
+/// A Ctrl-C from before a child existed can't reach it by itself.
+int pending_keyboard_signal() { return is_pending(SIGINT) ? SIGINT : 0; }
+
+int status_of_failed_exec(int code) { return code == ENOENT ? kNotFound : kCannotRun; }
+
 Failure exec_failure(int code, const std::string& name) {
   if (code != ENOENT) return fail_errno(code, "run it", name);
   const bool searched = name.find('/') == std::string::npos;
@@ -40,25 +57,46 @@ Failure exec_failure(int code, const std::string& name) {
 }  // namespace
 
 Child::Child(Child&& other) noexcept
-    : pid_(std::exchange(other.pid_, -1)),
+    : launcher_(other.launcher_),
+      words_(std::move(other.words_)),
+      pid_(std::exchange(other.pid_, 0)),
       gate_(std::move(other.gate_)),
-      name_(std::move(other.name_)),
       exit_(other.exit_) {}
 
 Child::~Child() {
-  if (pid_ < 0 || exit_) return;
+  if (pid_ <= 0 || exit_) return;
   send(SIGKILL);
   reap(0);
 }
 
 Result<void> Child::release() {
+  const int code = pid_ == 0 ? spawn() : open_gate();
+  if (code == 0) return {};
+  if (pid_ <= 0 || !reap(0)) exit_ = Exit{.status = kCannotRun};
+  return exec_failure(code, words_.front());
+}
+
+int Child::open_gate() {
   // The child's end closes at its exec; if that fails, it sends the errno first.
   const Fd gate = std::move(gate_);
   int code = 0;
-  if (::send(gate.get(), &code, 1, MSG_NOSIGNAL) != 1) return {};  // It was killed: waiting will show that.
-  if (TEMP_FAILURE_RETRY(read(gate.get(), &code, sizeof code)) != sizeof code) return {};
-  reap(0);
-  return exec_failure(code, name_);
+  if (::send(gate.get(), &code, 1, MSG_NOSIGNAL) != 1) return 0;  // It was killed: waiting will show that.
+  return TEMP_FAILURE_RETRY(read(gate.get(), &code, sizeof code)) == sizeof code ? code : 0;
+}
+
+int Child::spawn() {
+  const std::vector<const char*> arguments = as_arguments(words_);
+  const int missed = pending_keyboard_signal();
+  volatile int code = 0;
+  // NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): posix_spawn can't put a limit back.
+  const int pid = vfork();
+  if (pid == 0) {
+    code = launcher_.become(arguments.data(), missed);
+    _exit(status_of_failed_exec(code));
+  }
+  // NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork)
+  pid_ = pid;
+  return pid < 0 ? errno : code;
 }
 
 void Child::send(int signal) const {
@@ -107,33 +145,34 @@ Launcher::~Launcher() {
 
 Result<Child> Launcher::prepare(std::span<const std::string> words) {
   if (words.empty()) return fail(ErrorKind::usage, "there is no command to run");
-  std::vector<const char*> arguments;
-  for (const std::string& word : words) arguments.push_back(word.c_str());
-  arguments.push_back(nullptr);
-
+  Child child(*this, words);
+  const std::vector<const char*> arguments = as_arguments(words);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return fail_errno(errno, "start", words[0]);
   }
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
-  const int pid = fork();
-  if (pid < 0) return fail_errno(errno, "start", words[0]);
-  if (pid > 0) return Child(pid, std::move(ours), words[0]);
-  close(ours.get());
-  become(arguments.data(), theirs.get());
+  child.gate_ = Fd(ends[0]);
+  const Fd gate(ends[1]);
+  const int missed = pending_keyboard_signal();
+  child.pid_ = fork();
+  if (child.pid_ < 0) return fail_errno(errno, "start", words[0]);
+  if (child.pid_ > 0) return child;
+
+  close(ends[0]);
+  char go = 0;
+  if (TEMP_FAILURE_RETRY(read(gate.get(), &go, 1)) != 1) _exit(kCannotRun);
+  const int code = become(arguments.data(), missed);
+  ::send(gate.get(), &code, sizeof code, MSG_NOSIGNAL);
+  _exit(status_of_failed_exec(code));
 }
 
-void Launcher::become(const char* const* words, int gate) const {
+int Launcher::become(const char* const* words, int missed_signal) const {
   setrlimit(RLIMIT_NOFILE, &old_descriptors_);
-  sigaction(SIGCHLD, &old_child_action_, nullptr);
-  char go = 0;
-  if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1) _exit(kCannotRun);
+  if (old_child_action_.sa_handler == SIG_IGN) sigaction(SIGCHLD, &old_child_action_, nullptr);
+  if (missed_signal != 0) kill(getpid(), missed_signal);
   sigprocmask(SIG_SETMASK, &old_mask_, nullptr);
   execvp(words[0], const_cast<char* const*>(words));
-  const int code = errno;
-  ::send(gate, &code, sizeof code, MSG_NOSIGNAL);
-  _exit(code == ENOENT ? kNotFound : kCannotRun);
+  return errno;
 }
 
 std::optional<Launcher::Wake> Launcher::take_signal(Child* child) {
@@ -149,10 +188,7 @@ std::optional<Launcher::Wake> Launcher::take_signal(Child* child) {
   return Wake::interrupted;
 }
 
-bool Launcher::pipe_was_closed() {
-  sigset_t pending;
-  return sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE) == 1;
-}
+bool Launcher::pipe_was_closed() { return is_pending(SIGPIPE); }
 
 Launcher::Wake Launcher::wait(Child* child, std::optional<Clock::time_point> deadline,
                               std::span<pollfd> watched) {

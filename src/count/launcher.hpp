@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
@@ -25,6 +26,8 @@ struct Exit {
   std::chrono::nanoseconds system_time{};
 };
 
+class Launcher;
+
 /// A command that is held just before its exec, so that counters can be opened on it. One that is dropped
 /// while held never runs; one that is dropped while running is killed.
 class Child {
@@ -33,6 +36,7 @@ class Child {
   Child& operator=(Child&&) = delete;
   ~Child();
 
+  /// From Launcher::defer, it is 0 until the release.
   [[nodiscard]] int pid() const { return pid_; }
 
   /// Lets it exec, and returns once it has. After an error, `exit()` has the status 126 or 127.
@@ -44,12 +48,17 @@ class Child {
 
  private:
   friend class Launcher;
-  Child(int pid, Fd gate, std::string name) : pid_(pid), gate_(std::move(gate)), name_(std::move(name)) {}
+  Child(const Launcher& launcher, std::span<const std::string> words)
+      : launcher_(launcher), words_(words.begin(), words.end()) {}
+  /// These two return the errno of a failed exec, or 0.
+  int open_gate();
+  int spawn();
   bool reap(int flags);
 
-  int pid_;
+  const Launcher& launcher_;
+  std::vector<std::string> words_;
+  int pid_ = 0;
   Fd gate_;
-  std::string name_;
   std::optional<Exit> exit_;
 };
 
@@ -65,6 +74,9 @@ class Launcher {
 
   /// Forks a child that will run `words`, found on PATH.
   Result<Child> prepare(std::span<const std::string> words);
+  /// The same, but the process is made only at its release, which spares copying this one. It can be counted
+  /// only by what it inherits from the calling thread.
+  [[nodiscard]] Child defer(std::span<const std::string> words) const { return {*this, words}; }
 
   enum class Wake : std::uint8_t { exited, deadline, interrupted, readable };
 
@@ -79,7 +91,9 @@ class Launcher {
   [[nodiscard]] static bool pipe_was_closed();
 
  private:
-  [[noreturn]] void become(const char* const* words, int gate) const;
+  friend class Child;
+  /// In a new process: puts back what this one changed, and execs. Returns the errno.
+  int become(const char* const* words, int missed_signal) const;
   std::optional<Wake> take_signal(Child* child);
 
   sigset_t old_mask_{};

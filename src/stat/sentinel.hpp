@@ -15,7 +15,7 @@ class Sentinel {
  public:
   /// One that watches nothing, and finds nothing wrong.
   Sentinel() = default;
-  /// `child` is held before its exec.
+  /// `child` is held before its exec; or it is 0, and the command will inherit from the calling thread.
   Sentinel(kernel::Kernel& kernel, int child, bool inherit);
 
   /// Why nothing of the command was counted; empty if something was.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "count/terms.hpp"
 #include "stat/comparison.hpp"
 #include "stat/repeats.hpp"
 #include "stat/run.hpp"
@@ -56,8 +57,20 @@ class Session {
     return {};
   }
 
+  /// Whether counters can wait on this thread, stopped, for the command to inherit them. Not if a hook would
+  /// inherit them too, nor for a pinned group, since only the original tells that it lost its place.
+  [[nodiscard]] bool command_inherits() const {
+    const auto needs_original = [](const Event& event) {
+      return event.modifiers.pinned || count::own_inheritance(event).has_value();
+    };
+    return counts_from_exec() && request_.inherit && request_.before_each.empty() && !request_.exact &&
+           std::ranges::none_of(selection_.plan.events, needs_original);
+  }
+
   Result<void> hold_command() {
-    if (!request_.command.empty()) child_.emplace(PMUKIT_TRY(launcher_.prepare(request_.command)));
+    if (request_.command.empty()) return {};
+    child_.emplace(command_inherits() ? launcher_.defer(request_.command)
+                                      : PMUKIT_TRY(launcher_.prepare(request_.command)));
     return {};
   }
 
