@@ -41,6 +41,7 @@ class LargeSysroot {
   LargeSysroot() {
     write("proc/cpuinfo", "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 143\nstepping\t: 8");
     write("sys/devices/system/cpu/online", format("0-{}", kLargeCpus - 1));
+    write("sys/devices/system/cpu/smt/active", "1");
     constexpr int kEach = kLargeCpus / kLargeSockets;
     for (int cpu = 0; cpu < kLargeCpus; ++cpu) {
       const std::string topology = format("sys/devices/system/cpu/cpu{}/topology/", cpu);
@@ -61,7 +62,7 @@ class LargeSysroot {
   LargeSysroot& operator=(const LargeSysroot&) = delete;
   ~LargeSysroot() {
     std::error_code ignored;
-    if (!getenv("KEEP")) std::filesystem::remove_all(path, ignored);
+    std::filesystem::remove_all(path, ignored);
   }
 
   const std::string path = build_path("bench/stat_sysroot");
@@ -161,13 +162,13 @@ void time_large_machine() {
     must(stat::count_events(kernel, must(Platform::open({.sysroot = root.path, .counting = true})), request,
                             observer));
   };
-  report({"stat -a --per-core, 512 CPUs, 100 boxes, 6 events, 2 metrics, without the kernel's part",
-          Unit::seconds, time_loops({loop(session)}).front()});
+  report(
+      {"stat -a, 512 CPUs, 100 boxes, less the kernel", Unit::seconds, time_loops({loop(session)}).front()});
 
   const std::vector<Cost> costs = time_commands({{build_path("bin/pmukit"), "stat", "--sysroot", root.path,
                                                   "-C", "0", "--per-socket", "-e", events, "true"}},
                                                 9);
-  report({"stat -C 0 --per-socket true, 512 CPUs, 100 boxes, 6 events, wall", Unit::seconds, costs[0].wall});
+  report({"stat -C 0 true, 512 CPUs, 100 boxes, wall", Unit::seconds, costs[0].wall});
 }
 
 }  // namespace pmukit::bench

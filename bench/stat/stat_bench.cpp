@@ -23,10 +23,17 @@ void time_one_count() {
   const auto stat = [](const std::string& program) -> Command {
     return {program, "stat", "-e", "task-clock,page-faults", "true"};
   };
+  // The page cache holds a linker's output in smaller pieces than an installed file, which slows each start.
+  const std::string copy = build_path("bench/stat_installed");
+  time_commands({{"install", build_path("bin/pmukit"), copy}}, 1);
   const std::vector<Cost> costs = time_commands(
-      {stat(build_path("bin/pmukit")), stat("perf"), {build_path("bench/stat_floor"), "true"}}, 200);
+      {stat(copy), stat("perf"), {build_path("bench/stat_floor"), "true"}, stat(build_path("bin/pmukit"))},
+      200);
+  unlink(copy.c_str());
   report({"stat -e task-clock,page-faults true, wall", Unit::seconds, costs[0].wall, "perf", costs[1].wall,
           costs[2].wall, times_better(6)});
+  report({"the same, straight from the linker", Unit::seconds, costs[3].wall, "perf", costs[1].wall,
+          costs[2].wall});
   report({"stat -e task-clock,page-faults true, memory", Unit::bytes, costs[0].peak_bytes, "perf",
           costs[1].peak_bytes, costs[2].peak_bytes, at_most(4e6)});
 }

@@ -21,6 +21,8 @@ constexpr std::uint64_t kSpareDescriptors = 4;
 /// With this many to spare, it isn't worth counting those in use.
 constexpr std::uint64_t kAmpleDescriptors = 256;
 constexpr int kAttachAttempts = 8;
+/// The kernel takes time in the square of a group's size to make it, to copy it for a child and to end it.
+constexpr std::size_t kLargestQuickGroup = 128;
 
 }  // namespace
 
@@ -43,7 +45,8 @@ class Opener {
          const Options& options)
       : kernel_(kernel), platform_(platform), plan_(plan), scope_(scope), options_(options) {}
 
-  Result<CounterSet> open() && {
+  /// Only once.
+  Result<CounterSet> open() {
     set_.sites_ = PMUKIT_TRY(Sites::resolve(platform_, plan_, scope_));
     set_.waits_for_exec_ = options_.start_on_exec;
     PMUKIT_TRY(reserve_descriptors(counters_wanted(), options_.raise_descriptor_limit));
@@ -62,6 +65,9 @@ class Opener {
     finish();
     return std::move(set_);
   }
+
+  /// The first event that opened alone, but not in its group.
+  [[nodiscard]] std::optional<std::uint32_t> refused_member() const { return refused_member_; }
 
   /// Whether tasks were born while the set was being opened. Such a task has inherited all, some or none of
   /// the counters, and there is no telling which.
@@ -139,9 +145,11 @@ class Opener {
       candidates.push_back(
           {{group, member}, index, &event, counting_attr(event, planned.members.size() == 1, first_cpu < 0)});
     }
-    // A new task inherits whole groups, as their leaders say.
-    for (std::size_t i = 1; i < candidates.size(); ++i)
-      candidates[i].starts_group = candidates[i].attr.inherit != candidates[i - 1].attr.inherit;
+    for (std::size_t i = 1; i < candidates.size(); ++i) {
+      // A new task inherits whole groups, as their leaders say.
+      candidates[i].starts_group = candidates[i].attr.inherit != candidates[i - 1].attr.inherit ||
+                                   (!planned.written && i % kLargestQuickGroup == 0);
+    }
     if (options_.split_starved_groups && planned.pmu->kind != PmuKind::software) {
       split_by_trial(candidates, first_cpu);
     }
@@ -192,6 +200,7 @@ class Opener {
       auto opened = open_one(candidate, site, group);
       if (!opened && group != nullptr && (opened = open_one(candidate, site, nullptr))) {
         note_split(plan_.events[set_.cells_[group->first].event], *candidate.event, false);
+        if (!refused_member_) refused_member_ = candidate.index;
         group = nullptr;
       }
       const Cell cell{candidate.place, candidate.index, site_index, candidate.event->snapshot};
@@ -264,6 +273,7 @@ class Opener {
   CounterSet set_;
   std::vector<const Event*> pinned_;
   std::set<int> exited_;
+  std::optional<std::uint32_t> refused_member_;
   bool noted_user_only_ = false;
 };
 
@@ -271,12 +281,18 @@ Result<CounterSet> CounterSet::open(kernel::Kernel& kernel, const Platform& plat
                                     const Scope& scope, const Options& options) {
   const bool attaching =
       scope.follows_tasks() && options.inherit != Options::Inherit::no && !options.start_on_exec;
+  std::optional<std::uint32_t> refused_before;
   for (int attempt = 1;; ++attempt) {
-    CounterSet set = PMUKIT_TRY(Opener(kernel, platform, plan, scope, options).open());
-    if (!attaching || !Opener::raced(set, scope)) return set;
+    Opener opener(kernel, platform, plan, scope, options);
+    CounterSet set = PMUKIT_TRY(opener.open());
+    // A task that forks may swap its counters for its child's copies, and their groups can then grow no more.
+    // Unlike a driver's refusal, that doesn't strike the same event each time.
+    const std::optional<std::uint32_t> refused = opener.refused_member();
+    const bool by_chance = std::exchange(refused_before, refused) != refused && refused;
+    if (!attaching || (!by_chance && !Opener::raced(set, scope))) return set;
     if (attempt < kAttachAttempts) continue;
     Opener::note(set,
-                 {ErrorKind::limit, "threads keep being created, so some born while attaching may be missed",
+                 {ErrorKind::limit, "tasks keep being created, so some born while attaching may be missed",
                   "count the process's cgroup instead"});
     return set;
   }

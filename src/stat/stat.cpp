@@ -145,13 +145,14 @@ class Session {
     return observer_.report(report_);
   }
 
-  /// Puts one value for everything in `report_`. False if the command can't be run.
+  /// Puts one value for everything in `report_`. False if the command wasn't run.
   Result<bool> count_once(const Summary& summary) {
     MeanTimes times;
     std::string_view missed;
     std::uint32_t turn = 0;
     for (; turn < turns() && (turn == 0 || !interrupted()); ++turn) {
       PMUKIT_TRY(get_ready(turn));
+      if (interrupted()) break;  // During a hook.
       const std::uint32_t rivals = (request_.exact ? 1 : selection_.plan.turns) + (set_.was_split() ? 1 : 0);
       Run run(request_, launcher_, child_ ? &*child_ : nullptr, set_, tallies_, sentinel_, rivals);
       if (child_ && counts_from_exec()) sentinel_ = Sentinel(kernel_, child_->pid(), request_.inherit);
@@ -167,11 +168,12 @@ class Session {
         note(*gap);
       if (turns() > 1) compare_run(differences_, selection_, tallies_.front(), run.times());
     }
+    if (turn < turns()) runs_left_out_ = true;
+    if (turn == 0) return false;
     report_.time.reset();
     report_.times = times.mean();
     summary.fill(report_.rows, report_.times, missed);
     if (turn == turns()) return true;
-    runs_left_out_ = true;
     for (Row& row : report_.rows) {
       if (row.status == Status::not_counted) row.reason = "interrupted before its run";
     }
@@ -193,7 +195,7 @@ class Session {
       for (const Error& remark : set_.notes()) note(remark);
       for (count::Tally& tally : tallies_) tally.follow(set_);
     }
-    return run_hook(request_.before_each, "--pre");
+    return interrupted() ? Result<void>() : run_hook(request_.before_each, "--pre");
   }
 
   bool release_command() {
@@ -236,7 +238,7 @@ class Session {
     count::Child shell = PMUKIT_TRY(launcher_.prepare(std::array<std::string, 3>{"/bin/sh", "-c", script}));
     PMUKIT_TRY(shell.release());
     const int status = wait_for(shell);
-    if (status == 0) return {};
+    if (status == 0 || interrupted()) return {};
     return fail(ErrorKind::system, format("the {} command ended with status {}", flag, status), {}, script);
   }
 

@@ -237,7 +237,9 @@ void Summary::fill(std::vector<Row>& rows, const Times& times, std::string_view 
   rows.reserve(aggregates_.size() * lines.size());
   for (std::size_t bucket = 0; bucket < aggregates_.size(); ++bucket) {
     for (std::size_t i = 0; i < lines.size(); ++i) {
-      Row& row = rows.emplace_back(Row{&subjects_[i], &aggregates_[bucket]});
+      Row& row = rows.emplace_back();
+      row.subject = &subjects_[i];
+      row.aggregate = &aggregates_[bucket];
       if (lines[i].metric) continue;
       if (const std::optional<Error>& failure = lines[i].failure) {
         row.applies = bucket == 0;

@@ -110,6 +110,16 @@ TEST_F(Counters, AGroupThatTheKernelRefusesIsSplit) {
   }
 }
 
+TEST_F(Counters, AForkDuringTheAttachSplitsNoGroup) {
+  use_broadwell();
+  kernel_.refuse = [](const test::ScriptedEvent& event) {
+    return event.leader == 0 && event.id != 0 ? EINVAL : 0;
+  };
+  open("faults,minor-faults", Scope::calling_thread(), {.inherit = Options::Inherit::everything});
+  EXPECT_EQ(set_.groups().size(), 1U);
+  EXPECT_THAT(set_.notes(), testing::IsEmpty());
+}
+
 TEST_F(Counters, AGroupThatOpensAndNeverRunsIsSplit) {
   use_broadwell();
   kernel_.counters = 4;

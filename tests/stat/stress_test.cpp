@@ -44,6 +44,15 @@ TEST_F(StatUnderStress, NeitherHooksNorItsOwnWorkAreCounted) {
   EXPECT_LT(run_stat("stat -e faults -r 3 --post " + hook + " true").value("faults"), 1000);
 }
 
+TEST_F(StatUnderStress, ASignalDuringAHookKeepsTheRunsSoFar) {
+  const auto output = run_stat(
+      "stat -e faults -r 5 --pre '! test -e ran || { kill $PPID; exec sleep 100; }' sh -c 'echo run; touch "
+      "ran'");
+  EXPECT_EQ(output.status, 143);
+  EXPECT_EQ(output.out, "run\n");
+  EXPECT_GT(output.value("faults"), 0);
+}
+
 TEST_F(StatUnderStress, CountsEveryProcessOfAForkStorm) {
   const std::string stores = "mem:0x20000000:w:u";
   const auto output = run_stat("stat -I 1 --summary -e '{" + stores +

@@ -18,15 +18,18 @@ class StatPerf final : public StatLayout {
     time_.clear();
     if (report.time) append(time_, "{:{}.9f}", *report.time, style_.perf_json ? 1 : 16);
     if (!report.time && request_.interval && !style_.perf_json) append(time_, "{:>16}", "summary");
+    if (!time_.empty()) time_ += style_.separator;
+    while (subjects_.size() < report.subjects)
+      subjects_.push_back(words_of(*report.rows[subjects_.size()].subject));
     // perf lists CPUs and threads within each event, and events within any other aggregate.
     const bool by_event = request_.per == count::Per::cpu || request_.per == count::Per::thread;
     const std::size_t subjects = report.subjects;
     const std::size_t aggregates = report.rows.size() / subjects;
     for (std::size_t i = 0; i < report.rows.size(); ++i) {
-      const stat::Row& row = report.rows[by_event ? i % aggregates * subjects + i / aggregates : i];
+      const std::size_t index = by_event ? i % aggregates * subjects + i / aggregates : i;
+      const stat::Row& row = report.rows[index];
       if (!shows(row)) continue;
-      name_.clear();
-      append_name(name_, *row.subject);
+      words_ = &subjects_[index % subjects];
       style_.perf_json ? add_object(report, row) : add_fields(report, row);
     }
     if (report.turns > 1 && !style_.perf_json) append(text_, "# {}\n", describe_differences(report));
@@ -34,6 +37,19 @@ class StatPerf final : public StatLayout {
   }
 
  private:
+  /// What is the same in all of a subject's lines.
+  struct Words {
+    std::string name;
+    std::string fields;  // Its unit and name, between separators.
+  };
+
+  [[nodiscard]] Words words_of(const stat::Subject& subject) const {
+    Words words;
+    append_name(words.name, subject);
+    words.fields = format("{0}{1}{0}{2}{0}", style_.separator, subject.unit, words.name);
+    return words;
+  }
+
   static bool is_metric(const stat::Row& row) { return row.subject->kind == stat::Subject::Kind::metric; }
 
   static double variance(const stat::Report& report, const stat::Row& row) {
@@ -62,7 +78,8 @@ class StatPerf final : public StatLayout {
   std::optional<stat::Ratio> figure_of(const stat::Row& row) {
     if (!is_metric(row)) return row.ratio;
     if (!row.value) return std::nullopt;
-    figure_unit_ = row.subject->unit.empty() ? name_ : format("{}  {}", row.subject->unit, name_);
+    figure_unit_ =
+        row.subject->unit.empty() ? words_->name : format("{}  {}", row.subject->unit, words_->name);
     return stat::Ratio{*row.value, figure_unit_};
   }
 
@@ -77,7 +94,7 @@ class StatPerf final : public StatLayout {
 
   void add_fields(const stat::Report& report, const stat::Row& row) {
     const std::string& separator = style_.separator;
-    if (!time_.empty()) text_.append(time_).append(separator);
+    text_ += time_;
     if (request_.per == count::Per::thread) {
       add_guarded(row.aggregate->label);
       text_ += separator;
@@ -86,14 +103,16 @@ class StatPerf final : public StatLayout {
     }
     if (counts_cpus()) append(text_, "{}{}", row.aggregate->cpus, separator);
     add_value(row);
-    text_.append(separator).append(row.subject->unit).append(separator).append(name_).append(separator);
+    text_ += words_->fields;
     if (has_cgroups()) text_.append(row.aggregate->cgroup).append(separator);
     if (request_.repeats != 1) append(text_, "{:.2f}%{}", variance(report, row), separator);
     add_number(row.running);
-    text_ += separator;
-    row.coverage == 1 ? void(text_ += "100.00") : append(text_, "{:.2f}", 100 * row.coverage);
-    text_ += separator;
     const std::optional<stat::Ratio> figure = figure_of(row);
+    if (row.coverage == 1 && !figure) {
+      text_ += usual_end_;
+      return;
+    }
+    append(text_, "{0}{1:.2f}{0}", separator, 100 * row.coverage);
     if (figure) append(text_, "{:.3f}", figure->value);
     text_.append(separator).append(figure ? figure->unit : "") += '\n';
   }
@@ -117,7 +136,7 @@ class StatPerf final : public StatLayout {
     add_value(row);
     text_ += "\", ";
     add_text_member("unit", row.subject->unit);
-    add_text_member("event", name_);
+    add_text_member("event", words_->name);
     if (has_cgroups()) add_text_member("cgroup", row.aggregate->cgroup);
     if (request_.repeats != 1) append(text_, R"("variance" : {:.2f}, )", variance(report, row));
     const stat::Ratio figure = figure_of(row).value_or(stat::Ratio{});
@@ -130,7 +149,9 @@ class StatPerf final : public StatLayout {
 
   std::string text_;
   std::string time_;
-  std::string name_;
+  std::vector<Words> subjects_;
+  const Words* words_ = nullptr;  // Of the row that is being written.
+  const std::string usual_end_ = format("{0}100.00{0}{0}\n", style_.separator);
   std::string figure_unit_;
 };
 
