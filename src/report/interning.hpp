@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -44,7 +45,7 @@ class Sequences {
     const std::uint32_t hash = hash_of(sequence);
     std::size_t at = hash & (slots_.size() - 1);
     for (; slots_[at].id != kNoId; at = (at + 1) & (slots_.size() - 1)) {
-      if (slots_[at].hash == hash && std::ranges::equal((*this)[slots_[at].id], sequence))
+      if (slots_[at].hash == hash && std::ranges::equal((*this)[slots_[at].id], sequence, std::equal_to()))
         return slots_[at].id;
     }
     slots_[at] = {hash, size()};

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include <deque>
 #include <map>
 #include <memory>
 
@@ -119,15 +120,13 @@ class Loader {
   }
 
   Result<void> check_has_fields(const EventType& event) const {
-    const auto lacks = [&](std::uint64_t field) {
-      return !event.is_tracker() && (event.attr.sample_type & field) == 0;
-    };
+    if (event.is_tracker()) return {};
     const SampleFilter& filter = options_.filter;
-    if (lacks(PERF_SAMPLE_CPU) && (options_.detail.cpu || !filter.cpus.empty())) {
+    if ((event.attr.sample_type & PERF_SAMPLE_CPU) == 0 && (options_.detail.cpu || !filter.cpus.empty())) {
       return fail(ErrorKind::usage, "its samples don't say which CPU they are from",
                   "record with `pmukit record`, or `perf record --sample-cpu`", recording_.name());
     }
-    if (lacks(PERF_SAMPLE_TIME) && (filter.time.first != 0 || filter.time.last != UINT64_MAX)) {
+    if (!has_times(event.attr) && (filter.time.first != 0 || filter.time.last != UINT64_MAX)) {
       return fail(ErrorKind::usage, "its samples have no times", "leave out --time", recording_.name());
     }
     return {};
@@ -144,17 +143,37 @@ class Loader {
       if (!perfdata::decode_sample(event->attr, record.body, sample)) {
         return stream.refuse(record, "a sample that is shorter than its fields");
       }
-      const bool in_time = options_.filter.time.holds(sample.time);
       if (!has_times(event->attr)) sample.time = position;
-      const bool wanted = follow_task(sample) && in_time && admits(options_.filter.cpus, sample.cpu);
-      if (wanted) trace(event->attr, record.mode(), sample);
-      if (sample.readings.id_at == 0) {
-        count(*event, sample, sample.period, wanted);
-      } else if (!count_readings(sample, wanted)) {
+      if (record.mode() == PERF_RECORD_MISC_KERNEL && postpone(*event, sample)) continue;
+      if (!take_sample(*event, record.mode(), sample)) {
         return stream.refuse(record, "a reading of an event that the file doesn't list");
       }
     }
+    for (const auto& [event, sample] : postponed_) take_sample(*event, PERF_RECORD_MISC_KERNEL, sample);
     return stream.status();
+  }
+
+  /// Puts a kernel sample off until the end, so that the others needn't wait while the kernel lists its
+  /// symbols. Only one that borrows nothing from its record can be kept.
+  bool postpone(const EventType& event, const Sample& sample) {
+    constexpr std::size_t kMostPostponed = 1 << 15;
+    const bool borrows = sample.readings.count != 0 ||
+                         (options_.detail.stacks && !(sample.chain.empty() && sample.stack.empty()));
+    if (borrows || postponed_.size() == kMostPostponed) return false;
+    postponed_.emplace_back(
+        &event, Sample{sample.ip, sample.pid, sample.tid, sample.time, sample.cpu, sample.period});
+    return true;
+  }
+
+  /// False if it has a reading of an unknown event.
+  bool take_sample(const EventType& event, unsigned mode, const Sample& sample) {
+    const SampleFilter& filter = options_.filter;
+    const bool wanted =
+        follow_task(sample) && filter.time.holds(sample.time) && admits(filter.cpus, sample.cpu);
+    if (wanted) trace(event.attr, mode, sample);
+    if (sample.readings.id_at != 0) return count_readings(sample, wanted);
+    count(event, sample, sample.period, wanted);
+    return true;
   }
 
   /// Sets `task_`, and says whether the filter lets it through.
@@ -259,6 +278,7 @@ class Loader {
   History history_;
   Binaries binaries_;
   Resolver resolver_;
+  std::deque<std::pair<const EventType*, Sample>> postponed_;
   Task task_;
   Sequences origin_ids_;
   Id last_origin_ = kNoId;

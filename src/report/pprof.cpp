@@ -64,17 +64,25 @@ Result<std::string> gzip(std::string plain) {
 /// A location for each frame, numbered from 1, with its function and binary.
 void put_frames(Message& out, const Profile& profile, Names& strings) {
   std::map<Id, Id> mappings;
+  const auto mapping_of = [&](Id path) {
+    const auto [entry, is_new] = mappings.try_emplace(path, static_cast<Id>(mappings.size() + 1));
+    // The last field says that it has its functions' names, so that pprof doesn't look for the binary.
+    if (is_new)
+      out.message(
+          kMapping,
+          Message().number(1, entry->second).number(5, strings.add(profile.names[path])).number(7, 1));
+    return entry->second;
+  };
+  // pprof takes the first for the program.
+  const auto program = std::ranges::find_if(profile.frames, [&](const Frame& frame) {
+    return !profile.dso(frame).starts_with('[') && profile.dso(frame).find(".so") == std::string_view::npos;
+  });
+  if (program != profile.frames.end()) mapping_of(program->path);
+
   Sequences functions;
   for (Id id = 0; id < profile.frames.size(); ++id) {
     const Frame& frame = profile.frames[id];
-    const auto [mapping, is_new] = mappings.try_emplace(frame.path, static_cast<Id>(mappings.size() + 1));
-    if (is_new) {
-      // The last field says that it has its functions' names, so that pprof doesn't look for the binary.
-      out.message(kMapping, Message()
-                                .number(1, mapping->second)
-                                .number(5, strings.add(profile.names[frame.path]))
-                                .number(7, 1));
-    }
+    const Id mapping = mapping_of(frame.path);
     const std::string_view source = profile.names[frame.source];
     const std::size_t colon = source.rfind(':');
     const Id name = strings.add(frame_label(profile, frame));
@@ -86,7 +94,7 @@ void put_frames(Message& out, const Profile& profile, Names& strings) {
     const std::uint64_t line = parse_unsigned(source.substr(colon + 1), 10).value_or(0);
     out.message(kLocation, Message()
                                .number(1, id + 1)
-                               .number(2, mapping->second)
+                               .number(2, mapping)
                                .message(4, Message().number(1, function).number(2, line)));
   }
 }

@@ -1,6 +1,7 @@
 #include "report/symbols.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -12,17 +13,41 @@
 namespace pmukit::report {
 namespace {
 
-std::string_view take_word(std::string_view& line) {
-  std::size_t size = 0;
-  while (size < line.size() && !is_space(line[size])) ++size;
-  const std::string_view word = line.substr(0, size);
-  line = trim(line.substr(size));
-  return word;
+void skip_spaces(std::string_view& line) {
+  while (!line.empty() && is_space(line[0])) line.remove_prefix(1);
 }
 
+/// Takes a number, and the spaces after it.
 std::optional<std::uint64_t> take_hex(std::string_view& line) {
-  const std::string_view word = take_word(line);
-  return parse_unsigned(word.substr(same_name(word.substr(0, 2), "0x") ? 2 : 0), 16);
+  if (same_name(line.substr(0, 2), "0x")) line.remove_prefix(2);
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), value, 16);
+  line.remove_prefix(static_cast<std::size_t>(end - line.data()));
+  if (error != std::errc() || line.empty() || !is_space(line[0])) return std::nullopt;
+  skip_spaces(line);
+  return value;
+}
+
+/// "ADDRESS TYPE NAME", and perhaps "[MODULE]". Its address is 0 if it is anything else.
+struct KallsymsLine {
+  std::uint64_t address = 0;
+  bool is_code = false;
+  std::string_view name;
+  std::string_view owner;
+};
+
+KallsymsLine take_kallsyms_line(std::string_view& text) {
+  const auto [first, rest] = cut(text, '\n');
+  text = rest;
+  std::string_view line = trim(first);
+  const std::uint64_t address = take_hex(line).value_or(0);
+  if (line.size() < 3 || !is_space(line[1])) return {};
+  const char type = to_lower(line[0]);
+  line.remove_prefix(1);
+  skip_spaces(line);
+  const std::size_t owner = line.ends_with(']') ? line.rfind('[') : std::string_view::npos;
+  if (owner == std::string_view::npos) return {address, type == 't' || type == 'w', line};
+  return {address, type == 't' || type == 'w', trim(line.substr(0, owner)), line.substr(owner)};
 }
 
 /// Each symbol ends where the next starts. Of several at one address the last stays, as in perf.
@@ -69,16 +94,16 @@ Symbols parse_jit_map(std::string_view text) {
 }
 
 KernelSymbols parse_kallsyms(std::string_view text) {
+  constexpr std::size_t kShortLine = 32;
   KernelSymbols owners;
-  for (std::string_view line : lines(text)) {
-    line = trim(line);
-    const std::uint64_t address = take_hex(line).value_or(0);
-    const std::string_view type = take_word(line);
-    const std::string_view name = take_word(line);
-    if (address == 0 || type.size() != 1 || name.starts_with('$')) continue;
+  Symbols& own = owners[""];
+  own.reserve(text.size() / kShortLine);
+  while (!text.empty()) {
+    const KallsymsLine line = take_kallsyms_line(text);
+    if (line.address == 0 || line.name.starts_with('$')) continue;
     // Data is nameless here: it serves only to end the function before it.
-    const bool is_code = to_lower(type[0]) == 't' || to_lower(type[0]) == 'w';
-    owners[line].push_back({address, address, is_code ? name : std::string_view()});
+    (line.owner.empty() ? own : owners[line.owner])
+        .push_back({line.address, line.address, line.is_code ? line.name : std::string_view()});
   }
   for (auto& [owner, symbols] : owners) close_gaps(symbols);
   return owners;
@@ -86,12 +111,8 @@ KernelSymbols parse_kallsyms(std::string_view text) {
 
 std::uint64_t address_in_kallsyms(std::string_view text, std::string_view name) {
   while (!text.empty()) {
-    const auto [first, rest] = cut(text, '\n');
-    std::string_view line = trim(first);
-    const auto address = take_hex(line);
-    take_word(line);
-    if (address && line == name) return *address;
-    text = rest;
+    const KallsymsLine line = take_kallsyms_line(text);
+    if (line.name == name && line.owner.empty()) return line.address;
   }
   return 0;
 }

@@ -92,8 +92,9 @@ Result<void> set_rate(kernel::Attr& attr, const Event& event, const Settings& se
     return fail(ErrorKind::usage, format("a clock can't be sampled every {} ns", *period),
                 format("give a period of {} or more, or a frequency with -F", kShortestClockPeriod));
   }
-  // With this field, a software event of a fixed period would be sampled every time.
-  if (!period || period == 1) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  // With this field, a software event of a fixed period would be sampled every time. One hit of a tracepoint
+  // may stand for many events.
+  if (!period || (period == 1 && event.kind == EventKind::tracepoint)) attr.sample_type |= PERF_SAMPLE_PERIOD;
   return {};
 }
 

@@ -9,10 +9,14 @@ TEST_F(Sampling, SamplesCyclesInAnArm64Guest) {
   // A cycle is an instruction there, so the loop takes 50 million.
   const auto run = PMUKIT_BOOT({
       .programs = {"pmukit", "loop"},
-      .commands = {"pmukit record -e cycles:u -c 100000 -g -o /results/files/fp loop 25000000",
-                   "pmukit record -e cycles:u -c 5000000 --call-graph dwarf,2048 -o /results/files/dwarf "
-                   "loop 25000000",
-                   "pmukit record -o /results/files/default loop 25000000"},
+      .commands =
+          {"pmukit record -e cycles:u -c 100000 -g -o /results/files/fp loop 25000000",
+           "pmukit record -e cycles:u -c 5000000 --call-graph dwarf,2048 -o /results/files/dwarf "
+           "loop 25000000",
+           "pmukit record -o /results/files/default loop 25000000",
+           "mkdir groups && mount -t cgroup2 none groups && mkdir groups/a && cp /bin/loop outsider && "
+           "pmukit record -G a -e cycles:u -c 100000 -o /results/files/cgroup sh -c "
+           "'./outsider 5000000; echo $$ >groups/a/cgroup.procs; exec loop 5000000'"},
   });
   for (const Outcome& command : run.commands) ASSERT_EQ(command.status, 0) << command.err;
   for (const auto& [name, bytes] : run.files) folder.write(name, bytes);
@@ -22,6 +26,9 @@ TEST_F(Sampling, SamplesCyclesInAnArm64Guest) {
   EXPECT_THAT(folded("-i dwarf" + symfs),
               testing::Contains(testing::Pair(testing::MatchesRegex("loop;_start;__libc_start_main.*;main"),
                                               testing::Ge(9U))));
+  Counts in_cgroup = report("-i cgroup -s comm");
+  EXPECT_NEAR(static_cast<double>(in_cgroup["loop"]), 100, 1);
+  EXPECT_EQ(in_cgroup["outsider"], 0U);
   EXPECT_THAT(must_run("$PMUKIT report -i default" + symfs).out,
               testing::ContainsRegex("samples of cycles,.* loop +main\n"));
 }
