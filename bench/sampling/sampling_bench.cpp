@@ -77,8 +77,7 @@ Cost time_report(const Recording& file, std::string_view what, bool stacks, Targ
   const auto cost = time_commands({ours({"report"}) + flags, Command{"perf", "report", "--stdio"} + flags,
                                    floor_of({"report", file.path})},
                                   3);
-  const std::string work =
-      format("report, {:.2f}M samples, {}", static_cast<double>(count_samples(file)) / 1e6, what);
+  const std::string work = format("report, {}K samples, {}", (count_samples(file) + 500) / 1000, what);
   report({work, Unit::seconds, cost[0].wall, "perf", cost[1].wall, cost[2].wall, target});
   if (stacks)
     report({work + ", memory",
@@ -87,7 +86,7 @@ Cost time_report(const Recording& file, std::string_view what, bool stacks, Targ
             "perf",
             cost[1].peak_bytes,
             {},
-            times_better(2)});
+            target.kind == Target::none ? target : times_better(2)});
   return cost[0];
 }
 
@@ -120,6 +119,8 @@ void run() {
   time_recording();
 
   const Recording file("report");
+  record_with_perf(file, Command{"-g", "--"} + workload({"spin", "10"}));
+  time_report(file, "a short run", true, {});
   const Command loop = Command{"--"} + workload({"spin", "10000"});
   record_with_perf(file, loop);
   time_report(file, "flat", false, times_better(5));

@@ -38,7 +38,13 @@ class AddressSpace {
  public:
   /// With a parent, it starts as a copy of what that had at `forked`.
   explicit AddressSpace(std::uint32_t pid, AddressSpace* parent = nullptr, std::uint64_t forked = 0)
-      : pid_(pid), parent_(parent), forked_(forked) {}
+      : pid_(pid), parent_(parent), forked_(forked) {
+    // A long line of forks that map nothing would otherwise make each look-up as long.
+    if (parent != nullptr && parent->regions_.empty()) {
+      parent_ = parent->parent_;
+      forked_ = parent->forked_;
+    }
+  }
 
   [[nodiscard]] std::uint32_t pid() const { return pid_; }
 

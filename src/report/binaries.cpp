@@ -159,7 +159,9 @@ bool Binaries::ran_on_this_kernel() const {
   utsname system{};
   uname(&system);
   const std::string& release = recording_.metadata().os_release;
-  return release.empty() || release == system.release;
+  // A file of perf's that was cut short says neither. Only the same boot is then believed.
+  return release.empty() ? history_.anchor().address == images::kernel_start().address
+                         : release == system.release;
 }
 
 void Binaries::load_vdso(const Image& image, Binary& binary) {
@@ -176,7 +178,9 @@ void Binaries::expect_kernel() {
   if (kallsyms_ || pending_kallsyms_.valid()) return;
   pending_kallsyms_ = std::async(std::launch::async | std::launch::deferred, [path = sources_.kallsyms] {
     auto list = std::make_unique<Kallsyms>();
-    list->text = (path.empty() ? images::kernel_symbols() : read_text_file(path)).value_or("");
+    Result<std::string> text = path.empty() ? images::kernel_symbols() : read_text_file(path);
+    if (text) list->text = std::move(*text);
+    if (!text) list->failure = text.error().message();
     list->owners = parse_kallsyms(list->text);
     return list;
   });
@@ -194,7 +198,9 @@ void Binaries::load_kernel(Binary& binary) {
   Symbols& symbols = kallsyms().owners[""];
   const KernelAnchor& anchor = history_.anchor();
   const std::uint64_t now = anchor.address == 0 ? 0 : address_in_kallsyms(kallsyms().text, anchor.symbol);
-  if (symbols.empty()) {
+  if (!kallsyms().failure.empty()) {
+    notes_.push_back(kallsyms().failure);
+  } else if (symbols.empty()) {
     notes_.push_back(
         given ? format("{} has no kernel addresses; copy /proc/kallsyms as root", sources_.kallsyms)
               : "the kernel hides its symbols from this user; run as root, or use --kallsyms");

@@ -58,6 +58,7 @@ class Binaries {
   struct Kallsyms {
     std::string text;
     KernelSymbols owners;
+    std::string failure;  // Why the text couldn't be read, if it couldn't.
   };
 
   Binary& binary_of(Id image, std::uint64_t start);

@@ -88,9 +88,17 @@ class SamplerOpener {
       const bool shared = std::ranges::count(plan_.events, event.item, &Event::item) > 1;
       sampler_.events_.push_back(
           {.name = shared ? format("{} [{}]", event.label, event.pmu->name) : event.label});
+      if (const std::string_view doubt = event.row ? event.row->attribute("Unverified") : "";
+          !doubt.empty()) {
+        note({ErrorKind::unsupported, format("it may count something else: {}", doubt), {}, event.label});
+      }
       if (event.kind == EventKind::tracepoint) sampler_.tracepoints_.push_back(event.name);
     }
     for (const plan::Group& group : plan_.groups) {
+      if (group.miscounts)
+        return fail(ErrorKind::unsupported, group.reason, {}, plan_.events[group.members[0].event].label);
+      if (group.impossible)
+        note({ErrorKind::conflict, group.reason, {}, plan_.events[group.members[0].event].label});
       if (stays_together(group)) describe_group(group);
     }
     attrs_.push_back(tracking_attr(settings_));
@@ -124,6 +132,12 @@ class SamplerOpener {
     auto opened = kernel::open_degrading(kernel_, event, attrs_[index], target,
                                          leader ? &sampler_.sources_[*leader].handle : nullptr);
     if (!opened && opened.error() == ESRCH) return false;
+    // ENOENT may mean the cgroup rather than the event. The tracker opens in any cgroup that perf events
+    // know.
+    if (!opened && opened.error() == ENOENT && target.cgroup >= 0 &&
+        !kernel::Handle::open(kernel_, attrs_.back(), target)) {
+      opened = tl::unexpected(EBADF);
+    }
     if (!opened && opened.error() == EOVERFLOW) {
       return fail(ErrorKind::limit, "the depth of stack is over kernel.perf_event_max_stack", "ask for less",
                   event.label);

@@ -92,6 +92,17 @@ TEST(Load, FollowsForkExecAndRemappingWhateverTheOrderInTheFile) {
   EXPECT_THAT(profile.notes, Contains(HasSubstr("/first is missing")));
 }
 
+TEST(Load, AGrandchildKeepsWhatItsParentInherited) {
+  MadeUp made;
+  made.map(7, "/first", 0x5000, 0x1000, 10);
+  made.add([](Encoder& encoder) { encoder.fork({8, 7, 8, 7}, 20); });
+  made.map(7, "/second", 0x5000, 0x1000, 30);
+  made.add([](Encoder& encoder) { encoder.fork({9, 8, 9, 8}, 40); });
+  made.map(8, "/third", 0x5000, 0x1000, 50);
+  made.sample_at(PERF_RECORD_MISC_USER, 0x5000, {}, {.pid = 9, .time = 60});
+  EXPECT_EQ(self_by(must(load_path(made, made.write())), Key::dso), (Counts{{"first", 1}}));
+}
+
 TEST(Load, NamesAKernelThatHasMovedAndItsModules) {
   MadeUp made;
   made.add([](Encoder& encoder) {
@@ -119,6 +130,24 @@ TEST(Load, NamesAKernelThatHasMovedAndItsModules) {
   EXPECT_EQ(self_by(profile, Key::symbol),
             (Counts{{"early", 1}, {"schedule", 2}, {"[unknown]", 1}, {"translate", 1}}));
   EXPECT_EQ(self_by(profile, Key::dso), (Counts{{"[kernel.kallsyms]", 4}, {"[nf_nat]", 1}}));
+}
+
+TEST(Load, GivesAnotherKernelNoneOfThisOnesSymbols) {
+  for (const std::string& id : {std::string(20, 'x'), std::string()}) {
+    MadeUp made;
+    made.add([&](Encoder& encoder) {
+      encoder.map({.pid = perfdata::kKernelPid,
+                   .start = 0x1000,
+                   .size = 0x1000,
+                   .offset = 0x1000,
+                   .build_id = id,
+                   .protection = PROT_EXEC,
+                   .path = "[kernel.kallsyms]_text"});
+    });
+    made.sample_at(PERF_RECORD_MISC_KERNEL, 0x1010, {}, {});
+    EXPECT_EQ(self_by(must(load_path(made, made.write())), Key::symbol),
+              (Counts{{"[changed since recording]", 1}}));
+  }
 }
 
 TEST(Load, GivesACallAtTheEndOfAFunctionToThatFunction) {
