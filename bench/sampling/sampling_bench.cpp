@@ -128,9 +128,10 @@ void run() {
   time_tenfold(file, time_report(file, "call graphs", true, times_better(10)));
 
   // A compiler, and two programs that load dozens of libraries each.
-  record_with_perf(file, {"-g", "--", "sh", "-c",
-                          "echo '#include <regex>\nstd::regex r(\"a\");' | c++ -O2 -xc++ -S -o /dev/null - & "
-                          "for i in $(seq 150); do cmake --version; perf --version; done; wait"});
+  constexpr const char* kScript =
+      "echo '#include <regex>\nstd::regex r(\"a\");' | c++ -O2 -xc++ -S -o /dev/null - & "
+      "for i in $(seq 150); do cmake --version; perf --version; done; wait";
+  record_with_perf(file, {"-g", "--", "sh", "-c", kScript});
   time_report(file, "many libraries", true, times_better(10));
 }
 

@@ -6,17 +6,18 @@ namespace pmukit::test {
 namespace {
 
 TEST_F(Sampling, SamplesCyclesInAnArm64Guest) {
+  const std::string cycles = "pmukit record -e cycles:u ";
+  const std::string out_then_in =
+      "'./outsider 5000000; echo $$ >/sys/fs/cgroup/a/cgroup.procs; exec loop 5000000'";
   // A cycle is an instruction there, so the loop takes 50 million.
   const auto run = PMUKIT_BOOT({
       .programs = {"pmukit", "loop"},
-      .commands = {"pmukit record -e cycles:u -c 100000 -g -o /results/files/fp loop 25000000",
-                   "pmukit record -e cycles:u -c 5000000 --call-graph dwarf,2048 -o /results/files/dwarf "
-                   "loop 25000000",
+      .commands = {cycles + "-c 100000 -g -o /results/files/fp loop 25000000",
+                   cycles + "-c 5000000 --call-graph dwarf,2048 -o /results/files/dwarf loop 25000000",
                    "pmukit record -o /results/files/default loop 25000000",
                    "mkdir /sys/fs/cgroup/a && pmukit record -G a true 2>&1 | grep subtree_control",
-                   "echo +pids >/sys/fs/cgroup/cgroup.subtree_control && cp /bin/loop outsider && "
-                   "pmukit record -G a -e cycles:u -c 100000 -o /results/files/cgroup sh -c "
-                   "'./outsider 5000000; echo $$ >/sys/fs/cgroup/a/cgroup.procs; exec loop 5000000'"},
+                   "echo +pids >/sys/fs/cgroup/cgroup.subtree_control && cp /bin/loop outsider",
+                   cycles + "-c 100000 -G a -o /results/files/cgroup sh -c " + out_then_in},
   });
   for (const Outcome& command : run.commands) ASSERT_EQ(command.status, 0) << command.err;
   for (const auto& [name, bytes] : run.files) folder.write(name, bytes);

@@ -86,7 +86,9 @@ TEST_F(Sampling, SamplesEveryCpuOrOne) {
   const Outcome outcome =
       shell(std::string(kStartWaiting) +
             "$PMUKIT record -e page-faults:u -c 1 -m 8M -a -- sh -c 'echo >&4; read _ <&5' && echo $pid");
-  if (outcome.err.find("no permission") != std::string::npos) GTEST_SKIP() << outcome.err;
+  for (const char* obstacle : {"no permission", "can't be locked"}) {
+    if (outcome.err.find(obstacle) != std::string::npos) GTEST_SKIP() << outcome.err;
+  }
   EXPECT_THAT(report("--pid " + std::string(trim(outcome.out))), has_faults("touch_few", 100)) << outcome.err;
   const std::string cpu = std::to_string(sched_getcpu());
   record_faults(format("-m 8M -C {0} taskset -c {0} ./sampled faults", cpu));
