@@ -95,13 +95,14 @@ void read_fields(Readings& readings, const ColonFields& fields, bool numbered) {
   readings.attempt(Dialect::perf);
 }
 
-/// `EVENT:MASK`, perhaps with `:u` or `:k`, where a table has `EVENT.MASK`: every dialect takes that row.
+/// `EVENT:MASK`, perhaps with `:u` or `:k`, where a core's table has `EVENT.MASK`: every dialect takes that
+/// row.
 bool read_table_row(Events& out, const Platform& platform, const ColonFields& fields) {
   const bool has_level = fields.count == 3 && (fields.parts[2] == "u" || fields.parts[2] == "k");
   if (fields.count != 2 && !has_level) return false;
   const std::size_t start = out.size();
   const Result<bool> found = append_masked(out, platform, fields.parts[0], fields.parts[1]);
-  if (!found || !*found || (has_level && out.back().pmu->kind != PmuKind::core)) {
+  if (!found || !*found || out.back().pmu->kind != PmuKind::core) {
     out.resize(start);
     return false;
   }

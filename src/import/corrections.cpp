@@ -24,7 +24,8 @@ struct Correction {
   std::string pmu;  // Empty for any.
   std::string evidence;
   bool unverified = false;  // The events can't be trusted even so, and the evidence says why.
-  std::unordered_map<std::string, Repair> repairs;  // By the event's name in lower case.
+  std::unordered_map<std::string, Repair> repairs;            // By the event's name in lower case.
+  std::vector<std::pair<std::string, std::string>> formulas;  // Wrong text in metrics, and its replacement.
 };
 
 Result<Repair> read_repair(const catalog::DraftNode& node) {
@@ -45,7 +46,7 @@ Result<Repair> read_repair(const catalog::DraftNode& node) {
 }
 
 Result<Correction> read_correction(const catalog::DraftNode& node) {
-  PMUKIT_TRY(expect_keys(node, "models pmu evidence unverified events"));
+  PMUKIT_TRY(expect_keys(node, "models pmu evidence unverified events formulas"));
   for (const std::string_view key : {"models", "evidence", "events"}) {
     if (member(node, key) == nullptr)
       return fault_in(node, format("[correction.{}] has no '{}'", node.key, key));
@@ -58,6 +59,13 @@ Result<Correction> read_correction(const catalog::DraftNode& node) {
   PMUKIT_TRY(expect_table(*member(node, "events")));
   for (const catalog::DraftNode& event : members(*member(node, "events"))) {
     correction.repairs[to_lower(event.key)] = PMUKIT_TRY(read_repair(event));
+  }
+  if (const auto* formulas = member(node, "formulas")) {
+    PMUKIT_TRY(expect_table(*formulas));
+    for (const catalog::DraftNode& text : members(*formulas)) {
+      if (text.key.empty()) return fault_in(text, "the text to replace is empty");
+      correction.formulas.emplace_back(text.key, PMUKIT_TRY(expect_text(text)));
+    }
   }
   return correction;
 }
@@ -76,6 +84,13 @@ void repair_event(catalog::DraftEvent& event, std::string_view source, const Rep
                        repair.pmu.empty() ? "" : " on " + event.pmu, correction.evidence));
   if (!repair.pmu.empty()) event.pmu = repair.pmu;
   for (const auto& [field, value] : repair.now) term_slot(event.terms, field) = value;
+}
+
+void repair_formula(std::string& formula, const Correction& correction) {
+  for (const auto& [was, now] : correction.formulas) {
+    for (std::size_t at = 0; (at = formula.find(was, at)) != std::string::npos; at += now.size())
+      formula.replace(at, was.size(), now);
+  }
 }
 
 bool is_hand_written(const catalog::DraftTable& table) {
@@ -98,6 +113,7 @@ std::size_t correct_table(catalog::DraftTable& table, const Correction& correcti
     if (repair.drop) event.name.clear();
   }
   std::erase_if(table.events, [](const catalog::DraftEvent& event) { return event.name.empty(); });
+  for (catalog::DraftMetric& metric : table.metrics) repair_formula(metric.expression, correction);
   return skipped;
 }
 

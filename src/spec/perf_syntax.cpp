@@ -107,9 +107,7 @@ Result<BreakpointSyntax> parse_breakpoint(std::string_view head) {
 bool is_raw_code(std::string_view name) {
   if (!name.starts_with('r')) return false;
   const std::string_view digits = raw_digits(name);
-  if (digits.empty() || !std::all_of(digits.begin(), digits.end(), is_hex_digit)) return false;
-  const bool starts_like_a_word = name.size() > 3 && (name[1] == 'e' || name[1] == 'a');
-  return !starts_like_a_word || !std::all_of(digits.begin(), digits.end(), is_letter);
+  return !digits.empty() && name != "read" && std::all_of(digits.begin(), digits.end(), is_hex_digit);
 }
 
 Result<std::uint64_t> parse_raw_code(std::string_view name) {

@@ -38,8 +38,7 @@ struct BreakpointSyntax {
 /// Reads `mem:ADDRESS[/LENGTH][:rwx]`.
 Result<BreakpointSyntax> parse_breakpoint(std::string_view head);
 
-/// Whether `name` is `r` and hexadecimal digits, however many. A word such as `read` is not: that code is
-/// `r0ead`.
+/// Whether `name` is `r` and hexadecimal digits, however many. `read` is a name: that code is `r0ead`.
 [[nodiscard]] bool is_raw_code(std::string_view name);
 Result<std::uint64_t> parse_raw_code(std::string_view name);
 

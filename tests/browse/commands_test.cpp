@@ -107,6 +107,12 @@ TEST(List, EveryNameThatItShowsEncodes) {
   }
 }
 
+TEST(List, ShowsCorrectedFormulas) {
+  const json metric =
+      query({"list", "--cpu", "skylakex", "--metrics", "numa_reads_addressed_to_local_dram"}).at(0);
+  EXPECT_THAT(metric.at("formula").get<std::string>(), HasSubstr("config1\\=0x4043200000000@"));
+}
+
 TEST(List, EndsQuietlyOnAClosedPipe) {
   EXPECT_EQ(run_shell("$PMUKIT list --cpu skylakex | head -1 >/dev/null").err, "");
 }
