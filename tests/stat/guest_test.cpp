@@ -52,6 +52,7 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
               "cp /bin/loop .; chown nobody loop; chmod u+s loop; " + kGuestStat +
                   "-e instructions ./loop 1000",
               kGuestStat + "-e instructions sh -c './loop 50000000; true'",
+              "pmukit top -n 1 -I 20",
           },
   });
   const std::vector<StatOutput> out(run.commands.begin(), run.commands.end());
@@ -98,6 +99,10 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
 
   EXPECT_EQ(out[13].only("instructions")["status"], "not_counted");
   EXPECT_THAT(out[14].err, testing::HasSubstr("setuid"));
+
+  EXPECT_THAT(out[15].out, testing::ContainsRegex("CPU +cycles +context-switches +page-faults +ipc"));
+  EXPECT_THAT(out[15].out, testing::ContainsRegex("\nall +[0-9.]+[KMG] "));
+  EXPECT_EQ(out[15].err, "");
 }
 
 TEST(StatInGuest, SaysWhenACpuWentOffline) {
