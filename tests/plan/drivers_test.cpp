@@ -108,7 +108,7 @@ std::vector<Driver> drivers() {
       power("power10", false),
       arm("neoverse-n1", true),
       arm("cortex-a53", false),
-      without_leaf_0xa("knc", "qemu64,vendor=GenuineIntel,family=11,model=1"),
+      without_leaf_0xa("knc", "qemu64,vendor=GenuineIntel,family=11,model=1", true),
       intel("haswell", {0x3c, 4, 3, kPebs2, 3}, true),
       amd("amdzen1", "EPYC"),
       intel("nehalemep", {0x1a, 4, 3, kPebs1, 1}),

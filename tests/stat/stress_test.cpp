@@ -15,10 +15,10 @@ class StatUnderStress : public testing::Test {
 };
 
 TEST_F(StatUnderStress, AnEventsOwnInheritanceOverridesTheFlag) {
-  const std::string rest =
+  const std::string events =
       " -e '{faults/inherit,name=all/,faults/no-inherit,name=own/,faults}' sh -c '$CHORES faults 5000; exit'";
   for (const std::string flag : {"", "-i"}) {
-    const auto output = run_stat("stat " + flag + rest);
+    const auto output = run_stat(("stat " + flag).append(events));
     EXPECT_GT(output.value("all"), 5000);
     EXPECT_LT(output.value("own"), 1000);
     EXPECT_EQ(output.value("faults"), output.value(flag.empty() ? "all" : "own"));

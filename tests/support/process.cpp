@@ -20,6 +20,7 @@ Outcome run(const std::vector<std::string>& words, std::string_view input) {
     streams[i] = Fd(memfd_create("stream", MFD_CLOEXEC));
     posix_spawn_file_actions_adddup2(&actions, streams[i].get(), static_cast<int>(i));
   }
+  posix_spawn_file_actions_addclosefrom_np(&actions, streams.size());  // CTest leaves its log open.
   if (auto written = write_all(streams[0].get(), input, "input"); !written)
     return {126, "", written.error().message()};
   lseek(streams[0].get(), 0, SEEK_SET);

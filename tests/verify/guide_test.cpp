@@ -42,8 +42,6 @@ std::string without_large_numbers(std::string_view text) {
 }
 
 TEST(NewCpuGuide, EachStepDoesWhatItSays) {
-  if (std::getenv("PMUKIT_GUIDES") == nullptr)
-    GTEST_SKIP() << "set PMUKIT_GUIDES=1: this cross-builds the importers";
   const Guide guide = read_guide();
   const auto run = PMUKIT_BOOT({.machine = guest::arm64("neoverse-n1,midr=0x000fabc0"),
                                 .programs = {"pmukit", "pmukit-catalog", "pmukit-lint"},
