@@ -66,6 +66,12 @@ Place Binaries::locate(const AddressSpace& space, const Region* region, std::uin
   return {&binary, address - region->start + binary.shift};
 }
 
+bool Binaries::has_read(std::string_view path) const {
+  return path.starts_with('/') && std::ranges::any_of(by_image_, [&](const std::unique_ptr<Binary>& binary) {
+           return binary && binary->elf && binary->path == path;
+         });
+}
+
 Binary& Binaries::binary_of(Id id, std::uint64_t start) {
   by_image_.resize(history_.images().size());
   if (by_image_[id]) return *by_image_[id];

@@ -53,6 +53,8 @@ class Binaries {
 
   /// `region` is what `space` had at `address`, or null.
   Place locate(const AddressSpace& space, const Region* region, std::uint64_t address);
+  /// Whether the recorded file at `path` was found, and read.
+  [[nodiscard]] bool has_read(std::string_view path) const;
 
  private:
   struct Kallsyms {

@@ -69,6 +69,7 @@ class Loader {
       profile_.notes.push_back(
           format("{} samples lack their callers: only x86-64 and arm64 stacks are unwound", not_unwound_));
     }
+    note_stripped_binaries();
     return std::move(profile_);
   }
 
@@ -82,6 +83,26 @@ class Loader {
     Id comm = 0;
     bool wanted = false;
   };
+
+  /// A stripped binary deserves a word only where it hides much of the profile.
+  void note_stripped_binaries() {
+    constexpr std::uint64_t kOneIn = 10;
+    std::map<Id, std::uint64_t> nameless;
+    std::uint64_t all = 0;
+    for (Id id = 0; id < profile_.weights.size(); ++id) {
+      const Stack stack = profile_.stack(id);
+      const Frame& frame = profile_.frames[stack.frames[0]];
+      all += stack.weight.samples;
+      if (profile_.names[frame.symbol] == kUnknown) nameless[frame.path] += stack.weight.samples;
+    }
+    for (const auto& [path, samples] : nameless) {
+      if (samples * kOneIn < all || !binaries_.has_read(profile_.names[path])) continue;
+      profile_.notes.push_back(
+          format("{} has no symbols for {} samples; install its debug package, build it unstripped, or use "
+                 "--debuginfod",
+                 profile_.names[path], samples));
+    }
+  }
 
   Result<void> read_history() {
     perfdata::RecordStream stream = recording_.records(zstd_inflater());

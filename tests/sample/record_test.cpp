@@ -165,6 +165,7 @@ TEST_F(Sampling, ReadsSeparateDebugFilesAndAsksNoServerUnbidden) {
   const std::string command =
       "DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/cache $PMUKIT report ";
   EXPECT_THAT(must_run(command + "&& test ! -e cache").out, Not(HasSubstr("touch_few")));
+  EXPECT_THAT(must_run(command).err, HasSubstr("/sampled has no symbols for"));
   if (shell("/sbin/ldconfig -p | grep -q libdebuginfod").status != 0)
     GTEST_SKIP() << "libdebuginfod is not installed";
   EXPECT_THAT(must_run(command + "--debuginfod").out, HasSubstr("touch_few"));
