@@ -1,6 +1,7 @@
 #include "base/suggest.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "base/text.hpp"
@@ -16,6 +17,13 @@ char fold_for_distance(char c) { return c == '-' || c == '.' || c == ':' ? '_' :
 /// Edit distance where a swap of neighbours is one edit; anything above `limit` is limit + 1.
 std::size_t edit_distance(std::string_view a, std::string_view b, std::size_t limit) {
   if (a.size() > b.size() + limit || b.size() > a.size() + limit) return limit + 1;
+  // An edit supplies at most one of the letters that `a` lacks, which rules out most names at once.
+  std::array<int, 256> surplus{};
+  for (const char c : a) ++surplus[static_cast<unsigned char>(fold_for_distance(c))];
+  std::size_t lacking = 0;
+  for (const char c : b) lacking += --surplus[static_cast<unsigned char>(fold_for_distance(c))] < 0 ? 1U : 0U;
+  if (lacking > limit) return limit + 1;
+
   std::vector<std::size_t> older(b.size() + 1);
   std::vector<std::size_t> last(b.size() + 1);
   std::vector<std::size_t> row(b.size() + 1);

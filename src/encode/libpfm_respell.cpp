@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "encode/libpfm.hpp"
 #include "encode/libpfm_resolve.hpp"
+#include "encode/naming.hpp"
 #include "encode/resolve.hpp"
 
 namespace pmukit {
@@ -177,8 +178,10 @@ class Respeller {
   [[nodiscard]] std::vector<catalog::EventRow> rows_with_the_code() const {
     constexpr std::uint64_t kCodeAndMask = 0xffff;
     std::vector<std::pair<int, catalog::EventRow>> ranked;
+    const CodeSieve sieve(*event_.pmu, event_.config);
     for (const catalog::Table& table : model_.tables()) {
       for (const catalog::EventRow row : table.events()) {
+        if (!sieve.passes(row)) continue;
         Event named{.pmu = event_.pmu};
         if (!apply_row(named, row) || ((named.config[0] ^ event_.config[0]) & kCodeAndMask) != 0) continue;
         const int distance = std::popcount(named.config[0] ^ event_.config[0]) +

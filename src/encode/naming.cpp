@@ -62,9 +62,11 @@ std::vector<FieldValue> fields_covering(const Pmu& pmu, const Config& config, Co
   return found;
 }
 
-/// Calls `visit(naming, config)` for each row and alias of the PMU, the tables' in their order of precedence.
+/// Calls `visit(naming, bits)` for the PMU's aliases, and for each row that may have the code of `config`.
+/// The tables' come in their order of precedence.
 template <class Visit>
-void for_each_name(const Platform& platform, const Pmu& pmu, Visit visit) {
+void for_each_name(const Platform& platform, const Pmu& pmu, const Config& config, Visit visit) {
+  const CodeSieve sieve(pmu, config);
   const Model* model = platform.model() ? &*platform.model() : nullptr;
   const auto cores = platform.core_pmus();
   for (std::size_t i = 0; i < platform.core_models().size(); ++i) {
@@ -74,6 +76,7 @@ void for_each_name(const Platform& platform, const Pmu& pmu, Visit visit) {
   Event event{.pmu = &pmu};
   for (const catalog::Table& table : model != nullptr ? model->tables() : std::span<const catalog::Table>()) {
     for (const catalog::EventRow row : table.events()) {
+      if (!sieve.passes(row)) continue;
       const auto [known, added] = counts_family.try_emplace(row.pmu());
       if (added) {
         const auto pmus = pmus_of_row(platform, row);
@@ -96,6 +99,19 @@ void for_each_name(const Platform& platform, const Pmu& pmu, Visit visit) {
 }
 
 }  // namespace
+
+CodeSieve::CodeSieve(const Pmu& pmu, const Config& config) {
+  constexpr std::uint64_t kLowByte = 0xff;
+  if (const Field* select = pmu.field("event"); select != nullptr && select->word == 0)
+    absent_ = ~select->get(config) & kLowByte;
+}
+
+bool CodeSieve::passes(catalog::EventRow row) const {
+  for (const catalog::Term term : row.terms()) {
+    if (term.field == "event") return (term.value & absent_) == 0;
+  }
+  return true;
+}
 
 std::vector<FieldValue> fields_of(const Pmu& pmu, const Config& config) {
   Config wanted = config;
@@ -135,7 +151,7 @@ std::string spell_bits(const Event& event) {
 std::vector<Naming> names_of(const Platform& platform, const Pmu& pmu, const Config& config) {
   const std::uint64_t selector = selector_mask(pmu, true);
   std::vector<Naming> names;
-  for_each_name(platform, pmu, [&](Naming naming, const Config& own) {
+  for_each_name(platform, pmu, config, [&](Naming naming, const Config& own) {
     if (((own[0] ^ config[0]) & selector) != 0) return;
     Config differing{};
     for (std::size_t word = 0; word < own.size(); ++word) differing[word] = own[word] ^ config[word];
@@ -162,7 +178,7 @@ std::vector<std::string_view> mask_parts(const Platform& platform, const Pmu& pm
   const std::uint64_t code = selector_mask(pmu, false);
   const std::uint64_t mask = selector_mask(pmu, true) & ~code;
   std::vector<std::pair<std::uint64_t, std::string_view>> parts;
-  for_each_name(platform, pmu, [&](const Naming& naming, const Config& own) {
+  for_each_name(platform, pmu, config, [&](const Naming& naming, const Config& own) {
     const bool inside = (own[0] & ~(config[0] & (code | mask))) == 0 && own[1] == 0 && !naming.outvoted;
     if (inside && ((own[0] ^ config[0]) & code) == 0) parts.emplace_back(own[0] & mask, naming.name);
   });
@@ -180,7 +196,7 @@ std::vector<std::string_view> mask_parts(const Platform& platform, const Pmu& pm
 
 std::string_view code_name(const Platform& platform, const Pmu& pmu, const Config& config) {
   std::string_view name;
-  for_each_name(platform, pmu, [&](const Naming& naming, const Config& own) {
+  for_each_name(platform, pmu, config, [&](const Naming& naming, const Config& own) {
     if (name.empty() && naming.row && ((own[0] ^ config[0]) & selector_mask(pmu, false)) == 0)
       name = cut(naming.name, '.').first;
   });

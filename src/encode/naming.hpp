@@ -28,6 +28,16 @@ struct FieldValue {
 /// The event in perf's dialect with no table's name in it: "cpu/event=0x24,umask=0x3f/u".
 [[nodiscard]] std::string spell_bits(const Event& event);
 
+/// Rules out, without encoding them, most rows that don't have the code of a config.
+class CodeSieve {
+ public:
+  CodeSieve(const Pmu& pmu, const Config& config);
+  [[nodiscard]] bool passes(catalog::EventRow row) const;
+
+ private:
+  std::uint64_t absent_ = 0;  // Bits that the code lacks.
+};
+
 /// A name, and the fields to set beside it.
 struct Naming {
   std::string_view name;

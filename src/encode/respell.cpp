@@ -22,30 +22,50 @@ class Speller {
         instances_(instances.begin(), instances.end()),
         event_(instances.front()),
         dialect_(dialect) {
-    if (event_.kind == EventKind::native) names_ = names_of(platform, *event_.pmu, event_.config);
-    std::stable_partition(names_.begin(), names_.end(), [&](const Naming& naming) {
-      return naming.name == event_.name && !naming.overrides;
-    });
-    if (event_.kind != EventKind::native) names_.push_back({.name = event_.name});
     if (dialect != Dialect::operf || event_.period) return;
     const std::uint64_t table = event_.row ? event_.row->period() : 0;
     for (Event& instance : instances_) instance.period = table != 0 ? table : kUsualPeriod;
   }
 
   Result<std::string> run() {
-    if (dialect_ == Dialect::libpfm) {
-      PMUKIT_TRY(propose_libpfm());
-    } else if (dialect_ == Dialect::perf || dialect_ == Dialect::automatic) {
-      propose_perf();
-    } else {
-      PMUKIT_TRY(check_plain_modifiers());
-      dialect_ == Dialect::pmcstat ? propose_pmcstat() : propose_oprofile();
+    if (dialect_ == Dialect::libpfm) return spell_libpfm();
+    if (!is_perf()) PMUKIT_TRY(check_plain_modifiers());
+    // The event's own name usually does, which spares a search of the tables.
+    for (const auto find_names : {&Speller::own_name, &Speller::every_name}) {
+      names_ = (this->*find_names)();
+      is_perf() ? propose_perf() : dialect_ == Dialect::pmcstat ? propose_pmcstat() : propose_oprofile();
+      if (found_) return *found_;
     }
+    if (is_perf()) propose_perf_fields();
+    if (dialect_ == Dialect::ocount || dialect_ == Dialect::operf) propose_numbered_mask();
     if (found_) return *found_;
     return refuse(obstacle());
   }
 
  private:
+  [[nodiscard]] bool is_perf() const { return dialect_ == Dialect::perf || dialect_ == Dialect::automatic; }
+
+  [[nodiscard]] std::vector<Naming> own_name() const {
+    if (event_.kind != EventKind::native) return {{.name = event_.name}};
+    if (!event_.row || !platform_.core_models().empty()) return {};
+    for (const catalog::Table& table : platform_.model()->tables()) {
+      const std::optional<catalog::EventRow> row = table.find_event(event_.name);
+      if (!row) continue;
+      Event named{.pmu = event_.pmu};
+      if (!apply_row(named, *row) || named.config != event_.config) break;
+      return {{.name = row->name(), .row = row, .source = table.source()}};
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::vector<Naming> every_name() const {
+    if (event_.kind != EventKind::native) return own_name();
+    std::vector<Naming> names = names_of(platform_, *event_.pmu, event_.config);
+    std::ranges::stable_partition(
+        names, [&](const Naming& naming) { return naming.name == event_.name && !naming.overrides; });
+    return names;
+  }
+
   void propose(std::string spec) {
     if (found_) return;
     const Result<Events> read = encode(platform_, spec, dialect_);
@@ -78,28 +98,33 @@ class Speller {
     return {};
   }
 
-  Result<void> propose_libpfm() {
+  Result<std::string> spell_libpfm() const {
     Result<std::string> spec = respell_libpfm(platform_, instances_);
     if (!spec) return fail_at(event_.label, std::move(spec.error()));
-    found_ = std::move(*spec);
-    return {};
+    return spec;
+  }
+
+  [[nodiscard]] std::vector<std::string> perf_settings() const {
+    std::vector<std::string> settings;
+    if (event_.period) settings.push_back(format("period={}", *event_.period));
+    if (event_.frequency) settings.push_back(format("freq={}", *event_.frequency));
+    for (const auto& [key, value] : event_.options) settings.push_back(format("{}='{}'", key, value));
+    return settings;
+  }
+
+  void propose_on_pmu(std::vector<std::string> terms) {
+    if (found_) return;
+    std::erase(terms, "");
+    for (std::string& setting : perf_settings()) terms.push_back(std::move(setting));
+    for (const std::string& name : {event_.pmu->family, event_.pmu->name})
+      propose(format("{}/{}/{}", name, join(terms, ","), modifier_letters(event_.modifiers)));
   }
 
   /// perf itself must count the same, so it gets no name that its tables lack or have wrong, and no term that
   /// replaces a name's value: it would add the two.
   void propose_perf() {
-    const Pmu& pmu = *event_.pmu;
     const std::string letters = modifier_letters(event_.modifiers);
-    std::vector<std::string> settings;
-    if (event_.period) settings.push_back(format("period={}", *event_.period));
-    if (event_.frequency) settings.push_back(format("freq={}", *event_.frequency));
-    for (const auto& [key, value] : event_.options) settings.push_back(format("{}='{}'", key, value));
-    const auto on_pmu = [&](std::vector<std::string> terms) {
-      std::erase(terms, "");
-      terms.insert(terms.end(), settings.begin(), settings.end());
-      for (const std::string& name : {pmu.family, pmu.name})
-        propose(format("{}/{}/{}", name, join(terms, ","), letters));
-    };
+    const std::vector<std::string> settings = perf_settings();
     for (const Naming& naming : names_) {
       const bool known =
           !naming.row || (naming.source == "linux" && naming.row->attribute("Corrected").empty());
@@ -109,9 +134,12 @@ class Speller {
         propose(!settings.empty() ? format("{}/{}/{}", naming.name, join(settings, ","), letters)
                                   : format("{}{}{}", naming.name, letters.empty() ? "" : ":", letters));
       }
-      on_pmu({std::string(naming.name), spell_fields(pmu, naming.extra)});
+      propose_on_pmu({std::string(naming.name), spell_fields(*event_.pmu, naming.extra)});
     }
-    on_pmu({spell_fields(pmu, fields_of(pmu, event_.config))});
+  }
+
+  void propose_perf_fields() {
+    propose_on_pmu({spell_fields(*event_.pmu, fields_of(*event_.pmu, event_.config))});
     if (!found_ && instances_.size() > 1) propose_each_instance();
   }
 
@@ -140,23 +168,28 @@ class Speller {
     }
   }
 
-  void propose_oprofile() {
+  void propose_with_mask(std::string_view name, std::string_view mask) {
     const Modifiers& is = event_.modifiers;
-    const std::string levels = is.exclude_user || is.exclude_kernel
-                                   ? format(":{:d}:{:d}", !is.exclude_kernel, !is.exclude_user)
-                                   : "";
-    const std::string period =
-        dialect_ == Dialect::operf ? format(":{}", instances_.front().period.value_or(0)) : "";
+    const bool has_levels = is.exclude_user || is.exclude_kernel;
+    std::string spec(name);
+    if (dialect_ == Dialect::operf) append(spec, ":{}", instances_.front().period.value_or(0));
+    if (!mask.empty() || has_levels) append(spec, ":{}", mask.empty() ? "0x0" : mask);
+    if (has_levels) append(spec, ":{:d}:{:d}", !is.exclude_kernel, !is.exclude_user);
+    propose(std::move(spec));
+  }
+
+  void propose_oprofile() {
     for (const Naming& naming : names_) {
       const auto [name, mask] = cut(naming.name, '.');
-      const std::string_view unit_mask = !mask.empty() ? mask : levels.empty() ? "" : "0x0";
-      if (naming.extra.empty())
-        propose(format("{}{}{}{}{}", name, period, unit_mask.empty() ? "" : ":", unit_mask, levels));
+      if (naming.extra.empty()) propose_with_mask(name, mask);
     }
+  }
+
+  void propose_numbered_mask() {
     const Field* field = event_.kind == EventKind::native ? event_.pmu->field("umask") : nullptr;
-    if (found_ || field == nullptr) return;
+    if (field == nullptr) return;
     for (const std::string_view part : mask_parts(platform_, *event_.pmu, event_.config))
-      propose(format("{}{}:{:#x}{}", cut(part, '.').first, period, field->get(event_.config), levels));
+      propose_with_mask(cut(part, '.').first, hex(field->get(event_.config)));
   }
 
   const Platform& platform_;
