@@ -7,9 +7,11 @@
 
 #include <array>
 #include <latch>
+#include <memory>
 #include <thread>
 
 #include "harness/bench.hpp"
+#include "pmukit/pmukit.h"
 #include "pmukit/pmukit.hpp"
 
 namespace pmukit::bench {
@@ -51,6 +53,8 @@ void time_counting() {
   Counters counters = must(Counters::open(kNames));
   Regions regions = must(Regions::open(kNames));
   Snapshot snapshot = counters.read();
+  const std::unique_ptr<pmukit_counters, decltype(&pmukit_counters_close)> from_c(
+      pmukit_counters_open(kNames, nullptr, nullptr), pmukit_counters_close);
   const int papi = open_papi();
   const int leader = open_bare_group();
   std::array<long long, 3 + kConfigs.size()> words{};
@@ -59,9 +63,11 @@ void time_counting() {
   const auto spans = time_loops(
       {loop([&] { counters.start(), counters.stop(); }),
        loop([&] { check_papi(PAPI_start(papi)), check_papi(PAPI_stop(papi, words.data())); }),
-       loop([&] { bare_read(), bare_read(); }), loop([&] { const Region region(regions, "work"); })});
+       loop([&] { bare_read(), bare_read(); }), loop([&] { const Region region(regions, "work"); }),
+       loop([&] { pmukit_counters_start(from_c.get()), pmukit_counters_stop(from_c.get()); })});
   report({"region start + stop, 4 events", Unit::seconds, spans[0], "PAPI", spans[1], spans[2],
           times_better(2.5)});
+  report({"the same, from C", Unit::seconds, spans[4], "PAPI", spans[1], spans[2], times_better(2.5)});
   report({"named region, enter + leave", Unit::seconds, spans[3], "PAPI", spans[1], spans[2]});
 
   check_papi(PAPI_start(papi));
@@ -69,6 +75,16 @@ void time_counting() {
                                  loop([&] { check_papi(PAPI_read(papi, words.data())); }), loop(bare_read)});
   report(
       {"read by system call, 4 events", Unit::seconds, reads[0], "PAPI", reads[1], reads[2], near_floor(5)});
+}
+
+void time_queries() {
+  const Cpu cpu = must(Cpu::open({.cpu = "cascadelakex"}));
+  const auto times = time_loops({loop([&] { keep(must(cpu.encode("L2_RQSTS.MISS:u"))); }),
+                                 loop([&] { keep(must(cpu.plan("ipc,L1D_PEND_MISS.PENDING"))); }),
+                                 loop([&] { keep(must(cpu.events("l2 miss"))); })});
+  report({"Cpu::encode, 1 event", Unit::seconds, times[0]});
+  report({"Cpu::plan, a metric and an event", Unit::seconds, times[1]});
+  report({"Cpu::events, a search of the largest model", Unit::seconds, times[2]});
 }
 
 void time_registers() {
@@ -129,6 +145,7 @@ void run() {
                     {"L2_RQSTS.MISS", "LIBPFM_FORCE_PMU=hsw"}, {});
   time_counting();
   time_registers();
+  time_queries();
 
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
@@ -136,7 +153,6 @@ void run() {
   setrlimit(RLIMIT_NOFILE, &descriptors);
   time_threads(100);
   time_threads(1000);
-  report({"doctor, wall", Unit::seconds, time_commands({{build_path("bin/pmukit"), "doctor"}}, 5)[0].wall});
 }
 
 }  // namespace pmukit::bench

@@ -64,8 +64,8 @@ void time_dialects(const std::string& model, const std::string& libpfm_pmu) {
          each_of(names.size(), [&](std::size_t i) { keep(encode_with_libpfm(theirs[i])); }),
          each_of(names.size(), [&](std::size_t i) { keep(platform.model()->find_event(names[i])); })},
         0.15);
-    report({format("encode a {} name, {} spelling", model, spelling.title), Unit::seconds, seconds[0],
-            "libpfm4", seconds[1], seconds[2], times_better(10)});
+    report({format("encode, {}, {} spelling", model, spelling.title), Unit::seconds, seconds[0], "libpfm4",
+            seconds[1], seconds[2], times_better(10)});
   }
 }
 
@@ -80,8 +80,6 @@ void run() {
   const std::string pmukit = build_path("bin/pmukit");
   const auto costs = time_commands({{pmukit, "list"}, {"perf", "list"}}, 30);
   report({"list", Unit::seconds, costs[0].wall, "perf", costs[1].wall, {}, times_better(5)});
-  const auto large = time_commands({{pmukit, "list", "--cpu", "icelakex", "--format", "json"}}, 30);
-  report({"list --cpu icelakex, as JSON", Unit::seconds, large[0].wall});
 }
 
 }  // namespace pmukit::bench

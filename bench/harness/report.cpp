@@ -11,7 +11,7 @@ namespace pmukit::bench {
 namespace {
 
 void print_line(const std::array<std::string, 7>& cells) {
-  std::string line = format("{:<54} {:>10} {:>22} {:>10} {:>7}  {:<12} {}", cells[0], cells[1], cells[2],
+  std::string line = format("{:<58} {:>10} {:>26} {:>10} {:>7}  {:<12} {}", cells[0], cells[1], cells[2],
                             cells[3], cells[4], cells[5], cells[6]);
   line.erase(line.find_last_not_of(' ') + 1);
   must(write_all(STDOUT_FILENO, line + "\n", "standard output"));
@@ -72,7 +72,7 @@ void report(const Row& row) {
 }
 
 void report_skipped(std::string_view work, std::string_view why) {
-  must(write_all(STDOUT_FILENO, format("{:<54} skipped: {}\n", work, why), "standard output"));
+  must(write_all(STDOUT_FILENO, format("{:<58} skipped: {}\n", work, why), "standard output"));
 }
 
 }  // namespace pmukit::bench
