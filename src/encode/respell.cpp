@@ -61,8 +61,9 @@ class Speller {
   [[nodiscard]] std::vector<Naming> every_name() const {
     if (event_.kind != EventKind::native) return own_name();
     std::vector<Naming> names = names_of(platform_, *event_.pmu, event_.config);
-    std::ranges::stable_partition(
-        names, [&](const Naming& naming) { return naming.name == event_.name && !naming.overrides; });
+    std::stable_partition(names.begin(), names.end(), [&](const Naming& naming) {
+      return naming.name == event_.name && !naming.overrides;
+    });
     return names;
   }
 
