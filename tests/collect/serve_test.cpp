@@ -167,7 +167,7 @@ TEST_F(ServeCgroups, MemoryAndDescriptorsStayFlatAsCgroupsChurn) {
   const auto [late_bytes, late_descriptors] = churn_until(scrapes);
   RecordProperty("bytes", format("{} to {}", early_bytes, late_bytes));
   EXPECT_EQ(late_descriptors, early_descriptors);
-#ifndef __SANITIZE_ADDRESS__  // It holds freed memory back.
+#if !PMUKIT_SANITIZED  // AddressSanitizer holds freed memory back.
   EXPECT_LE(late_bytes, early_bytes + 65536);
 #endif
 }

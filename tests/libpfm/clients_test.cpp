@@ -10,11 +10,14 @@
 namespace pmukit::test {
 namespace {
 
+constexpr const char* kSanitized = "Debian's programs can't load a sanitized library";
+
 std::string with_drop_in() { return "LD_LIBRARY_PATH=" + build_path(kDropInFolder); }
 
 class Papi : public testing::Test {
  protected:
   void SetUp() override {
+    if (PMUKIT_SANITIZED) GTEST_SKIP() << kSanitized;
     if (!has_program("papi_native_avail")) GTEST_SKIP() << "papi-tools isn't installed";
     if (!exists("/proc/sys/kernel/perf_event_paranoid")) GTEST_SKIP() << "this kernel has no perf events";
 #ifndef __x86_64__
@@ -71,6 +74,7 @@ TEST_F(Papi, CountsAnEventThatTheOriginalDoesNotKnow) {
 }
 
 TEST(Pmdaperfevent, CountsThroughTheDropIn) {
+  if (PMUKIT_SANITIZED) GTEST_SKIP() << kSanitized;
   if (const std::string why = MadeUpSysroot::obstacle(); !why.empty()) GTEST_SKIP() << why;
   const std::string package = collect::unpacked("pcp");
   if (package.empty()) GTEST_SKIP() << "Debian's pcp can't be downloaded";

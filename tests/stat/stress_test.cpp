@@ -90,6 +90,7 @@ TEST_F(StatUnderStress, ClosedStreamsStayClosedAndMessagesStayOutOfTheResults) {
 }
 
 TEST_F(StatUnderStress, WithFewDescriptorsItCountsOrSaysWhy) {
+  if (PMUKIT_SANITIZED) GTEST_SKIP() << "a sanitized program needs descriptors to start";
   EXPECT_EQ(run_stat("(ulimit -Sn 4; exec $PMUKIT stat -i -e faults sh -c 'ulimit -n')").out, "4\n");
   for (const std::string limit : {"3", "4", "5", "8"}) {
     const auto output = run_stat("(ulimit -n " + limit + "; exec $PMUKIT stat -e faults true)");

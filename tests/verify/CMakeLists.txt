@@ -1,5 +1,2 @@
 pmukit_test(verify pmukit_verify pmukit_import pmukit_scripted pmukit_guest_harness)
 add_dependencies(verify_test pmukit_app program_workload)
-if(PMUKIT_SANITIZE)
-  target_compile_definitions(verify_test PRIVATE PMUKIT_SANITIZED)
-endif()

@@ -87,7 +87,7 @@ int check_facts(Runs& runs, Quantity quantity, const std::string& key, double sl
 
 class UnderValgrind : public testing::Test {
   void SetUp() override {
-#if !defined(__x86_64__) || defined(PMUKIT_SANITIZED)
+#if !defined(__x86_64__) || PMUKIT_SANITIZED
     GTEST_SKIP() << "this needs x86-64, and a build without sanitizers";
 #endif
     if (!test::has_program("valgrind")) GTEST_SKIP() << "valgrind is not installed";
