@@ -64,8 +64,9 @@ Measurement measure_event(const Event& event, const ColumnTotal& total) {
 }  // namespace
 
 Result<Setting> Setting::open(const Options& options, bool counting) {
+  const Dialect dialect = PMUKIT_TRY(parse_dialect(options.dialect));
   return Setting{PMUKIT_TRY(Platform::open({options.cpu, options.sysroot, options.catalogs, counting})),
-                 PMUKIT_TRY(parse_dialect(options.dialect))};
+                 dialect};
 }
 
 Result<std::shared_ptr<const Request>> Request::make(const Setting& setting, std::string_view names,

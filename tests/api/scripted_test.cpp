@@ -191,6 +191,7 @@ TEST_F(Scripted, AThreadThatCannotCountMakesTheMergeAnEstimate) {
 }
 
 TEST(NoDescriptors, ARegionStillHasItsCallsAndTime) {
+  if (PMUKIT_SANITIZED) GTEST_SKIP() << "UBSan needs a pipe to check a pointer";
   Regions regions = must(Regions::open("task-clock"));
   rlimit usual{};
   getrlimit(RLIMIT_NOFILE, &usual);

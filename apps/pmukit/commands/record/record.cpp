@@ -78,8 +78,8 @@ Result<sample::Settings> record_settings(const RecordFlags& flags) {
 }
 
 Result<std::optional<count::Scope>> record_scope(const RecordFlags& flags) {
-  count::Scope scope{.threads = PMUKIT_TRY(tasks::parse_ids(flags.threads, "-t")),
-                     .processes = PMUKIT_TRY(tasks::parse_ids(flags.processes, "-p"))};
+  count::Scope scope{.threads = PMUKIT_TRY(tasks::parse_ids(flags.threads, "-t"))};
+  scope.processes = PMUKIT_TRY(tasks::parse_ids(flags.processes, "-p"));
   for (const int thread : scope.threads) PMUKIT_TRY(count::threads_in({.threads = {thread}}));
   for (const int process : scope.processes) PMUKIT_TRY(count::threads_in({.processes = {process}}));
   if (flags.cpus) scope.cpus = PMUKIT_TRY(parse_cpu_list(*flags.cpus));

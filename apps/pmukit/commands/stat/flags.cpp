@@ -173,8 +173,8 @@ class FlagReader {
   }
 
   Result<void> take_scope() {
-    count::Scope scope{.threads = PMUKIT_TRY(tasks::parse_ids(threads_, "-t")),
-                       .processes = PMUKIT_TRY(tasks::parse_ids(processes_, "-p"))};
+    count::Scope scope{.threads = PMUKIT_TRY(tasks::parse_ids(threads_, "-t"))};
+    scope.processes = PMUKIT_TRY(tasks::parse_ids(processes_, "-p"));
     for (const int thread : scope.threads) PMUKIT_TRY(count::threads_in({.threads = {thread}}));
     for (const int process : scope.processes) PMUKIT_TRY(count::threads_in({.processes = {process}}));
     if (const std::string& model = out_.common.platform_options().cpu;
