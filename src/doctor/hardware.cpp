@@ -10,6 +10,7 @@
 #include "doctor/examination.hpp"
 #include "encode/encode.hpp"
 #include "kernel/user_read.hpp"
+#include "machine/arch.hpp"
 
 namespace pmukit::doctor {
 namespace {
@@ -119,11 +120,13 @@ Result<Finding> check_user_reads(const Examination& here) {
 
   const kernel::UserPage& page = kernel::user_page(*mapping);
   if (page.index == 0 || page.cap_user_rdpmc == 0) {
+    const bool has_switch = event.pmu->field("rdpmc") != nullptr;
+    if (!has_switch && kBuildArch == "arm64")
+      return by_system_call("this kernel gives no access to the counters", "arm64 needs Linux 5.17");
     return by_system_call(
         "the kernel denies access to the counters",
-        event.pmu->field("rdpmc") != nullptr
-            ? "`sudo sysctl kernel.perf_user_access=1`"
-            : format("as root, write 1 to /sys/bus/event_source/devices/{}/rdpmc", event.pmu->name));
+        has_switch ? "`sudo sysctl kernel.perf_user_access=1`"
+                   : format("as root, write 1 to /sys/bus/event_source/devices/{}/rdpmc", event.pmu->name));
   }
   if (page.cap_user_time == 0)
     return by_system_call("the kernel shares no stable clock", "a virtual machine needs an invariant TSC");
