@@ -69,7 +69,7 @@ void time_pmu(const Api& drop_in, pfm_pmu_t id, const std::string& model, std::s
                }),
        through(original, false), through(drop_in, false), through(original, true), through(drop_in, true)},
       0.2);
-  report({format("Encode libpfm4's {} names", title),
+  report({format("encode, {}, with libpfm4's PMU in front", title),
           Unit::seconds,
           seconds[0],
           "libpfm4",

@@ -95,8 +95,8 @@ class MonitorBench {
     const Figures fetched = fetch_boxes(200), scraped = scrape_boxes(200);
     row("PCP fetch, 200 events in groups of 4, CPU", fetched.cpu, floor);
     row("PCP fetch, 200 events in one group, CPU", fetch(agent_, conf, names).cpu, {});
-    row("Scrape, 200 events in groups of 4, CPU", scraped.cpu, floor);
-    row("Scrape, 200 events in one group, CPU", scrape({"-e", join(names, ",")}, 200).cpu, {});
+    row("scrape, 200 events in groups of 4, CPU", scraped.cpu, floor);
+    row("scrape, 200 events in one group, CPU", scrape({"-e", join(names, ",")}, 200).cpu, {});
     report({"PCP agent, 200 events, resident",
             Unit::bytes,
             fetched.resident,
@@ -104,7 +104,7 @@ class MonitorBench {
             peer.resident,
             {},
             at_most(10e6)});
-    report({"Exporter, 200 events, resident", Unit::bytes, scraped.resident, {}, {}, {}, at_most(10e6)});
+    report({"exporter, 200 events, resident", Unit::bytes, scraped.resident, {}, {}, {}, at_most(10e6)});
     const std::optional<double> large_floor = floor_of(cpus_, 2000);
     if (!large_floor) return report_skipped("2,000 events", "it needs a higher descriptor limit");
     report({"PCP fetch, 2,000 events in groups of 4, CPU",
@@ -113,7 +113,7 @@ class MonitorBench {
             {},
             {},
             large_floor});
-    report({"Scrape, 2,000 events in groups of 4, CPU",
+    report({"scrape, 2,000 events in groups of 4, CPU",
             Unit::seconds,
             scrape_boxes(2000).cpu,
             {},

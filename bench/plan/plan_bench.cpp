@@ -24,7 +24,7 @@ void time_slowest_tree() {
     const double seconds = time_plan(platform, events, tree->bundles());
     if (seconds <= slowest.ours) continue;
     slowest.ours = seconds;
-    slowest.work = format("Plan the slowest whole top-down tree ({})", model);
+    slowest.work = format("plan the slowest whole top-down tree ({})", model);
   }
   report(slowest);
 }
@@ -34,7 +34,7 @@ void time_slowest_tree() {
 void run() {
   time_slowest_tree();
   const Platform platform = must(Platform::open());
-  report({.work = "Plan task-clock,page-faults",
+  report({.work = "plan task-clock,page-faults",
           .ours = time_plan(platform, must(encode(platform, "task-clock,page-faults")), {}),
           .target = at_most(10e-6)});
 }

@@ -10,7 +10,7 @@ void run() {
   const double peer = time_commands({loop}, 3)[0].wall;
   const std::vector<Cost> costs = time_commands(
       {{pmukit, "scan", "software/config=0..255/", "--", "true"}, {build_path("bench/scan_floor")}}, 30);
-  report({"Sweep of 256 values over true", Unit::seconds, costs[0].wall, "shell loop of perf", peer,
+  report({"scan of 256 values over true", Unit::seconds, costs[0].wall, "shell loop of perf", peer,
           costs[1].wall, times_better(20)});
 
   // A node whose counters fail takes no less time to judge.

@@ -3,8 +3,11 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;
-  static const Platform platform = Platform::open({.cpu = "alderlake"}).value();
+  static const Platform hybrid = Platform::open({.cpu = "alderlake"}).value();
+  static const Platform small = Platform::open({.cpu = "knc"}).value();
   const std::string text(reinterpret_cast<const char*>(data), size);
+  // Suggesting names from a large table is slow.
+  const Platform& platform = size % 32 == 0 ? hybrid : small;
   // Any other selection could name a file to read.
   for (const metrics::Request& request :
        {metrics::Request{.selections = {"m.toml"}, .files = {{"m.toml", text}}},
