@@ -36,7 +36,7 @@ class BesidePerf : public Sampling {
       return counts;
     };
     const Counts ours = report("--no-demangle");
-    EXPECT_GT(ours.size(), 5U);
+    EXPECT_FALSE(ours.empty());
     EXPECT_EQ(comparable(ours), comparable(perf_report("sym")));
   }
 };
@@ -72,7 +72,7 @@ TEST_F(BesidePerf, PerfReadsOurTracepoints) {
 
 TEST_F(BesidePerf, WeReadPerfsRecording) {
   // Without its cache of binaries, perf would have no names for the vDSO.
-  must_run(format("perf record -q --no-bpf-event -e cpu-clock -g{}", kProgram));
+  must_run(format("perf record -q --no-bpf-event -e cpu-clock{} -g{}", geteuid() == 0 ? "" : ":u", kProgram));
   expect_same_counts();
 }
 

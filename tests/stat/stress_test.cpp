@@ -72,7 +72,7 @@ until grep -q ') Z' /proc/$zombie/stat; do sleep 0.01; done; stat -e faults -p $
 }
 
 TEST_F(StatUnderStress, EndsQuietlyWhenItsReaderLeaves) {
-  const auto output = run_stat("{ stat -e faults -I 1 -p $$ --log-fd 1; echo status $? >&2; } | head -1");
+  const auto output = run_stat("{ stat -e faults:u -I 1 -p $$ --log-fd 1; echo status $? >&2; } | head -1");
   EXPECT_EQ(output.err, "status 141\n");
 }
 
