@@ -72,7 +72,8 @@ TEST_F(BesidePerf, PerfReadsOurTracepoints) {
 
 TEST_F(BesidePerf, WeReadPerfsRecording) {
   // Without its cache of binaries, perf would have no names for the vDSO.
-  must_run(format("perf record -q --no-bpf-event -e cpu-clock{} -g{}", geteuid() == 0 ? "" : ":u", kProgram));
+  must_run(format("perf record -q --no-bpf-event -e cpu-clock{} -g{}",
+                  geteuid() == 0 ? "" : ":u --user-callchains", kProgram));
   expect_same_counts();
 }
 
