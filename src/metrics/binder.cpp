@@ -22,6 +22,10 @@ bool is_mistake(const Error& error) {
          error.kind == ErrorKind::ambiguous;
 }
 
+std::string name_key(std::string_view name, const Definition& owner) {
+  return format("{} {} {}", static_cast<int>(owner.author), owner.pmu, name);
+}
+
 std::string place_of(const Definition& definition) {
   return format("{}{}metric '{}'", definition.place, definition.place.empty() ? "" : ": ", definition.name);
 }
@@ -102,7 +106,10 @@ Result<NodeId> Binder::formula(std::string_view text, const Definition& owner) {
   NameTest is_name;
   if (owner.author != Author::vendor) {
     is_name = [&](std::string_view candidate) {
-      const Result<std::uint32_t>& found = source(candidate, owner);
+      // Not `source`: a prefix such as L1-dcache would give its label to the whole name's event.
+      auto [probe, is_new] = probes_.try_emplace(name_key(candidate, owner));
+      if (is_new) probe->second = encode_name(candidate, owner);
+      const Result<Events>& found = probe->second;
       // Any text before a '@' could name a PMU that is absent.
       const bool is_elsewhere =
           !found && !is_mistake(found.error()) && candidate.find('@') == std::string_view::npos;
@@ -191,7 +198,7 @@ NodeId Binder::event(Op op, const std::string& text, const Definition& owner) {
 }
 
 const Result<std::uint32_t>& Binder::source(std::string_view text, const Definition& owner) {
-  std::string name = format("{} {} {}", static_cast<int>(owner.author), owner.pmu, text);
+  std::string name = name_key(text, owner);
   if (const auto known = source_by_name_.find(name); known != source_by_name_.end()) return known->second;
   const auto find_or_add = [&]() -> Result<std::uint32_t> {
     Events events = PMUKIT_TRY(encode_name(text, owner));

@@ -54,6 +54,7 @@ class Binder {
   std::unordered_map<const Definition*, Bound> bound_;
   Definitions underway_;  // The chain of references being followed.
   std::unordered_map<std::string, Result<std::uint32_t>> source_by_name_;
+  std::unordered_map<std::string, Result<Events>> probes_;
   std::unordered_map<std::string, std::uint32_t> source_by_key_;
   std::vector<std::uint32_t> visited_;  // For each node, the last `walk_` that reached it.
   std::uint32_t walk_ = 0;

@@ -112,6 +112,13 @@ TEST(Formula, CountsOnlyTheLiveBranchAndEachEventOnce) {
   EXPECT_EQ(worked.events[0].name, "cycles");
 }
 
+TEST(Formula, AHyphenatedEventKeepsItsWholeName) {
+  Worked worked;
+  worked.evaluate({{"a=L1-dcache-load-misses / L1-dcache-loads"}});
+  ASSERT_EQ(worked.events.size(), 2U);
+  EXPECT_EQ(worked.events[1].label, "L1-dcache-loads");
+}
+
 TEST(Formula, KnowsWhenItHoldsOnlyForTheWholeMachine) {
   Worked worked;
   worked.evaluate({{"a=cycles / (2 * #num_packages),b=a + 1,ipc"}});
