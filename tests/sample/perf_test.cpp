@@ -36,7 +36,7 @@ class BesidePerf : public Sampling {
       return counts;
     };
     const Counts ours = report("--no-demangle");
-    EXPECT_FALSE(ours.empty());
+    EXPECT_GT(ours.size(), geteuid() == 0 ? 5U : 0U);  // Most of the names are the kernel's.
     EXPECT_EQ(comparable(ours), comparable(perf_report("sym")));
   }
 };

@@ -214,7 +214,9 @@ TEST_F(Stat, RefusesFlagsThatMakeNoSense) {
 TEST_F(Stat, HasATableAndCsv) {
   const auto table = run_stat("$PMUKIT stat $CHORES faults 2000");
   EXPECT_THAT(table.err, ContainsRegex("msec +task-clock +# +[0-9.]+ CPUs utilized"));
-  EXPECT_THAT(table.err, ContainsRegex(" [2-9],[0-9]{3} +page-faults"));
+  // A sanitizer's start-up has thousands of faults of its own.
+  EXPECT_THAT(table.err,
+              ContainsRegex(PMUKIT_SANITIZED ? " [2-9],[0-9]{3} +page-faults" : " 2,[0-9]{3} +page-faults"));
   EXPECT_THAT(table.err, ContainsRegex("[0-9] seconds elapsed"));
   const auto csv = run_stat("$PMUKIT stat --format csv --log-fd 1 -e software/config=2,period=9/ true");
   EXPECT_THAT(csv.out, ContainsRegex("^time,.*,event,metric,pmu,value,unit,status,coverage,reason,"));

@@ -11,8 +11,6 @@ namespace pmukit::test {
 namespace {
 
 const std::string kGuestStat = "pmukit stat --format json ";
-/// QEMU counts an instruction again after it faults, and the faults of start-up vary with the address layout.
-constexpr double kBetweenRuns = 50;
 
 std::string copies(const std::string& spec, std::size_t count) {
   return join(std::vector<std::string>(count, spec), ",");
@@ -32,6 +30,8 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
   const std::string beside_two_pinned = "pmukit stat -o /dev/null -a -e r08:D,r08:D " + kGuestStat;
   const auto run = PMUKIT_BOOT({
       .programs = {"pmukit", "loop", "chores"},
+      // The instructions of a program's start-up vary with its address layout.
+      .sysctls = {{"kernel.randomize_va_space", "0"}},
       .commands =
           {
               kGuestStat + "-e instructions:u,INST_RETIRED:u,cycles:u loop 1000000",
@@ -63,16 +63,16 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
   EXPECT_THAT(start_up, testing::AllOf(testing::Gt(0), testing::Lt(50'000)));
   EXPECT_EQ(out[0].value("INST_RETIRED:u"), 2'000'000 + start_up);
   EXPECT_EQ(out[0].value("cycles:u"), 2'000'000 + start_up);
-  EXPECT_NEAR(out[1].value("instructions:u"), 18'000'000 + start_up, kBetweenRuns);
+  EXPECT_EQ(out[1].value("instructions:u"), 18'000'000 + start_up);
 
   expect_all_near(out[2], "instructions:u", 10, "estimated", 300e6, 3e6);
-  expect_all_near(out[3], "instructions:u", 10, "exact", 18'000'000 + start_up, kBetweenRuns);
+  expect_all_near(out[3], "instructions:u", 10, "exact", 18'000'000 + start_up, 0);
   EXPECT_EQ(out[3].records.at(0)["runs"], 2);
   EXPECT_LT(out[3].records.at(0)["run_difference"], 0.01);
 
   EXPECT_THAT(out[4].err, testing::HasSubstr("never got enough counters"));
   expect_all_near(out[4], "instructions:u", 6, "estimated", 100e6, 5e6);
-  expect_all_near(out[5], "instructions:u", 6, "exact", 18'000'000 + start_up, kBetweenRuns);
+  expect_all_near(out[5], "instructions:u", 6, "exact", 18'000'000 + start_up, 0);
 
   EXPECT_EQ(out[6].status, 125);
   EXPECT_EQ(out[6].out, "");
