@@ -22,10 +22,6 @@ bool is_mistake(const Error& error) {
          error.kind == ErrorKind::ambiguous;
 }
 
-std::string name_key(std::string_view name, const Definition& owner) {
-  return format("{} {} {}", static_cast<int>(owner.author), owner.pmu, name);
-}
-
 std::string place_of(const Definition& definition) {
   return format("{}{}metric '{}'", definition.place, definition.place.empty() ? "" : ": ", definition.name);
 }
@@ -106,10 +102,7 @@ Result<NodeId> Binder::formula(std::string_view text, const Definition& owner) {
   NameTest is_name;
   if (owner.author != Author::vendor) {
     is_name = [&](std::string_view candidate) {
-      // Not `source`: a prefix such as L1-dcache would give its label to the whole name's event.
-      auto [probe, is_new] = probes_.try_emplace(name_key(candidate, owner));
-      if (is_new) probe->second = encode_name(candidate, owner);
-      const Result<Events>& found = probe->second;
+      const Result<Events>& found = named(candidate, owner).events;
       // Any text before a '@' could name a PMU that is absent.
       const bool is_elsewhere =
           !found && !is_mistake(found.error()) && candidate.find('@') == std::string_view::npos;
@@ -179,7 +172,7 @@ Result<const Definition*> Binder::metric_named(std::string_view text, const Defi
 }
 
 NodeId Binder::event(Op op, const std::string& text, const Definition& owner) {
-  const Result<std::uint32_t>& found = source(text, owner);
+  const Result<std::uint32_t> found = source(text, owner);
   if (!found) {
     const Error& error = found.error();
     const std::string spec = spec_of(text);
@@ -197,19 +190,25 @@ NodeId Binder::event(Op op, const std::string& text, const Definition& owner) {
   return add({.kind = Node::Kind::count, .index = *found, .number = factor});
 }
 
-const Result<std::uint32_t>& Binder::source(std::string_view text, const Definition& owner) {
-  std::string name = name_key(text, owner);
-  if (const auto known = source_by_name_.find(name); known != source_by_name_.end()) return known->second;
-  const auto find_or_add = [&]() -> Result<std::uint32_t> {
-    Events events = PMUKIT_TRY(encode_name(text, owner));
-    // Names with different scales stay apart here, and still share an item in the end.
-    const auto [entry, is_new] =
-        source_by_key_.try_emplace(format("{}{}", sharing_key(platform_, events), events[0].scale),
-                                   static_cast<std::uint32_t>(graph_.sources.size()));
-    if (is_new) graph_.sources.push_back({.events = std::move(events)});
-    return entry->second;
-  };
-  return source_by_name_.emplace(std::move(name), find_or_add()).first->second;
+Binder::Named& Binder::named(std::string_view text, const Definition& owner) {
+  const auto [entry, is_new] =
+      names_.try_emplace(format("{} {} {}", static_cast<int>(owner.author), owner.pmu, text));
+  if (is_new) entry->second.events = encode_name(text, owner);
+  return entry->second;
+}
+
+Result<std::uint32_t> Binder::source(std::string_view text, const Definition& owner) {
+  Named& known = named(text, owner);
+  if (!known.events) return fail(known.events.error());
+  if (known.source) return *known.source;
+  const Events& events = *known.events;
+  // Names with different scales stay apart here, and still share an item in the end.
+  const auto [entry, is_new] =
+      source_by_key_.try_emplace(format("{}{}", sharing_key(platform_, events), events[0].scale),
+                                 static_cast<std::uint32_t>(graph_.sources.size()));
+  if (is_new) graph_.sources.push_back({.events = events});
+  known.source = entry->second;
+  return entry->second;
 }
 
 Result<Events> Binder::encode_name(std::string_view text, const Definition& owner) const {

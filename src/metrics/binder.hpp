@@ -38,7 +38,14 @@ class Binder {
   Result<NodeId> name(const std::string& text, const Definition& owner);
   Result<const Definition*> metric_named(std::string_view text, const Definition& owner) const;
   NodeId event(Op op, const std::string& text, const Definition& owner);
-  const Result<std::uint32_t>& source(std::string_view text, const Definition& owner);
+  /// What a name encodes to. It has a source only once a formula uses it: a prefix that was merely tried,
+  /// such as L1-dcache, must not give its label to the whole name's event.
+  struct Named {
+    Result<Events> events;
+    std::optional<std::uint32_t> source;
+  };
+  Named& named(std::string_view text, const Definition& owner);
+  Result<std::uint32_t> source(std::string_view text, const Definition& owner);
   Result<Events> encode_name(std::string_view text, const Definition& owner) const;
   Result<NodeId> literal(const std::string& text);
   NodeId cpu_is(const std::string& pattern);
@@ -53,8 +60,7 @@ class Binder {
   Graph& graph_;
   std::unordered_map<const Definition*, Bound> bound_;
   Definitions underway_;  // The chain of references being followed.
-  std::unordered_map<std::string, Result<std::uint32_t>> source_by_name_;
-  std::unordered_map<std::string, Result<Events>> probes_;
+  std::unordered_map<std::string, Named> names_;
   std::unordered_map<std::string, std::uint32_t> source_by_key_;
   std::vector<std::uint32_t> visited_;  // For each node, the last `walk_` that reached it.
   std::uint32_t walk_ = 0;
