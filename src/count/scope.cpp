@@ -151,4 +151,14 @@ kernel::Target Sites::target(const Site& site) const {
   return {.thread = site.thread, .cpu = site.cpu, .cgroup = folder};
 }
 
+Result<Scope> scope_of_tasks(const std::vector<std::string>& threads,
+                             const std::vector<std::string>& processes) {
+  Scope scope;
+  scope.threads = PMUKIT_TRY(tasks::parse_ids(threads, "-t"));
+  scope.processes = PMUKIT_TRY(tasks::parse_ids(processes, "-p"));
+  for (const int thread : scope.threads) PMUKIT_TRY(threads_in({.threads = {thread}}));
+  for (const int process : scope.processes) PMUKIT_TRY(threads_in({.processes = {process}}));
+  return scope;
+}
+
 }  // namespace pmukit::count

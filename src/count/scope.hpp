@@ -48,6 +48,10 @@ struct Sites {
 /// an error if none is left.
 Result<std::vector<int>> threads_in(const Scope& scope);
 
+/// The tasks that the lists of -t and -p name. Each must exist.
+Result<Scope> scope_of_tasks(const std::vector<std::string>& threads,
+                             const std::vector<std::string>& processes);
+
 /// Sees that `counters` more descriptors can be opened, raising the soft limit if it may. The error says how
 /// many are needed.
 Result<void> reserve_descriptors(std::uint64_t counters, bool may_raise);

@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "machine/images.hpp"
-#include "machine/tasks.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -78,10 +77,7 @@ Result<sample::Settings> record_settings(const RecordFlags& flags) {
 }
 
 Result<std::optional<count::Scope>> record_scope(const RecordFlags& flags) {
-  count::Scope scope{.threads = PMUKIT_TRY(tasks::parse_ids(flags.threads, "-t"))};
-  scope.processes = PMUKIT_TRY(tasks::parse_ids(flags.processes, "-p"));
-  for (const int thread : scope.threads) PMUKIT_TRY(count::threads_in({.threads = {thread}}));
-  for (const int process : scope.processes) PMUKIT_TRY(count::threads_in({.processes = {process}}));
+  count::Scope scope = PMUKIT_TRY(count::scope_of_tasks(flags.threads, flags.processes));
   if (flags.cpus) scope.cpus = PMUKIT_TRY(parse_cpu_list(*flags.cpus));
   if (flags.cpus && scope.cpus.empty())
     return fail(ErrorKind::usage, "-C has no CPU", "give a list such as 0-3,8");

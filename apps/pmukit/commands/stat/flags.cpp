@@ -173,10 +173,7 @@ class FlagReader {
   }
 
   Result<void> take_scope() {
-    count::Scope scope{.threads = PMUKIT_TRY(tasks::parse_ids(threads_, "-t"))};
-    scope.processes = PMUKIT_TRY(tasks::parse_ids(processes_, "-p"));
-    for (const int thread : scope.threads) PMUKIT_TRY(count::threads_in({.threads = {thread}}));
-    for (const int process : scope.processes) PMUKIT_TRY(count::threads_in({.processes = {process}}));
+    count::Scope scope = PMUKIT_TRY(count::scope_of_tasks(threads_, processes_));
     if (const std::string& model = out_.common.platform_options().cpu;
         !model.empty() && parse_cpu_list(model))
       return misuse("--cpu names a CPU model", format("to count on CPU {0}, give -C {0}", model));
