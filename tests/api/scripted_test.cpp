@@ -17,13 +17,13 @@ thread_local long allocations = 0;
 thread_local long failing_allocation = -1;
 }  // namespace
 
-void* operator new(std::size_t size) {
-  void* memory = allocations++ == failing_allocation ? nullptr : std::malloc(size);
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   return allocations++ == failing_allocation ? nullptr : std::malloc(size);
+}
+void* operator new(std::size_t size) {
+  void* memory = operator new(size, std::nothrow);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
