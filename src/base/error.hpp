@@ -30,7 +30,7 @@ T unwrap(Result<T>&& result) {
 
 }  // namespace pmukit
 
-/// The value of a Result, or a return of its error from the enclosing function. Under clang before 19, that
+/// The value of a Result, or a return of its error from the enclosing function. Under clang 14, that
 /// return leaks the earlier members of a braced list that it stands in.
 #define PMUKIT_TRY(...) PMUKIT_TRY_NUMBERED(__COUNTER__, __VA_ARGS__)
 #define PMUKIT_TRY_NUMBERED(n, ...) PMUKIT_TRY_NAMED(n, __VA_ARGS__)
