@@ -16,7 +16,7 @@ endif()
 include(cmake/Targets.cmake)
 
 if(PMUKIT_PROGRAMS)
-  pmukit_add_folders(src)
+  pmukit_add_modules()
   pmukit_add_folders(apps)
 else()
   add_subdirectory(apps/catalog-build)

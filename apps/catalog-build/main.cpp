@@ -6,13 +6,13 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "catalog/writer.hpp"
-#include "import/corrections.hpp"
-#include "import/known.hpp"
-#include "import/linux.hpp"
-#include "import/sources.hpp"
-#include "import/toml.hpp"
-#include "import_libpfm/libpfm.hpp"
+#include "compat/libpfm/import/libpfm.hpp"
+#include "events/catalog/writer.hpp"
+#include "tools/import/corrections.hpp"
+#include "tools/import/known.hpp"
+#include "tools/import/linux.hpp"
+#include "tools/import/sources.hpp"
+#include "tools/import/toml.hpp"
 
 namespace pmukit {
 namespace {

@@ -5,13 +5,13 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "catalog/writer.hpp"
-#include "cli/command.hpp"
-#include "import/import.hpp"
-#include "import/paths.hpp"
-#include "import/toml_node.hpp"
-#include "lint/lint.hpp"
-#include "metrics/shelf.hpp"
+#include "cli/shared/command.hpp"
+#include "events/catalog/writer.hpp"
+#include "events/metrics/shelf.hpp"
+#include "tools/import/import.hpp"
+#include "tools/import/paths.hpp"
+#include "tools/import/toml_node.hpp"
+#include "tools/lint/lint.hpp"
 
 namespace pmukit::commands {
 namespace {

@@ -6,10 +6,10 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "catalog/writer.hpp"
-#include "cli/command.hpp"
-#include "import/import.hpp"
-#include "lint/lint.hpp"
+#include "cli/shared/command.hpp"
+#include "events/catalog/writer.hpp"
+#include "tools/import/import.hpp"
+#include "tools/lint/lint.hpp"
 
 namespace pmukit::commands {
 namespace {

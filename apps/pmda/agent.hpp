@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "perfevent/table.hpp"
+#include "compat/pcp/perfevent/table.hpp"
 
 namespace pmukit::pmda {
 

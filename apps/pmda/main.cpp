@@ -10,9 +10,9 @@
 
 #include "agent.hpp"
 #include "base/format.hpp"
-#include "cli/command.hpp"
-#include "collect/release.hpp"
-#include "collect/service.hpp"
+#include "cli/shared/command.hpp"
+#include "tools/monitor/release.hpp"
+#include "tools/monitor/service.hpp"
 
 namespace pmukit::pmda {
 namespace {

@@ -1,8 +1,8 @@
-# Each folder under commands/ is one command. It defines `const cli::Command NAME_command` in the namespace
+# Each folder under src/cli, apart from shared/, is one command. It defines `const cli::Command NAME_command` in the namespace
 # pmukit::commands, and builds it with pmukit_module(command_NAME ...).
-pmukit_add_folders(apps/pmukit/commands)
-file(GLOB lists CONFIGURE_DEPENDS commands/*/CMakeLists.txt)
+file(GLOB lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*/CMakeLists.txt)
 list(TRANSFORM lists REPLACE ".*/([^/]+)/CMakeLists.txt" "\\1" OUTPUT_VARIABLE commands)
+list(REMOVE_ITEM commands shared)
 list(TRANSFORM commands REPLACE ".+" "PMUKIT_COMMAND(\\0)\n" OUTPUT_VARIABLE rows)
 string(JOIN "" rows ${rows})
 file(CONFIGURE OUTPUT commands.inc CONTENT "${rows}")

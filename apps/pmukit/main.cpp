@@ -4,8 +4,8 @@
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "cli/command.hpp"
-#include "cli/manual.hpp"
+#include "cli/shared/command.hpp"
+#include "cli/shared/manual.hpp"
 
 namespace pmukit::commands {
 

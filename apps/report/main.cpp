@@ -8,7 +8,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "report/export.hpp"
+#include "profile/report/export.hpp"
 #include "request.hpp"
 #include "tables.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "machine/tasks.hpp"
+#include "events/machine/tasks.hpp"
 
 namespace pmukit::commands {
 namespace {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "cli/command.hpp"
-#include "report/load.hpp"
-#include "report/rows.hpp"
+#include "cli/shared/command.hpp"
+#include "profile/report/load.hpp"
+#include "profile/report/rows.hpp"
 
 namespace pmukit::commands {
 

@@ -5,8 +5,8 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "report/export.hpp"
-#include "report/tree.hpp"
+#include "profile/report/export.hpp"
+#include "profile/report/tree.hpp"
 
 namespace pmukit::commands {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.hpp"
-#include "collect/config.hpp"
+#include "cli/shared/command.hpp"
+#include "tools/monitor/config.hpp"
 
 namespace pmukit::serve {
 

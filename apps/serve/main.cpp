@@ -4,12 +4,12 @@
 #include <csignal>
 
 #include "base/format.hpp"
-#include "collect/prometheus.hpp"
-#include "collect/release.hpp"
-#include "collect/service.hpp"
-#include "count/launcher.hpp"
 #include "flags.hpp"
 #include "http.hpp"
+#include "os/launch/launcher.hpp"
+#include "tools/monitor/prometheus.hpp"
+#include "tools/monitor/release.hpp"
+#include "tools/monitor/service.hpp"
 
 namespace pmukit::serve {
 namespace {

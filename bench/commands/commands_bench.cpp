@@ -3,7 +3,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
 #include "harness/bench.hpp"
 
 namespace pmukit::bench {

@@ -1,5 +1,5 @@
 // Encoding in process beside libpfm4, and `list` beside perf.
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
 
 #include <perfmon/pfmlib_perf_event.h>
 

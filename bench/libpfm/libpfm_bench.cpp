@@ -1,6 +1,6 @@
 // libpfm4's own names, in pmukit's dialect and through the drop-in library, beside libpfm4.
 #include "base/format.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
 #include "harness/bench.hpp"
 #include "libpfm/dropin.hpp"
 

@@ -6,10 +6,10 @@
 #include <filesystem>
 
 #include "collect/pcp.hpp"
-#include "count/affinity.hpp"
+#include "events/machine/machine.hpp"
 #include "harness/bench.hpp"
-#include "kernel/kernel.hpp"
-#include "machine/machine.hpp"
+#include "os/kernel/affinity.hpp"
+#include "os/kernel/kernel.hpp"
 
 namespace pmukit::bench {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
+#include "events/metrics/metrics.hpp"
 #include "harness/bench.hpp"
-#include "metrics/metrics.hpp"
 
 namespace pmukit::bench {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "base/format.hpp"
 #include "harness/bench.hpp"
-#include "perfdata/encoder.hpp"
-#include "perfdata/reader.hpp"
-#include "perfdata/writer.hpp"
+#include "profile/perfdata/encoder.hpp"
+#include "profile/perfdata/reader.hpp"
+#include "profile/perfdata/writer.hpp"
 
 namespace pmukit::bench {
 namespace {

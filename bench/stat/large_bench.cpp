@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "count/scope.hpp"
 #include "harness/bench.hpp"
-#include "kernel/kernel.hpp"
+#include "os/kernel/kernel.hpp"
 #include "stat/stat.hpp"
 
 namespace pmukit::bench {

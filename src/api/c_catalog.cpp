@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "api/c_support.hpp"
-#include "kernel/kernel.hpp"
+#include "os/kernel/kernel.hpp"
 #include "pmukit/cpu.hpp"
 
 struct pmukit_cpu {

@@ -2,8 +2,8 @@
 
 #include "api/request.hpp"
 #include "base/text.hpp"
-#include "browse/listing.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
+#include "tools/browse/listing.hpp"
 
 namespace pmukit {
 namespace {

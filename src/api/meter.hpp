@@ -7,7 +7,7 @@
 
 #include "api/request.hpp"
 #include "count/tally.hpp"
-#include "kernel/user_read.hpp"
+#include "os/kernel/user_read.hpp"
 
 namespace pmukit::api {
 

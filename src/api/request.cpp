@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
 
 namespace pmukit::api {
 namespace {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "count/reading.hpp"
-#include "kernel/kernel.hpp"
-#include "metrics/metrics.hpp"
-#include "plan/plan.hpp"
+#include "events/metrics/metrics.hpp"
+#include "events/plan/plan.hpp"
+#include "os/kernel/kernel.hpp"
 #include "pmukit/counters.hpp"
 #include "pmukit/regions.hpp"
 

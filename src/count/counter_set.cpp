@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "count/affinity.hpp"
+#include "os/kernel/affinity.hpp"
 
 namespace pmukit::count {
 namespace {

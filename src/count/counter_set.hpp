@@ -13,8 +13,8 @@
 #include "base/error.hpp"
 #include "count/reading.hpp"
 #include "count/scope.hpp"
-#include "kernel/kernel.hpp"
-#include "plan/plan.hpp"
+#include "events/plan/plan.hpp"
+#include "os/kernel/kernel.hpp"
 
 namespace pmukit::count {
 

@@ -9,9 +9,9 @@
 #include "count/counter_set.hpp"
 #include "count/terms.hpp"
 #include "count/trial.hpp"
-#include "diagnose/diagnose.hpp"
-#include "kernel/attr.hpp"
-#include "machine/tasks.hpp"
+#include "events/machine/tasks.hpp"
+#include "os/diagnose/diagnose.hpp"
+#include "os/kernel/attr.hpp"
 
 namespace pmukit::count {
 namespace {

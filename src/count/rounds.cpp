@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "base/format.hpp"
-#include "diagnose/diagnose.hpp"
+#include "os/diagnose/diagnose.hpp"
 
 namespace pmukit::count {
 namespace {

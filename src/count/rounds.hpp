@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "count/affinity.hpp"
 #include "count/counter_set.hpp"
+#include "os/kernel/affinity.hpp"
 
 namespace pmukit::count {
 

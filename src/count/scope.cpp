@@ -9,7 +9,7 @@
 
 #include "base/format.hpp"
 #include "count/terms.hpp"
-#include "machine/tasks.hpp"
+#include "events/machine/tasks.hpp"
 
 namespace pmukit::count {
 namespace {

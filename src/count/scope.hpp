@@ -8,8 +8,8 @@
 #include "base/cpu_list.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "kernel/kernel.hpp"
-#include "plan/plan.hpp"
+#include "events/plan/plan.hpp"
+#include "os/kernel/kernel.hpp"
 
 namespace pmukit::count {
 

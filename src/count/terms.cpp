@@ -1,6 +1,6 @@
 #include "count/terms.hpp"
 
-#include "kernel/attr.hpp"
+#include "os/kernel/attr.hpp"
 
 namespace pmukit::count {
 namespace {

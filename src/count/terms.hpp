@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
-#include "encode/event.hpp"
+#include "events/encode/event.hpp"
 
 namespace pmukit::count {
 

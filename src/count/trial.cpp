@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "count/affinity.hpp"
-#include "kernel/attr.hpp"
+#include "os/kernel/affinity.hpp"
+#include "os/kernel/attr.hpp"
 
 namespace pmukit::count {
 namespace {

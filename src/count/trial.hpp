@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <span>
 
-#include "encode/event.hpp"
-#include "kernel/kernel.hpp"
+#include "events/encode/event.hpp"
+#include "os/kernel/kernel.hpp"
 
 namespace pmukit::count {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "machine/tasks.hpp"
+#include "events/machine/tasks.hpp"
 
 namespace pmukit::stat {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "diagnose/diagnose.hpp"
-#include "encode/encode.hpp"
-#include "metrics/metrics.hpp"
+#include "events/encode/encode.hpp"
+#include "events/metrics/metrics.hpp"
+#include "os/diagnose/diagnose.hpp"
 
 namespace pmukit::stat {
 namespace {

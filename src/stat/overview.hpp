@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "kernel/kernel.hpp"
-#include "platform/platform.hpp"
+#include "events/platform/platform.hpp"
+#include "os/kernel/kernel.hpp"
 #include "stat/request.hpp"
 
 namespace pmukit::stat {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernel/attr.hpp"
+#include "os/kernel/attr.hpp"
 
 namespace pmukit::stat {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "count/scope.hpp"
 #include "count/tally.hpp"
-#include "spec/dialect.hpp"
+#include "events/spec/dialect.hpp"
 
 namespace pmukit::stat {
 

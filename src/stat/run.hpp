@@ -6,9 +6,9 @@
 #include <span>
 #include <string_view>
 
-#include "count/launcher.hpp"
 #include "count/noise.hpp"
 #include "count/tally.hpp"
+#include "os/launch/launcher.hpp"
 #include "stat/attached.hpp"
 #include "stat/report.hpp"
 #include "stat/request.hpp"

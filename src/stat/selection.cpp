@@ -5,8 +5,8 @@
 
 #include "base/format.hpp"
 #include "count/terms.hpp"
-#include "encode/encode.hpp"
-#include "kernel/attr.hpp"
+#include "events/encode/encode.hpp"
+#include "os/kernel/attr.hpp"
 
 namespace pmukit::stat {
 namespace {

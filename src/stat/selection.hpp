@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "metrics/metrics.hpp"
-#include "plan/plan.hpp"
+#include "events/metrics/metrics.hpp"
+#include "events/plan/plan.hpp"
 #include "stat/report.hpp"
 #include "stat/request.hpp"
 

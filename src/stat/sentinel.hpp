@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "count/reading.hpp"
-#include "kernel/kernel.hpp"
+#include "os/kernel/kernel.hpp"
 #include "stat/report.hpp"
 
 namespace pmukit::stat {

@@ -1,8 +1,8 @@
 // Counts events over a command, some tasks or the system, and reports them.
 #pragma once
 
-#include "kernel/kernel.hpp"
-#include "platform/platform.hpp"
+#include "events/platform/platform.hpp"
+#include "os/kernel/kernel.hpp"
 #include "stat/report.hpp"
 #include "stat/request.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "api/request.hpp"
 #include "api/work.hpp"
-#include "kernel/user_read.hpp"
+#include "os/kernel/user_read.hpp"
 #include "pmukit/pmukit.h"
 #include "scripted/kernel.hpp"
 #include "scripted/sysroot.hpp"

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "catalog/writer.hpp"
+#include "events/catalog/writer.hpp"
 #include "support/paths.hpp"
 #include "support/result.hpp"
 #include "support/scratch.hpp"

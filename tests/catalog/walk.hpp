@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "catalog/order.hpp"
+#include "events/catalog/order.hpp"
 
 namespace pmukit::test {
 

@@ -1,9 +1,9 @@
 #include <set>
 
-#include "collect/prometheus.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
 #include "scrape.hpp"
 #include "scripted/kernel.hpp"
+#include "tools/monitor/prometheus.hpp"
 
 namespace pmukit::collect {
 namespace {

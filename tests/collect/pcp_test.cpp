@@ -4,7 +4,7 @@
 #include <cstring>
 #include <set>
 
-#include "perfevent/conf.hpp"
+#include "compat/pcp/perfevent/conf.hpp"
 #include "scrape.hpp"
 #include "scripted/sysroot.hpp"
 #include "tools.hpp"

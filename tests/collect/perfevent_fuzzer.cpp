@@ -1,4 +1,4 @@
-#include "perfevent/table.hpp"
+#include "compat/pcp/perfevent/table.hpp"
 #include "scripted/kernel.hpp"
 #include "scripted/sysroot.hpp"
 

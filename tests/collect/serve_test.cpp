@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "background.hpp"
-#include "machine/tasks.hpp"
+#include "events/machine/tasks.hpp"
 #include "scrape.hpp"
 #include "scripted/sysroot.hpp"
 #include "tools.hpp"

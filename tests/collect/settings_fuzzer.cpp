@@ -1,4 +1,4 @@
-#include "collect/prometheus.hpp"
+#include "tools/monitor/prometheus.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;

@@ -5,7 +5,7 @@
 #include <cerrno>
 
 #include "count/tally.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
 #include "scripted/kernel.hpp"
 #include "scripted/sysroot.hpp"
 #include "support/result.hpp"

@@ -3,8 +3,8 @@
 
 #include <cerrno>
 
-#include "diagnose/diagnose.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
+#include "os/diagnose/diagnose.hpp"
 #include "scripted/kernel.hpp"
 #include "scripted/sysroot.hpp"
 #include "support/result.hpp"

@@ -1,4 +1,4 @@
-#include "doctor/doctor.hpp"
+#include "tools/doctor/doctor.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

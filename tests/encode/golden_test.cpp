@@ -4,9 +4,9 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "encode/encode.hpp"
-#include "encode/naming.hpp"
-#include "encode/respell.hpp"
+#include "events/encode/encode.hpp"
+#include "events/encode/naming.hpp"
+#include "events/encode/respell.hpp"
 #include "models.hpp"
 #include "support/rows.hpp"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "platform/platform.hpp"
+#include "events/platform/platform.hpp"
 #include "support/result.hpp"
 
 namespace pmukit::test {

@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
 #include "models.hpp"
 #include "support/process.hpp"
 #include "support/rows.hpp"

@@ -1,9 +1,9 @@
 // Reads the input as a list of events in every dialect. What encodes must respell to the same bits.
 #include <cstdlib>
 
-#include "encode/dialects.hpp"
-#include "encode/encode.hpp"
-#include "encode/respell.hpp"
+#include "events/encode/dialects.hpp"
+#include "events/encode/encode.hpp"
+#include "events/encode/respell.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;

@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
-#include "encode/encode.hpp"
-#include "encode/generic.hpp"
-#include "plan/plan.hpp"
+#include "events/encode/encode.hpp"
+#include "events/encode/generic.hpp"
+#include "events/plan/plan.hpp"
 #include "support/result.hpp"
 #include "support/rows.hpp"
 

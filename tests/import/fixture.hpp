@@ -4,10 +4,10 @@
 #include <gmock/gmock.h>
 
 #include "base/format.hpp"
-#include "import/import.hpp"
-#include "import/terms.hpp"
 #include "support/result.hpp"
 #include "support/scratch.hpp"
+#include "tools/import/import.hpp"
+#include "tools/import/terms.hpp"
 
 namespace pmukit::import {
 

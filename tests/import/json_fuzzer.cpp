@@ -1,6 +1,6 @@
 // Reads the input as a table of Linux's, of Intel's, and as an offcore matrix.
-#include "catalog/writer.hpp"
-#include "import/perfmon_rows.hpp"
+#include "events/catalog/writer.hpp"
+#include "tools/import/perfmon_rows.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;

@@ -1,6 +1,6 @@
 // Reads the input as OProfile's `events`, and what follows a form feed as its `unit_masks`.
 #include "base/text.hpp"
-#include "import/oprofile.hpp"
+#include "tools/import/oprofile.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;

@@ -1,8 +1,8 @@
 // The dialect against libpfm4 itself, over all its names.
 #include <gtest/gtest.h>
 
-#include "encode/encode.hpp"
-#include "encode/libpfm.hpp"
+#include "events/encode/encode.hpp"
+#include "events/encode/libpfm.hpp"
 #include "libpfm/disputes.hpp"
 
 namespace pmukit::test {

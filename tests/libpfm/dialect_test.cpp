@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "encode/encode.hpp"
-#include "encode/libpfm.hpp"
+#include "events/encode/encode.hpp"
+#include "events/encode/libpfm.hpp"
 #include "scripted/sysroot.hpp"
 #include "support/result.hpp"
 

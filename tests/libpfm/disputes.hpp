@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "encode/libpfm_request.hpp"
-#include "encode/resolve.hpp"
+#include "events/encode/libpfm_request.hpp"
+#include "events/encode/resolve.hpp"
 #include "libpfm/oracle.hpp"
 
 namespace pmukit::test {

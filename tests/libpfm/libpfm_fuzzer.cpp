@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "encode/libpfm.hpp"
+#include "events/encode/libpfm.hpp"
 #include "support/result.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -10,7 +10,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "import_libpfm/library.hpp"
+#include "compat/libpfm/import/library.hpp"
 #include "support/result.hpp"
 
 namespace pmukit::test {

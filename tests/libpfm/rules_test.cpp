@@ -1,9 +1,9 @@
 // The rules that were learned at build time, against libpfm4 itself. No other table has a say here.
 #include <gtest/gtest.h>
 
-#include "encode/libpfm_compose.hpp"
+#include "events/encode/libpfm_compose.hpp"
+#include "events/platform/platform.hpp"
 #include "libpfm/oracle.hpp"
-#include "platform/platform.hpp"
 
 namespace pmukit::test {
 namespace {

@@ -1,8 +1,8 @@
 // Reads the input as a user's TOML, compiles it, and checks the result.
-#include "catalog/writer.hpp"
-#include "import/corrections.hpp"
-#include "import/toml.hpp"
-#include "lint/lint.hpp"
+#include "events/catalog/writer.hpp"
+#include "tools/import/corrections.hpp"
+#include "tools/import/toml.hpp"
+#include "tools/lint/lint.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;

@@ -4,9 +4,9 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "machine/snapshot.hpp"
-#include "machine/sysfs.hpp"
-#include "platform/platform.hpp"
+#include "events/machine/snapshot.hpp"
+#include "events/machine/sysfs.hpp"
+#include "events/platform/platform.hpp"
 #include "support/process.hpp"
 #include "support/result.hpp"
 #include "support/scratch.hpp"

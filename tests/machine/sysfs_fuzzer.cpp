@@ -1,7 +1,7 @@
 // Reads the input as each kind of file that a sysroot holds.
 #include <cstdlib>
 
-#include "machine/sysfs.hpp"
+#include "events/machine/sysfs.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;

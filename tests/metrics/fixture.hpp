@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "encode/encode.hpp"
-#include "metrics/metrics.hpp"
+#include "events/encode/encode.hpp"
+#include "events/metrics/metrics.hpp"
 #include "support/result.hpp"
 
 namespace pmukit::metrics {

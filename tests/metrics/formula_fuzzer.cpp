@@ -1,5 +1,5 @@
 // Reads the input as a formula, and as a file of metrics.
-#include "metrics/metrics.hpp"
+#include "events/metrics/metrics.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;

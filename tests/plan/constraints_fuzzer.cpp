@@ -1,6 +1,6 @@
-#include "encode/encode.hpp"
+#include "events/encode/encode.hpp"
+#include "events/plan/registers.hpp"
 #include "own_rules.hpp"
-#include "plan/registers.hpp"
 
 // The input is the body of a [constraints.NAME] document.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

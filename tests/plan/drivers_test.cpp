@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "base/format.hpp"
-#include "encode/generic.hpp"
+#include "events/encode/generic.hpp"
 #include "guest/harness/guest.hpp"
 #include "requests.hpp"
 #include "support/paths.hpp"

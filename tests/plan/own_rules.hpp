@@ -1,8 +1,8 @@
 #pragma once
 
-#include "catalog/writer.hpp"
-#include "import/toml.hpp"
-#include "platform/platform.hpp"
+#include "events/catalog/writer.hpp"
+#include "events/platform/platform.hpp"
+#include "tools/import/toml.hpp"
 
 namespace pmukit::plan {
 

@@ -1,5 +1,5 @@
 // Expected values are worked out from the vendors' register layouts, as Linux's drivers program them.
-#include "plan/registers.hpp"
+#include "events/plan/registers.hpp"
 
 #include <gmock/gmock.h>
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "encode/encode.hpp"
-#include "plan/plan.hpp"
+#include "events/encode/encode.hpp"
+#include "events/plan/plan.hpp"
 #include "support/result.hpp"
 
 namespace pmukit::plan {

@@ -5,8 +5,8 @@
 #include <bit>
 #include <numeric>
 
-#include "metrics/metrics.hpp"
-#include "plan/scheduler.hpp"
+#include "events/metrics/metrics.hpp"
+#include "events/plan/scheduler.hpp"
 #include "requests.hpp"
 
 namespace pmukit::plan {

@@ -1,4 +1,4 @@
-#include "report/load.hpp"
+#include "profile/report/load.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/file.hpp"
 #include "made_up.hpp"
-#include "report/rows.hpp"
+#include "profile/report/rows.hpp"
 
 namespace pmukit::report {
 namespace {

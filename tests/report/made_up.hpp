@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/format.hpp"
-#include "perfdata/encoder.hpp"
-#include "perfdata/writer.hpp"
+#include "profile/perfdata/encoder.hpp"
+#include "profile/perfdata/writer.hpp"
 #include "support/result.hpp"
 #include "support/scratch.hpp"
 

@@ -3,12 +3,12 @@
 #include <cstdlib>
 
 #include "base/file.hpp"
-#include "perfdata/build_id.hpp"
-#include "perfdata/cursor.hpp"
-#include "perfdata/encoder.hpp"
-#include "report/export.hpp"
-#include "report/load.hpp"
-#include "report/rows.hpp"
+#include "profile/perfdata/build_id.hpp"
+#include "profile/perfdata/cursor.hpp"
+#include "profile/perfdata/encoder.hpp"
+#include "profile/report/export.hpp"
+#include "profile/report/load.hpp"
+#include "profile/report/rows.hpp"
 #include "support/scratch.hpp"
 
 namespace {

@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <random>
 
-#include "encode/encode.hpp"
-#include "perfdata/reader.hpp"
-#include "sample/record.hpp"
+#include "events/encode/encode.hpp"
+#include "profile/perfdata/reader.hpp"
+#include "profile/record/record.hpp"
 #include "scripted/kernel.hpp"
 #include "support/result.hpp"
 #include "support/scratch.hpp"

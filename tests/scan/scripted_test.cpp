@@ -4,10 +4,10 @@
 
 #include <csignal>
 
-#include "scan/render.hpp"
-#include "scan/scan.hpp"
 #include "scripted/kernel.hpp"
 #include "support/result.hpp"
+#include "tools/scan/render.hpp"
+#include "tools/scan/scan.hpp"
 
 namespace pmukit::scan {
 namespace {

@@ -1,4 +1,4 @@
-#include "scan/sweep.hpp"
+#include "tools/scan/sweep.hpp"
 
 #include <cstdlib>
 

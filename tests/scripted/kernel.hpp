@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "kernel/kernel.hpp"
+#include "os/kernel/kernel.hpp"
 
 namespace pmukit::test {
 

@@ -1,7 +1,7 @@
 #include "scripted/sysroot.hpp"
 
 #include "base/format.hpp"
-#include "kernel/kernel.hpp"
+#include "os/kernel/kernel.hpp"
 
 namespace pmukit::test {
 

@@ -2,11 +2,11 @@
 #include <gmock/gmock.h>
 
 #include "base/format.hpp"
-#include "catalog/writer.hpp"
-#include "import/toml.hpp"
+#include "events/catalog/writer.hpp"
 #include "scripted/kernel.hpp"
 #include "support/result.hpp"
-#include "verify/verify.hpp"
+#include "tools/import/toml.hpp"
+#include "tools/verify/verify.hpp"
 
 namespace pmukit::verify {
 namespace {

@@ -1,5 +1,5 @@
 // The workloads' facts, against tools that count without any PMU.
-#include "workload/workload.hpp"
+#include "tools/workload/workload.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "collect/prometheus.hpp"
+#include "tools/monitor/prometheus.hpp"
 
 namespace pmukit::collect {
 namespace {

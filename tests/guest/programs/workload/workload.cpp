@@ -1,7 +1,7 @@
 // Does each of verify's workloads at two sizes, for other tools to count, and prints a line for each run.
 //   workload run     NAME STEPS; each run is one call of `measured`.
 //   workload trace   NAME STEPS INSTRUCTIONS JUMPS, by single-stepping those that stay in user mode.
-#include "workload/workload.hpp"
+#include "tools/workload/workload.hpp"
 
 #include <elf.h>
 #include <sys/ptrace.h>

@@ -1,0 +1,66 @@
+// The latest interval in each aggregation, and the part of it that the user chose to see.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/shared/output.hpp"
+#include "sheet.hpp"
+#include "terminal.hpp"
+
+namespace pmukit::commands {
+
+struct Aggregation {
+  count::Per per;
+  std::string_view name;
+};
+inline constexpr std::array kAggregations = {
+    Aggregation{count::Per::cpu, "CPU"}, Aggregation{count::Per::core, "core"},
+    Aggregation{count::Per::die, "die"}, Aggregation{count::Per::socket, "socket"},
+    Aggregation{count::Per::node, "node"}};
+
+class View {
+ public:
+  /// `sort` names a column, or is empty for the order of the CPUs.
+  View(int fd, count::Per per, std::string sort) : palette_(fd), per_(per), sort_name_(std::move(sort)) {}
+
+  void add_note(std::string_view note);
+  /// Fails if there is no column to sort by.
+  Result<void> take(Sheet sheet);
+  void press(Key key);
+
+  /// With no size: all of it, with neither keys nor notes.
+  [[nodiscard]] std::vector<std::string> render(std::optional<ScreenSize> size);
+
+ private:
+  /// A column that fits on the screen.
+  struct Shown {
+    std::size_t column, width;
+  };
+
+  [[nodiscard]] const Sheet* sheet_of(count::Per per) const;
+  [[nodiscard]] std::vector<const Sheet::Line*> sorted(const Sheet& sheet) const;
+  [[nodiscard]] std::vector<Shown> fit_columns(const Sheet& sheet, std::size_t room) const;
+  [[nodiscard]] std::string title(const Sheet& sheet) const;
+  [[nodiscard]] std::string row(const Sheet::Line& line, std::size_t label_width,
+                                std::span<const Shown> shown) const;
+  void add_heading(std::vector<std::string>& out, const Sheet& sheet, std::size_t label_width,
+                   std::span<const Shown> shown) const;
+  [[nodiscard]] std::vector<std::string> footer(const Sheet& sheet, const Sheet& totals,
+                                                std::optional<ScreenSize> size) const;
+
+  cli::Palette palette_;
+  std::vector<Sheet> sheets_;
+  std::vector<std::string> notes_;
+  count::Per per_;
+  std::string sort_name_;  // Until the columns are known.
+  std::size_t sort_ = 0;   // A column, from 1; 0 for the labels.
+  bool reversed_ = false;
+  std::size_t first_line_ = 0;
+  std::size_t page_ = 1;
+};
+
+}  // namespace pmukit::commands

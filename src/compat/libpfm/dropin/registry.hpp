@@ -1,0 +1,102 @@
+// The PMUs that the drop-in library shows: all of libpfm4's, and then what else the catalog has for this
+// machine.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/lazy.hpp"
+#include "events/encode/libpfm_resolve.hpp"
+#include "extras.hpp"
+
+namespace pmukit::dropin {
+
+using namespace pmukit::libpfm;
+
+/// What the environment asks for. docs/libpfm.md describes the variables.
+struct Environment {
+  std::optional<std::string> forced;
+  std::string disabled, sysroot, catalogs;
+  bool encode_inactive = false;
+  bool verbose = false, debug = false, to_stdout = false;
+
+  static Environment read();
+  bool operator==(const Environment&) const = default;
+};
+
+/// Where a unit's events are encoded, and opened.
+struct Binding {
+  const Platform* platform = nullptr;
+  const Pmu* pmu = nullptr;
+  std::optional<std::uint32_t> type;  // None if this machine can't open them.
+};
+
+/// One PMU of the API.
+struct Unit {
+  int id = 0;
+  const char* name = "";
+  const char* description = "";
+  PmuType type = PmuType::core;
+  const PmuRecord* record = nullptr;   // Null if libpfm4 doesn't have it,
+  const TableRecord* table = nullptr;  // and so is this.
+  bool is_active = false;
+  Lazy<Binding> binding;
+};
+
+class Registry {
+ public:
+  /// `ids` is the number of PMU ids that clients ask about.
+  static Result<std::unique_ptr<Registry>> open(Environment environment, int ids);
+
+  [[nodiscard]] const Environment& environment() const { return environment_; }
+  [[nodiscard]] const Tables& tables() const { return tables_; }
+  [[nodiscard]] const Platform& host() const { return host_; }
+  /// Whether no catalog or sysroot of the user's can change an event's bits.
+  [[nodiscard]] bool is_as_installed() const {
+    return environment_.catalogs.empty() && environment_.sysroot.empty();
+  }
+  /// The settings that a unit's events lack on this machine.
+  [[nodiscard]] Bits withheld(const Unit& unit) const {
+    return unit.type == PmuType::generic ? withheld_ : Bits{0};
+  }
+
+  /// Null if there is none, or if it is disabled.
+  [[nodiscard]] const Unit* unit(int id) const;
+  [[nodiscard]] const Unit* unit(std::string_view name) const;
+  /// In the order that they are searched.
+  [[nodiscard]] std::span<const Unit* const> active() const { return active_; }
+  /// The machine's uncore PMUs that libpfm4 doesn't have. Finding them takes a reading of all sysfs.
+  [[nodiscard]] const std::deque<Unit>& others() const;
+
+  [[nodiscard]] const Binding& binding(const Unit& unit) const;
+  [[nodiscard]] const Extras& extras(const Unit& unit) const;
+
+ private:
+  Registry(Environment environment, Platform host, int ids);
+  void activate_machine();
+  void activate_forced(std::string_view name);
+  void add_cores(const Platform& platform);
+  void add_unit(std::deque<Unit>& units, int id, std::string name, const Platform& platform,
+                const Pmu& pmu) const;
+  [[nodiscard]] bool is_disabled(std::string_view name) const;
+  [[nodiscard]] Binding bind(const Platform& platform, std::string_view kernel_name) const;
+
+  Environment environment_;
+  Platform host_;
+  Tables tables_;
+  Bits withheld_ = 0;
+  std::deque<Unit> units_;
+  std::vector<Unit*> by_id_;
+  std::vector<int> free_ids_;  // Those of other architectures' PMUs, the lowest last.
+  std::vector<const Unit*> active_;
+  Lazy<std::deque<Unit>> others_;
+  mutable std::deque<std::string> texts_;
+  mutable std::mutex extras_mutex_;
+  mutable std::map<std::tuple<const Platform*, const TableRecord*, std::string_view>, Extras> extras_;
+};
+
+}  // namespace pmukit::dropin

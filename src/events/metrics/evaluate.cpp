@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/format.hpp"
+#include "events/metrics/program.hpp"
+
+namespace pmukit::metrics {
+namespace {
+
+class Evaluator {
+ public:
+  Evaluator(const Program& program, const MetricSet::Reader& read, double seconds)
+      : program_(program), read_(read), seconds_(seconds), numbers_(program.graph.nodes.size()) {}
+
+  Value metric(std::size_t index) {
+    if (const auto& missing = program_.metrics[index].missing)
+      return {.status = Status::unsupported, .coverage = 0, .reason = missing->message()};
+    const Compiled& compiled = program_.compiled[index];
+    Value value;
+    const double number = run(compiled.value, index, value) * compiled.scale;
+    if (value.status > Status::estimated) return value;
+    if (!std::isfinite(number)) {
+      value.reason = std::isnan(number) ? "division by zero" : "the result is too large";
+      return value;
+    }
+    value.value = number + 0.0;  // Turns a negative zero into zero.
+    if (!compiled.threshold.empty()) {
+      Value ignored;
+      const double crossed = run(compiled.threshold, index, ignored);
+      if (!std::isnan(crossed)) value.over_threshold = crossed != 0;
+    }
+    return value;
+  }
+
+ private:
+  /// Computes a schedule's result, and weakens `value` by each input.
+  double run(const Schedule& schedule, std::size_t metric, Value& value) {
+    for (const NodeId id : schedule) numbers_[id] = compute(program_.graph.nodes[id], metric, value);
+    return numbers_[schedule.back()];
+  }
+
+  double compute(const Node& node, std::size_t metric, Value& value) const {
+    switch (node.kind) {
+      case Node::Kind::constant:
+        return node.number;
+      case Node::Kind::operation:
+        return apply(node.op, numbers_[node.operands[0]], numbers_[node.operands[1]],
+                     numbers_[node.operands[2]]);
+      case Node::Kind::seconds:
+        return seconds_;
+      case Node::Kind::count:
+      case Node::Kind::boxes:
+        return read(node, metric, value);
+      case Node::Kind::unknown:
+      case Node::Kind::missing:
+        break;
+    }
+    value = {.status = Status::unsupported, .coverage = 0, .reason = program_.graph.faults[node.index].cause};
+    return NAN;
+  }
+
+  double read(const Node& node, std::size_t metric, Value& value) const {
+    const Source& source = program_.graph.sources[node.index];
+    if (!source.item) return NAN;  // Only a threshold names it.
+    const auto& items = program_.metrics[metric].items;
+    const bool is_own = std::binary_search(items.begin(), items.end(), *source.item);
+    const Input input = read_(is_own ? metric : source.first_reader, *source.item);
+    const bool counted = input.status <= Status::estimated;
+    if (!counted && input.status > value.status) {
+      value.reason = format("{} {}{}{}", source.events.front().label,
+                            input.status == Status::unsupported ? "is unsupported" : "was not counted",
+                            input.reason.empty() ? "" : ": ", input.reason);
+    }
+    value.status = weakest(value.status, input.status);
+    value.coverage = std::min(value.coverage, counted ? input.coverage : 0);
+    if (!counted) return NAN;
+    if (node.kind == Node::Kind::count) return input.count * node.number;
+    return static_cast<double>(input.sources != 0 ? input.sources : source.events.size());
+  }
+
+  const Program& program_;
+  const MetricSet::Reader& read_;
+  double seconds_;
+  std::vector<double> numbers_;
+};
+
+/// The largest of the children of `parent` that could be a bottleneck. None if one of them has no value,
+/// since that one might be the largest.
+std::optional<std::size_t> heaviest_child(const Program& program, std::span<const Value> values,
+                                          std::string_view pmu, std::optional<std::size_t> parent) {
+  const int level = parent ? program.metrics[*parent].level + 1 : 1;
+  std::optional<std::size_t> heaviest;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Metric& metric = program.metrics[i];
+    if (metric.level != level || metric.parent != parent || metric.pmu != pmu || metric.missing) continue;
+    const std::optional<double>& number = values[i].value;
+    if (!number && values[i].status > Status::estimated) return std::nullopt;
+    if (!(number > 0) || !values[i].over_threshold.value_or(!program.compiled[i].useful_work)) continue;
+    if (!heaviest || number > values[*heaviest].value) heaviest = i;
+  }
+  return heaviest;
+}
+
+void mark_bottlenecks(const Program& program, std::span<Value> values) {
+  const std::string* done = nullptr;  // Each core type's tree comes in one piece.
+  for (const Metric& metric : program.metrics) {
+    if (metric.level != 1 || (done != nullptr && *done == metric.pmu)) continue;
+    done = &metric.pmu;
+    std::optional<std::size_t> end;
+    while (const auto child = heaviest_child(program, values, metric.pmu, end)) end = child;
+    if (end) values[*end].bottleneck = true;
+  }
+}
+
+}  // namespace
+
+std::vector<Value> MetricSet::evaluate(const Reader& read, double seconds) const {
+  if (empty()) return {};
+  Evaluator evaluator(*program_, read, seconds);
+  std::vector<Value> values;
+  values.reserve(program_->metrics.size());
+  for (std::size_t i = 0; i < program_->metrics.size(); ++i) values.push_back(evaluator.metric(i));
+  mark_bottlenecks(*program_, values);
+  return values;
+}
+
+Value MetricSet::evaluate(std::size_t metric, const Reader& read, double seconds) const {
+  return Evaluator(*program_, read, seconds).metric(metric);
+}
+
+std::vector<Value> MetricSet::evaluate(std::span<const Input> inputs, double seconds) const {
+  return evaluate(
+      [&](std::size_t, std::uint32_t item) { return item < inputs.size() ? inputs[item] : Input(); },
+      seconds);
+}
+
+}  // namespace pmukit::metrics

@@ -1,0 +1,164 @@
+#include "events/metrics/metrics.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "base/text.hpp"
+#include "events/metrics/binder.hpp"
+#include "events/metrics/select.hpp"
+
+namespace pmukit::metrics {
+namespace {
+
+/// Gives sources their items, adding only events that the request doesn't count already.
+class ItemPool {
+ public:
+  ItemPool(const Platform& platform, const Events& events) : platform_(platform) {
+    std::map<std::uint32_t, Events> by_item;
+    for (const Event& event : events) by_item[event.item].push_back(event);
+    for (const auto& [item, instances] : by_item) {
+      // Braces would tie the metric's other events to the user's group, or split the metric.
+      if (!instances.front().group) items_.emplace(sharing_key(platform_, instances), item);
+      next_item_ = item + 1;
+    }
+  }
+
+  std::uint32_t item_of(Source& source, std::size_t reader) {
+    if (source.item) return *source.item;
+    const auto [entry, is_new] = items_.try_emplace(sharing_key(platform_, source.events), next_item_);
+    if (is_new) {
+      for (const Event& event : source.events) added_.emplace_back(event).item = next_item_;
+      ++next_item_;
+    }
+    source.first_reader = reader;
+    return source.item.emplace(entry->second);
+  }
+
+  void append_to(Events& events) && {
+    events.insert(events.end(), std::make_move_iterator(added_.begin()),
+                  std::make_move_iterator(added_.end()));
+  }
+
+ private:
+  const Platform& platform_;
+  std::unordered_map<std::string, std::uint32_t> items_;
+  std::uint32_t next_item_ = 0;
+  Events added_;
+};
+
+class Compiler {
+ public:
+  Compiler(Program& program, const Shelf& shelf, const Request& request, ItemPool& pool)
+      : program_(program),
+        request_(request),
+        pool_(pool),
+        binder_(program.platform, shelf, request, program.graph) {}
+
+  Result<void> add(const Selected& selected) {
+    const Definition& definition = *selected.definition;
+    Metric metric{.name = std::string(definition.name),
+                  .pmu = std::string(definition.pmu),
+                  .label = definition.label(),
+                  .description = std::string(definition.description),
+                  .unit = std::string(definition.unit),
+                  .total = definition.total,
+                  .constraint = std::string(definition.constraint),
+                  .level = selected.level,
+                  .parent = selected.parent};
+    Compiled compiled{.scale = definition.scale, .useful_work = definition.name.ends_with("retiring")};
+    if (Result<void> bound = bind(definition, metric, compiled); !bound) {
+      // A fault in the catalog spoils one metric; a user's own mistake stops the request.
+      if (definition.author == Author::user) return bound;
+      metric.missing = std::move(bound.error());
+    }
+    program_.metrics.push_back(std::move(metric));
+    program_.compiled.push_back(std::move(compiled));
+    return {};
+  }
+
+ private:
+  Result<void> bind(const Definition& definition, Metric& metric, Compiled& compiled) {
+    const Binder::Bound bound = PMUKIT_TRY(binder_.value(definition));
+    metric.formula = bound.formula;
+    compiled.value = binder_.schedule(bound.node);
+    if (const Error* error = binder_.missing(compiled.value)) {
+      metric.missing = Error{error->kind, error->cause, error->remedy};
+      return {};
+    }
+    if (!definition.threshold.empty()) {
+      const Result<NodeId> threshold = binder_.formula(definition.threshold, definition);
+      if (threshold) compiled.threshold = binder_.schedule(*threshold);
+      if (!threshold && definition.author == Author::user) return fail(threshold.error());
+    }
+    metric.whole_machine = std::any_of(compiled.value.begin(), compiled.value.end(),
+                                       [&](NodeId id) { return program_.graph.nodes[id].machine_size; });
+    count(compiled.value, metric.items);
+    if (request_.count_thresholds) count(compiled.threshold, metric.items);
+    std::sort(metric.items.begin(), metric.items.end());
+    metric.items.erase(std::unique(metric.items.begin(), metric.items.end()), metric.items.end());
+    return {};
+  }
+
+  void count(const Schedule& schedule, std::vector<std::uint32_t>& items) {
+    for (const NodeId id : schedule) {
+      const Node& node = program_.graph.nodes[id];
+      if (node.kind == Node::Kind::count || node.kind == Node::Kind::boxes)
+        items.push_back(pool_.item_of(program_.graph.sources[node.index], program_.metrics.size()));
+    }
+  }
+
+  Program& program_;
+  const Request& request_;
+  ItemPool& pool_;
+  Binder binder_;
+};
+
+}  // namespace
+
+Result<MetricSet> MetricSet::resolve(Events& events, const Platform& platform, const Request& request) {
+  if (request.selections.empty() && request.topdown_level == 0) return MetricSet();
+  Shelf shelf = PMUKIT_TRY(Shelf::open(platform));
+  const std::vector<Selected> chosen = PMUKIT_TRY(select(shelf, platform, request));
+  auto program = std::make_shared<Program>(Program{.platform = platform});
+  ItemPool pool(platform, events);
+  Compiler compiler(*program, shelf, request, pool);
+  for (const Selected& selected : chosen) PMUKIT_TRY(compiler.add(selected));
+  std::move(pool).append_to(events);
+  return MetricSet(std::move(program));
+}
+
+std::span<const Metric> MetricSet::metrics() const {
+  return program_ ? std::span<const Metric>(program_->metrics) : std::span<const Metric>();
+}
+
+std::vector<plan::Bundle> MetricSet::bundles() const {
+  std::vector<plan::Bundle> bundles;
+  bundles.reserve(metrics().size());
+  for (const Metric& metric : metrics()) bundles.push_back({metric.label, metric.items, metric.constraint});
+  return bundles;
+}
+
+Result<std::vector<Listing>> list(const Platform& platform) {
+  const Shelf shelf = PMUKIT_TRY(Shelf::open(platform));
+  const Request request;
+  Graph graph;
+  Binder binder(platform, shelf, request, graph);
+  std::vector<Listing> listings;
+  for (const Definition& definition : shelf.all()) {
+    if (definition.hidden || definition.formulas.empty()) continue;
+    std::string_view formula = definition.formulas.front();
+    if (definition.author == Author::portable) {
+      const Result<Binder::Bound> bound = binder.value(definition);
+      if (!bound || binder.missing(binder.schedule(bound->node)) != nullptr) continue;
+      formula = bound->formula;
+    }
+    listings.push_back({std::string(definition.name), std::string(definition.pmu),
+                        std::string(definition.groups), std::string(definition.description),
+                        std::string(definition.unit), std::string(formula), std::string(definition.threshold),
+                        definition.author == Author::portable});
+  }
+  return listings;
+}
+
+}  // namespace pmukit::metrics

@@ -1,0 +1,190 @@
+#include "events/metrics/select.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+
+namespace pmukit::metrics {
+namespace {
+
+std::string cpu_name(const Model& model) { return model.name().empty() ? "this CPU" : model.name(); }
+
+Failure no_such_metric(const Shelf& shelf, const Model& model, std::string_view name) {
+  for (const catalog::Catalog::Pointer& catalog : model.catalogs()) {
+    for (const catalog::Table table : catalog->tables()) {
+      if (table.model().empty() || !table.find_metric(name)) continue;
+      return fail(ErrorKind::other_cpu,
+                  format("{} has no metric '{}', though {} has", cpu_name(model), name, table.model()),
+                  "`pmukit list --metrics` shows those that it has");
+    }
+  }
+  Suggester suggester(name);
+  std::unordered_set<std::string_view> names;
+  for (const Definition& definition : shelf.all()) {
+    if (names.insert(definition.name).second) suggester.consider(definition.name);
+    for (const std::string_view group : split(definition.groups, ';')) {
+      if (names.insert(group).second) suggester.consider(group);
+    }
+  }
+  return fail(ErrorKind::unknown_event,
+              format("{} has no metric or metric group '{}'", cpu_name(model), name),
+              suggester.remedy("see `pmukit list --metrics`, or give a formula: -M 'name=a/b'"));
+}
+
+/// As in perf, a name selects the metric and the group of that name. "cpu_atom/NAME/" selects one core
+/// type's.
+Result<Definitions> named(const Shelf& shelf, const Model& model, std::string_view text) {
+  std::string_view pmu, name = text;
+  if (text.ends_with('/')) std::tie(pmu, name) = cut(text.substr(0, text.size() - 1), '/');
+  Definitions found = shelf.find(name, Author::user);
+  // A portable name means the same everywhere, so it doesn't bring in a vendor's group by accident of case.
+  const bool is_ours = !found.empty() && found[0]->author != Author::vendor && found[0]->name == name;
+  for (const Definition& definition : shelf.all()) {
+    if (!is_ours && definition.in_group(name)) found.push_back(&definition);
+  }
+  if (!pmu.empty()) std::erase_if(found, [&](const Definition* each) { return !same_name(each->pmu, pmu); });
+  if (found.empty()) return no_such_metric(shelf, model, text);
+  return found;
+}
+
+/// Vendors mark a node's level with a group such as "TopdownL2", and its parent with "PARENT_group".
+class TreeBuilder {
+ public:
+  TreeBuilder(const Shelf& shelf, const Model& model, int deepest)
+      : parents_(find_document(model.catalogs(), "topdown", model.name())["parents"]) {
+    for (const Definition& definition : shelf.all()) {
+      const int level = level_of(definition);
+      if (level != 0 && level <= deepest) unplaced_.push_back({&definition, level});
+    }
+  }
+
+  std::vector<Selected> build(const Platform& platform) && {
+    add_tree({});
+    for (const Pmu* pmu : platform.core_pmus()) add_tree(pmu->name);
+    return std::move(tree_);
+  }
+
+ private:
+  static int level_of(const Definition& definition) {
+    if (definition.author != Author::vendor) return 0;
+    for (const std::string_view group : split(definition.groups, ';')) {
+      const std::string_view stem = group.substr(0, group.size() - 1);
+      if (is_digit(group.back()) && (same_name(stem, "TopdownL") || same_name(stem, "PipelineL")))
+        return group.back() - '0';
+    }
+    return 0;
+  }
+
+  [[nodiscard]] bool is_child(const Definition& child, const Definition& parent) const {
+    return child.in_group(format("{}_group", parent.name)) || parents_[child.name].text() == parent.name;
+  }
+
+  /// Level 1 with its descendants, and then any node whose parent the table lacks.
+  void add_tree(std::string_view pmu) {
+    for (int level = 1; level <= 9; ++level) {
+      for (Selected& node : unplaced_) {
+        if (node.level == level && node.definition != nullptr && node.definition->pmu == pmu) place(node, {});
+      }
+    }
+  }
+
+  void place(Selected& node, std::optional<std::size_t> parent) {
+    const Definition& definition = *std::exchange(node.definition, nullptr);
+    const std::size_t index = tree_.size();
+    tree_.push_back({&definition, node.level, parent});
+    for (Selected& other : unplaced_) {
+      if (other.level == node.level + 1 && other.definition != nullptr &&
+          other.definition->pmu == definition.pmu && is_child(*other.definition, definition)) {
+        place(other, index);
+      }
+    }
+  }
+
+  catalog::Node parents_;  // For tables that don't name them.
+  std::vector<Selected> unplaced_;
+  std::vector<Selected> tree_;
+};
+
+Result<Definitions> define(Shelf& shelf, const Request& request, std::string_view text) {
+  const auto known = request.files.find(text);
+  if (known == request.files.end() && kind_of(text) == SelectionKind::formula) {
+    const auto [name, formula] = cut(text, '=');
+    return Definitions{PMUKIT_TRY(shelf.define(trim(name), trim(formula)))};
+  }
+  const std::string path(text);
+  return shelf.read(
+      known != request.files.end() ? known->second : PMUKIT_TRY(read_text_file(path, kLargestFile)), path);
+}
+
+}  // namespace
+
+std::vector<std::string_view> split_selections(std::string_view list) {
+  std::vector<std::string_view> pieces;
+  int depth = 0;
+  bool in_terms = false;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= list.size(); ++at) {
+    const char c = at < list.size() ? list[at] : '\0';
+    depth += (c == '(') - (c == ')');
+    in_terms = in_terms != (c == '@');
+    const bool cuts = c == ',' && depth <= 0 && !in_terms && (at == 0 || list[at - 1] != '\\');
+    if (!cuts && at < list.size()) continue;
+    if (const std::string_view piece = trim(list.substr(start, at - start)); !piece.empty())
+      pieces.push_back(piece);
+    start = at + 1;
+  }
+  return pieces;
+}
+
+SelectionKind kind_of(std::string_view selection) {
+  if (to_lower(selection).ends_with(".toml")) return SelectionKind::file;
+  return selection.find('=') != std::string_view::npos ? SelectionKind::formula : SelectionKind::name;
+}
+
+Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, const Request& request) {
+  const Model& model = *platform.model();
+  std::vector<Selected> selected;
+  if (request.topdown_level < 0) return fail(ErrorKind::usage, "top-down levels start at 1");
+  if (request.topdown_level > 0) {
+    selected = TreeBuilder(shelf, model, request.topdown_level).build(platform);
+    if (selected.empty()) {
+      return fail(ErrorKind::unsupported,
+                  format("the catalog has no top-down metrics for {}", cpu_name(model)),
+                  "try -M portable, or see `pmukit list --metrics`");
+    }
+  }
+
+  // Definitions come first, so that a name may stand before its definition.
+  for (const std::string& text : request.definitions) {
+    PMUKIT_TRY(define(shelf, request, text));
+  }
+  std::vector<std::pair<std::string_view, std::optional<Definitions>>> pieces;
+  for (const std::string& list : request.selections) {
+    const std::vector<std::string_view> texts = split_selections(list);
+    if (texts.empty())
+      return fail(ErrorKind::usage, "the list of metrics is empty", "see `pmukit list --metrics`");
+    for (const std::string_view text : texts) {
+      auto& defined = pieces.emplace_back(text, std::nullopt).second;
+      if (kind_of(text) != SelectionKind::name) defined = PMUKIT_TRY(define(shelf, request, text));
+    }
+  }
+
+  std::unordered_set<const Definition*> seen;
+  for (const Selected& node : selected) seen.insert(node.definition);
+  for (auto& [text, definitions] : pieces) {
+    if (!definitions) definitions = PMUKIT_TRY(named(shelf, model, text));
+    for (const Definition* definition : *definitions) {
+      if (!seen.insert(definition).second) continue;
+      for (const Definition* instance : shelf.instances(*definition)) selected.push_back({instance});
+    }
+    if (selected.size() > kMostMetrics)
+      return fail(ErrorKind::limit, format("more than the limit of {} metrics", kMostMetrics));
+  }
+  return selected;
+}
+
+}  // namespace pmukit::metrics

@@ -1,0 +1,253 @@
+#include "events/metrics/shelf.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "events/catalog/writer.hpp"
+#include "events/machine/features.hpp"
+#include "events/platform/cpu_id.hpp"
+#include "tools/import/toml.hpp"
+#include "tools/import/toml_node.hpp"
+
+namespace pmukit::metrics {
+namespace {
+
+constexpr std::string_view kNameRemedy =
+    "a name is letters, digits, '_', '.' and '-', as in -M 'ipc_user=a/b'";
+
+bool is_metric_name(std::string_view name) {
+  return !name.empty() && std::all_of(name.begin(), name.end(), [](char c) {
+    return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '-';
+  });
+}
+
+/// Whether any of a text or a list of texts is a glob for the model, its vendor or architecture, or its id.
+bool names_this_cpu(catalog::Node globs, const Platform& platform) {
+  if (globs.is_branch()) {
+    for (const catalog::Node glob : globs.children()) {
+      if (names_this_cpu(glob, platform)) return true;
+    }
+  }
+  if (globs.text().empty()) return false;
+  const Model& model = *platform.model();
+  const std::initializer_list<std::string_view> names = {model.name(), model.descriptor()["vendor"].text(),
+                                                         model.descriptor()["arch"].text(),
+                                                         platform.machine().cpu().id};
+  return std::any_of(names.begin(), names.end(), [&](auto name) { return matches_glob(globs.text(), name); });
+}
+
+/// A system's metric holds wherever a PMU has the identifier that it names.
+bool is_for_this_system(const catalog::MetricRow& row, const Platform& platform) {
+  const std::string_view pattern = row.attribute("Compat");
+  if (pattern.empty()) return true;
+  const auto pmus = platform.pmus(row.pmu());
+  return std::any_of(pmus.begin(), pmus.end(),
+                     [&](const Pmu* pmu) { return matches_whole(pattern, pmu->identifier); });
+}
+
+Result<void> check_choice(const catalog::DraftNode& choice) {
+  if (!import::has_keys(choice)) {
+    PMUKIT_TRY(import::expect_text(choice));
+    return {};
+  }
+  PMUKIT_TRY(import::expect_keys(choice, "formula only except"));
+  if (import::member(choice, "formula") == nullptr) return import::fault_in(choice, "'formula' is missing");
+  for (const catalog::DraftNode& part : import::members(choice)) {
+    if (same_name(part.key, "formula")) PMUKIT_TRY(import::expect_text(part));
+    PMUKIT_TRY(import::expect_texts(part));
+  }
+  return {};
+}
+
+Result<void> check_metric_part(const catalog::DraftNode& part) {
+  const std::string key = to_lower(part.key);
+  if (key == "formula") {
+    if (import::members(part).empty() || import::has_keys(part)) return check_choice(part);
+    for (const catalog::DraftNode& choice : import::members(part)) PMUKIT_TRY(check_choice(choice));
+  } else if (key == "scale") {
+    PMUKIT_TRY(import::expect_scale(part));
+  } else if (key == "groups") {
+    PMUKIT_TRY(import::expect_texts(part));
+  } else if (key != "total" && key != "hidden") {
+    PMUKIT_TRY(import::expect_text(part));
+  } else if (!std::holds_alternative<bool>(part.value)) {
+    return import::fault_in(part, format("'{}' should be true or false", part.key));
+  }
+  return {};
+}
+
+/// The fields of a text or of a list of texts.
+std::vector<std::string_view> texts_of(catalog::Node node) {
+  if (!node.is_branch()) return {node.text()};
+  std::vector<std::string_view> texts;
+  for (const catalog::Node item : node.children()) texts.push_back(item.text());
+  return texts;
+}
+
+/// `formula` is a text, a table that says which CPUs it is for, or a list of either.
+void collect_formulas(catalog::Node node, const Platform& platform, std::vector<std::string_view>& formulas) {
+  if (!node.is_branch()) {
+    if (node) formulas.push_back(node.text());
+  } else if (!node["formula"]) {
+    for (const catalog::Node choice : node.children()) collect_formulas(choice, platform, formulas);
+  } else if ((!node["only"] || names_this_cpu(node["only"], platform)) &&
+             !names_this_cpu(node["except"], platform)) {
+    collect_formulas(node["formula"], platform, formulas);
+  }
+}
+
+}  // namespace
+
+Result<void> check_metric_documents(const catalog::DraftNode& metrics) {
+  PMUKIT_TRY(import::expect_table(metrics));
+  for (const catalog::DraftNode& metric : import::members(metrics)) {
+    if (!is_metric_name(metric.key))
+      return import::fault_in(metric, format("'{}' can't name a metric", metric.key),
+                              std::string(kNameRemedy));
+    if (std::holds_alternative<std::string>(metric.value)) continue;
+    PMUKIT_TRY(
+        import::expect_keys(metric, "formula description unit scale threshold groups pmu total hidden"));
+    if (import::member(metric, "formula") == nullptr)
+      return import::fault_in(metric, format("'{}' has no formula", metric.key), "add formula = \"a / b\"");
+    for (const catalog::DraftNode& part : import::members(metric)) PMUKIT_TRY(check_metric_part(part));
+  }
+  return {};
+}
+
+bool Definition::in_group(std::string_view group) const {
+  for (std::string_view rest = groups; !rest.empty();) {
+    const auto [first, others] = cut(rest, ';');
+    if (same_name(trim(first), group)) return true;
+    rest = others;
+  }
+  return false;
+}
+
+std::string Definition::label() const {
+  return pmu.empty() ? std::string(name) : format("{}/{}/", pmu, name);
+}
+
+Result<Shelf> Shelf::open(const Platform& platform) {
+  if (!platform.model()) return fail(platform.model().error());
+  const Model& model = *platform.model();
+  Shelf shelf(platform);
+  for (const catalog::Catalog::Pointer& catalog : model.catalogs()) {
+    for (const catalog::Node node : catalog->documents()["metric"].children())
+      shelf.add(shelf.describe(node, Author::portable));
+  }
+  for (const catalog::Table& table : model.tables()) {
+    for (const catalog::MetricRow row : table.metrics()) shelf.add_row(row);
+  }
+  for (const catalog::Table& table : model.common_tables()) {
+    for (const catalog::MetricRow row : table.metrics()) {
+      if (is_for_this_system(row, platform)) shelf.add_row(row);
+    }
+  }
+  return shelf;
+}
+
+Definition Shelf::describe(catalog::Node node, Author author) {
+  Definition definition{.author = author,
+                        .name = node.key(),
+                        .pmu = node["pmu"].text(),
+                        .threshold = node["threshold"].text(),
+                        .groups = keep(join(texts_of(node["groups"]), ";")),
+                        .description = node["description"].text(),
+                        .unit = node["unit"].text(),
+                        .scale = node["scale"].real().value_or(1),
+                        .total = node["total"].is_true(),
+                        .hidden = node["hidden"].is_true()};
+  if (author == Author::user) definition.place = keep(node.origin());
+  collect_formulas(node.is_branch() ? node["formula"] : node, platform_, definition.formulas);
+  return definition;
+}
+
+void Shelf::add_row(const catalog::MetricRow& row) {
+  const bool is_core_type = row.pmu().starts_with("cpu_");
+  add({.name = row.name(),
+       .pmu = is_core_type ? row.pmu() : std::string_view(),
+       .formulas = {row.expression()},
+       .threshold = row.threshold(),
+       .groups = row.groups(),
+       .description = row.description(),
+       .unit = row.unit(),
+       .scale = row.scale(),
+       .constraint = row.attribute("MetricConstraint"),
+       .per_chip = row.attribute("AggregationMode") != "PerCore"});
+}
+
+const Definition* Shelf::add(Definition definition) {
+  Definitions& namesakes = by_name_[to_lower(definition.name)];
+  for (const Definition* other : namesakes) {
+    if (other->author == definition.author && other->pmu == definition.pmu) return nullptr;
+  }
+  return namesakes.emplace_back(&all_.emplace_back(std::move(definition)));
+}
+
+Result<const Definition*> Shelf::add_users(const Definition& definition) {
+  if (const Definition* added = add(definition)) return added;
+  const Definition* earlier = find(definition.name, Author::user).front();
+  if (earlier->formulas == definition.formulas && earlier->scale == definition.scale) return earlier;
+  return fail(ErrorKind::usage, format("the metric '{}' is defined twice", definition.name),
+              "rename one of them", std::string(definition.place));
+}
+
+Result<const Definition*> Shelf::define(std::string_view name, std::string_view formula) {
+  if (!is_metric_name(name))
+    return fail(ErrorKind::usage, format("'{}' can't name a metric", name), std::string(kNameRemedy));
+  return add_users(
+      {.author = Author::user, .name = keep(std::string(name)), .formulas = {keep(std::string(formula))}});
+}
+
+Result<Definitions> Shelf::read(std::string_view text, const std::string& path) {
+  // Through a catalog of its own, so that users' files and data/ have one reader.
+  catalog::Draft draft;
+  PMUKIT_TRY(import::parse_toml(draft, text, path));
+  const catalog::DraftNode* metrics = import::member(draft.documents, "metric");
+  if (metrics == nullptr || import::members(*metrics).empty()) {
+    return fail(ErrorKind::bad_input, "it defines no metric",
+                "write [metric.NAME], and under it formula = \"a / b\"", path);
+  }
+  PMUKIT_TRY(check_metric_documents(*metrics));
+  files_.push_back(PMUKIT_TRY(catalog::Catalog::from_bytes(PMUKIT_TRY(catalog::write(draft)), path)));
+
+  Definitions shown;
+  for (const catalog::Node node : files_.back()->documents()["metric"].children()) {
+    const Definition* added = PMUKIT_TRY(add_users(describe(node, Author::user)));
+    if (!added->hidden) shown.push_back(added);
+  }
+  return shown;
+}
+
+Definitions Shelf::instances(const Definition& definition) {
+  if (definition.formulas.size() != 1 || definition.formulas[0].find('?') == std::string_view::npos)
+    return {&definition};
+  Definitions numbered;
+  const unsigned count = hypervisor_domains(platform_.machine(), definition.per_chip);
+  for (unsigned number = 0; number < count; ++number) {
+    std::string formula;
+    for (const char c : definition.formulas[0])
+      formula += c == '?' ? std::to_string(number) : std::string(1, c);
+    Definition& instance = instances_.emplace_back(definition);
+    instance.formulas[0] = keep(std::move(formula));
+    instance.name = keep(format("{}_{}", definition.name, number));
+    numbered.push_back(&instance);
+  }
+  return numbered;
+}
+
+Definitions Shelf::find(std::string_view name, Author reader) const {
+  const auto entry = by_name_.find(to_lower(name));
+  if (entry == by_name_.end()) return {};
+  Definitions found = entry->second;
+  Author author = reader;
+  if (reader == Author::user) {
+    author = Author::vendor;
+    for (const Definition* each : found) author = std::min(author, each->author);
+  }
+  std::erase_if(found, [&](const Definition* each) { return each->author != author; });
+  return found;
+}
+
+}  // namespace pmukit::metrics

@@ -1,0 +1,81 @@
+// The metrics that can be named on one platform: the user's, the portable ones and the vendor's.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/error.hpp"
+#include "events/catalog/draft.hpp"
+#include "events/platform/platform.hpp"
+
+namespace pmukit::metrics {
+
+/// In the order that a name is looked up. A formula sees its own author's metrics, and a user's sees all.
+enum class Author : std::uint8_t { user, portable, vendor };
+
+/// Its text lives as long as its Shelf.
+struct Definition {
+  Author author = Author::vendor;
+  std::string_view name;
+  std::string_view pmu;  // The core type that it is for, on a hybrid CPU.
+  /// Alternatives: the first whose events the platform has is used. None if no formula is for this CPU.
+  std::vector<std::string_view> formulas;
+  std::string_view threshold;
+  std::string_view groups;  // Separated by ';'.
+  std::string_view description;
+  std::string_view unit;
+  double scale = 1;
+  std::string_view constraint;
+  bool total = false;
+  bool hidden = false;   // A part of other formulas: never listed, nor chosen with its file.
+  bool per_chip = true;  // What a '?' in the formula numbers: chips, or else cores.
+  std::string_view place;
+
+  [[nodiscard]] bool in_group(std::string_view group) const;
+  /// "tma_retiring", or "cpu_atom/tma_retiring/".
+  [[nodiscard]] std::string label() const;
+};
+
+using Definitions = std::vector<const Definition*>;
+
+/// Checks the keys and types of the `[metric.NAME]` tables of a TOML file.
+Result<void> check_metric_documents(const catalog::DraftNode& metrics);
+
+class Shelf {
+ public:
+  static Result<Shelf> open(const Platform& platform);
+  Shelf(Shelf&&) = default;
+  Shelf(const Shelf&) = delete;
+
+  /// Adds the user's `name=formula`.
+  Result<const Definition*> define(std::string_view name, std::string_view formula);
+  /// Adds the metrics of a user's TOML file, and returns those that aren't hidden.
+  Result<Definitions> read(std::string_view text, const std::string& path);
+  /// A definition for each chip or core, if its formula has a '?'; else just itself.
+  Definitions instances(const Definition& definition);
+
+  /// The definitions of that name, one per core type, by the first author that `reader` can see.
+  [[nodiscard]] Definitions find(std::string_view name, Author reader) const;
+  [[nodiscard]] const std::deque<Definition>& all() const { return all_; }
+
+ private:
+  explicit Shelf(const Platform& platform) : platform_(platform) {}
+  Definition describe(catalog::Node node, Author author);
+  void add_row(const catalog::MetricRow& row);
+  Result<const Definition*> add_users(const Definition& definition);
+  /// Null if its author has one of that name already.
+  const Definition* add(Definition definition);
+  std::string_view keep(std::string text) { return texts_.emplace_back(std::move(text)); }
+
+  Platform platform_;
+  Catalogs files_;
+  std::deque<std::string> texts_;
+  std::deque<Definition> all_;
+  std::deque<Definition> instances_;
+  std::unordered_map<std::string, Definitions> by_name_;  // In lower case.
+};
+
+}  // namespace pmukit::metrics

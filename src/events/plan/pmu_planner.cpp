@@ -1,0 +1,342 @@
+#include "events/plan/pmu_planner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "events/plan/turns.hpp"
+
+namespace pmukit::plan {
+namespace {
+
+bool same_levels(const Modifiers& a, const Modifiers& b) {
+  return std::tie(a.exclude_user, a.exclude_kernel, a.exclude_hv, a.exclude_host, a.exclude_guest) ==
+         std::tie(b.exclude_user, b.exclude_kernel, b.exclude_hv, b.exclude_host, b.exclude_guest);
+}
+
+/// Moves each event that repeats a twin register's value to the end. Earlier, it might take the second
+/// register for the same value, and leave none for another.
+template <class Item, class DemandOf>
+void defer_repeats(std::vector<Item>& group, DemandOf demand_of) {
+  for (auto at = group.end(); at != group.begin();) {
+    const std::optional<std::uint64_t> value = demand_of(*--at)->twin_value;
+    const auto repeats = [&](Item earlier) { return demand_of(earlier)->twin_value == value; };
+    if (value && std::any_of(group.begin(), at, repeats)) std::rotate(at, at + 1, group.end());
+  }
+}
+
+class PmuPlanner {
+ public:
+  PmuPlanner(const PmuRequest& request, const Options& options, Scheduler& scheduler, Plan& plan)
+      : request_(request), options_(options), scheduler_(scheduler), plan_(plan) {}
+
+  std::vector<Group> run(std::span<const Bundle> bundles, PackingCache& cache) && {
+    note_demands();
+    for (const Indices& group : request_.written) {
+      if (event(group.front()).modifiers.pinned) add_pinned(group, true);
+    }
+    for (const std::uint32_t index : request_.loose) {
+      if (event(index).modifiers.pinned) add_pinned(with_companions({index}), false);
+    }
+    for (const Indices& group : request_.written) {
+      if (!event(group.front()).modifiers.pinned) add_group(group, "").written = true;
+    }
+    for (const std::uint32_t index : request_.loose) {
+      if (!event(index).modifiers.pinned) sort_loose(index);
+    }
+    for (const auto& [number, events] : request_.bundles)
+      add_bundle(bundles[number], events, plan_.bundles[number]);
+    for (const Indices& group : pack_sets(cache)) add_group(repeats_last(group), "");
+
+    std::ranges::stable_sort(groups_, {}, first_event);
+    explain_splits();
+    take_turns(groups_, plan_.events, pinned_, scheduler_);
+    return std::move(groups_);
+  }
+
+ private:
+  [[nodiscard]] const Event& event(std::uint32_t index) const { return plan_.events[index]; }
+
+  void note_demands() {
+    const auto note = [&](std::uint32_t index) {
+      if (!takes_counter(event(index))) return;
+      const Demand* demand = demands_[index] = scheduler_.demand(event(index));
+      if (demand->erratum && options_.system_wide) scheduler_.expect_erratum();
+    };
+    for (const Indices& group : request_.written) std::ranges::for_each(group, note);
+    for (const std::uint32_t index : request_.loose) {
+      note(index);
+      if (demands_[index]->provides) providers_.push_back(index);
+    }
+  }
+
+  /// Of those that take a counter.
+  [[nodiscard]] std::vector<const Demand*> lineup(const Indices& group) const {
+    std::vector<const Demand*> demands;
+    for (const std::uint32_t index : group) {
+      if (const auto found = demands_.find(index); found != demands_.end()) demands.push_back(found->second);
+    }
+    return demands;
+  }
+
+  [[nodiscard]] Indices counted_events(const Group& group) const {
+    Indices indices;
+    for (const Member& member : group.members) {
+      if (demands_.contains(member.event)) indices.push_back(member.event);
+    }
+    return indices;
+  }
+
+  /// The order to open events in: companions first, then those that need a pair or a certain register, while
+  /// it is still free.
+  void sort_for_opening(Indices& group) const {
+    std::ranges::sort(group, {}, [&](std::uint32_t index) {
+      const Demand& demand = *demands_.at(index);
+      return std::tuple(!demand.provides, !demand.pair, !demand.choosy, index);
+    });
+    group.erase(std::unique(group.begin(), group.end()), group.end());
+  }
+
+  [[nodiscard]] Indices repeats_last(Indices group) const {
+    defer_repeats(group, [&](std::uint32_t index) { return demands_.at(index); });
+    return group;
+  }
+
+  /// One that counts at the same privilege levels, since a top-down event is a share of its leader's count.
+  std::uint32_t companion_of(std::uint32_t index) {
+    const Demand* demand = demands_[index];
+    const Companion& companion = scheduler_.rules().companions[demand->needs.value_or(0)];
+    for (const std::uint32_t provider : providers_) {
+      if (!leads_alone(provider) && !leads_alone(index) &&
+          same_levels(event(provider).modifiers, event(index).modifiers) &&
+          scheduler_.opens(std::array{demands_[provider], demand}).ok()) {
+        return provider;
+      }
+    }
+    const Event& needy = event(index);
+    const std::uint64_t code = (demand->code & companion.keep) | companion.code;
+    const std::string name = companion.keep == 0 ? std::string(companion.name) : "r" + hex(code).substr(2);
+    Event added{.label = name,
+                .name = name,
+                .pmu = needy.pmu,
+                .type = needy.pmu->type,
+                .config = {code},
+                .modifiers = needy.modifiers,
+                .item = plan_.events.back().item + 1,
+                .options = needy.options};
+    added.modifiers.precise = 0;
+    added.modifiers.most_precise = false;
+    const auto provider = static_cast<std::uint32_t>(plan_.events.size());
+    demands_[provider] = scheduler_.demand(added);
+    providers_.push_back(provider);
+    plan_.events.push_back(std::move(added));
+    return provider;
+  }
+
+  [[nodiscard]] bool leads_alone(std::uint32_t index) const {
+    return event(index).modifiers.pinned || event(index).modifiers.exclusive;
+  }
+
+  Indices with_companions(Indices group) {
+    for (std::size_t i = 0, count = group.size(); i < count; ++i) {
+      if (!demands_[group[i]]->needs) continue;
+      const auto [known, is_new] = companions_.try_emplace(group[i]);
+      if (is_new) known->second = companion_of(group[i]);
+      group.push_back(known->second);
+    }
+    sort_for_opening(group);
+    return group;
+  }
+
+  Group& add_group(const Indices& indices, std::string reason) {
+    Group& group = groups_.emplace_back(Group{.pmu = request_.pmu, .reason = std::move(reason), .turn = 0});
+    std::vector<Seat> seats;
+    const bool seated = scheduler_.runs(lineup(indices), &seats).ok();
+    std::size_t seat = seats.size() - (seated ? lineup(indices).size() : 0);
+    for (const std::uint32_t index : indices) {
+      Member& member = group.members.emplace_back(Member{.event = index});
+      if (!demands_.contains(index)) continue;
+      member.counter = seated ? scheduler_.rules().counter_name(seats[seat++].counter) : "any";
+    }
+    return group;
+  }
+
+  [[nodiscard]] bool has_unknown(const Indices& group) const {
+    return std::ranges::any_of(lineup(group), &Demand::unknown);
+  }
+
+  std::optional<Conflict> conflict_of(const Indices& group,
+                                      Scheduler::Companions companions = Scheduler::Companions::required) {
+    if (has_unknown(group)) return std::nullopt;
+    return explain_conflict(scheduler_, plan_.events, group, lineup(group), companions);
+  }
+
+  void add_failing(const Indices& indices, const Conflict& conflict) {
+    Group& group = add_group(indices, (conflict.opens ? "no counter is left: " : "") + conflict.reason);
+    group.impossible = true;
+    group.miscounts = std::ranges::any_of(lineup(indices), &Demand::miscounts);
+    group.turn.reset();
+    for (Member& member : group.members) member.counter.clear();
+  }
+
+  void add_pinned(const Indices& indices, bool written) {
+    Indices counted = indices;
+    std::erase_if(counted, [&](std::uint32_t index) { return !demands_.contains(index); });
+    if (const auto conflict = conflict_of(counted); conflict && (!written || conflict->opens)) {
+      add_failing(indices, *conflict);
+    } else {
+      add_group(indices, "it is pinned").turn.reset();
+      if (!conflict && !has_unknown(indices)) {
+        scheduler_.pin(lineup(indices));
+        pinned_.insert(pinned_.end(), counted.begin(), counted.end());
+      }
+    }
+    groups_.back().written = written;
+  }
+
+  /// Gives the event a group of its own, or leaves it to be packed.
+  void sort_loose(std::uint32_t index) {
+    const Indices alone = with_companions({index});
+    if (has_unknown(alone)) {
+      add_group(alone, "the counters that it may use are unknown, so it is safe only alone");
+    } else if (const auto conflict = conflict_of(alone)) {
+      add_failing(alone, *conflict);
+    } else if (event(index).modifiers.exclusive) {
+      add_group(alone, "it is exclusive");
+    } else {
+      packable_[index] = false;
+    }
+  }
+
+  /// The tables' constraints stand in for rules that perf doesn't model, so exact rules overrule them.
+  [[nodiscard]] bool table_forbids_grouping(std::string_view constraint) const {
+    if (scheduler_.rules().exact) return false;
+    if (constraint == "NO_GROUP_EVENTS_NMI" || constraint == "NO_NMI_WATCHDOG")
+      return scheduler_.has_watchdog();
+    if (constraint == "NO_GROUP_EVENTS_SMT") return scheduler_.has_smt();
+    return constraint == "NO_GROUP_EVENTS";
+  }
+
+  void add_bundle(const Bundle& bundle, Indices events, BundlePlan& placed) {
+    std::erase_if(events, [&](std::uint32_t index) { return !packable_.contains(index); });
+    if (events.size() < 2) return;
+    const Indices set = with_companions(events);
+    if (table_forbids_grouping(bundle.constraint)) {
+      placed.split = "its table says " + bundle.constraint;
+    } else if (const auto conflict = conflict_of(repeats_last(set))) {
+      placed.split = conflict->reason;
+    } else if (set.size() > options_.largest_group) {
+      placed.split = format("a group may have at most {} events", options_.largest_group);
+    } else {
+      for (const std::uint32_t index : events) packable_[index] = true;
+      sets_.push_back(set);
+    }
+  }
+
+  std::vector<Indices> pack_sets(PackingCache& cache) {
+    for (const auto& [index, bundled] : packable_) {
+      if (!bundled) sets_.push_back(with_companions({index}));
+    }
+    // Numbering the events in opening order makes every ascending set a group that is ready to open.
+    Indices all;
+    for (const Indices& set : sets_) all.insert(all.end(), set.begin(), set.end());
+    sort_for_opening(all);
+    std::map<std::uint32_t, std::uint32_t> numbers;
+    for (const std::uint32_t index : all) numbers.emplace(index, numbers.size());
+    for (Indices& set : sets_) {
+      for (std::uint32_t& index : set) index = numbers[index];
+    }
+
+    const auto [entry, is_new] = cache.try_emplace({lineup(all), sets_});
+    if (is_new || !std::ranges::all_of(entry->second, fits_among(entry->first.first))) {
+      entry->second = search(entry->first.first);
+    }
+    std::vector<Indices> groups = entry->second;
+    for (Indices& group : groups) {
+      for (std::uint32_t& number : group) number = all[number];
+    }
+    return groups;
+  }
+
+  std::function<bool(const EventSet&)> fits_among(Lineup demands) {
+    return [this, demands, picked = std::vector<const Demand*>()](const EventSet& set) mutable {
+      picked.clear();
+      for (const std::uint32_t number : set) picked.push_back(demands[number]);
+      defer_repeats(picked, std::identity());
+      return set.size() <= options_.largest_group && scheduler_.fits(picked);
+    };
+  }
+
+  std::vector<EventSet> search(Lineup demands) {
+    // An event with one counter to choose from is harder to place than one with eight.
+    const auto ease = [&](const EventSet& set) {
+      int hardness = 0;
+      for (const std::uint32_t number : set) {
+        const Demand& demand = *demands[number];
+        hardness += 8 + 16 / std::popcount(demand.reach()) + (demand.pair ? 8 : 0) +
+                    (demand.claims.empty() ? 0 : 4) + (demand.erratum ? 2 : 0) -
+                    (demand.reach() > kAnyGeneral ? 8 : 0);
+      }
+      return -hardness;
+    };
+    std::ranges::stable_sort(sets_, {}, ease);
+    return pack(sets_, fits_among(demands), scheduler_.fewest_groups(demands));
+  }
+
+  /// Each packed group is compared with the packed one before it.
+  void explain_splits() {
+    const Group* previous = nullptr;
+    for (Group& group : groups_) {
+      const bool first = &group == &groups_.front();
+      if (group.written && group.reason.empty()) {
+        if (!first) group.reason = "it is kept as written";
+      } else if (group.reason.empty()) {
+        if (previous != nullptr) {
+          group.reason = why_apart(*previous, group);
+        } else if (!first) {
+          group.reason = groups_.front().written ? "a group in braces takes no other events"
+                                                 : "the events before it must be alone";
+        }
+        previous = &group;
+      }
+    }
+  }
+
+  std::string why_apart(const Group& earlier, const Group& later) {
+    Indices both = counted_events(earlier);
+    for (const std::uint32_t index : counted_events(later)) {
+      if (std::ranges::count(both, index) == 0) both.push_back(index);
+    }
+    if (const auto conflict = conflict_of(both, Scheduler::Companions::assumed)) return conflict->reason;
+    return both.size() > options_.largest_group
+               ? format("a group may have at most {} events", options_.largest_group)
+               : "the search for fewer groups ended at its limit";
+  }
+
+  const PmuRequest& request_;
+  const Options& options_;
+  Scheduler& scheduler_;
+  Plan& plan_;
+  std::map<std::uint32_t, const Demand*> demands_;
+  Indices pinned_;  // In the order of the scheduler's residents.
+  Indices providers_;
+  std::map<std::uint32_t, std::uint32_t> companions_;
+  std::map<std::uint32_t, bool> packable_;  // True once a bundle's set holds the event.
+  std::vector<Indices> sets_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace
+
+std::uint32_t first_event(const Group& group) {
+  return std::ranges::min(group.members, {}, &Member::event).event;
+}
+
+std::vector<Group> plan_pmu(const PmuRequest& request, std::span<const Bundle> bundles,
+                            const Options& options, Scheduler& scheduler, PackingCache& cache, Plan& plan) {
+  return PmuPlanner(request, options, scheduler, plan).run(bundles, cache);
+}
+
+}  // namespace pmukit::plan

@@ -1,0 +1,36 @@
+// Plans the events of one PMU instance that has counters to share.
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "events/plan/conflict.hpp"
+#include "events/plan/packing.hpp"
+#include "events/plan/plan.hpp"
+#include "events/plan/scheduler.hpp"
+
+namespace pmukit::plan {
+
+struct PmuRequest {
+  const Pmu* pmu = nullptr;
+  std::vector<Indices> written;  // May hold software events too.
+  Indices loose;
+  /// For each bundle with loose events here: its place in the request, and those events.
+  std::vector<std::pair<std::size_t, Indices>> bundles;
+};
+
+/// Remembers packings, so that the boxes of an uncore cost one search and get the same groups.
+using PackingCache =
+    std::map<std::pair<std::vector<const Demand*>, std::vector<EventSet>>, std::vector<EventSet>>;
+
+/// The groups, with turns numbered from 0. Appends the companions that it needs to `plan.events`, and writes
+/// in `plan.bundles` why a bundle isn't kept whole.
+std::vector<Group> plan_pmu(const PmuRequest& request, std::span<const Bundle> bundles,
+                            const Options& options, Scheduler& scheduler, PackingCache& cache, Plan& plan);
+
+/// Of a group with members: the earliest of its events in the request.
+[[nodiscard]] std::uint32_t first_event(const Group& group);
+
+}  // namespace pmukit::plan

@@ -1,0 +1,1 @@
+pmukit_module(launch pmukit_base)

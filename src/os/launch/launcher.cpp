@@ -1,0 +1,209 @@
+#include "os/launch/launcher.hpp"
+
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <vector>
+
+#include "base/format.hpp"
+
+namespace pmukit::count {
+namespace {
+
+constexpr int kCannotRun = 126;
+constexpr int kNotFound = 127;
+/// Enough to get as far as working out how many are needed.
+constexpr rlim_t kFewestDescriptors = 64;
+
+std::chrono::nanoseconds to_duration(const timeval& time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+}
+
+timespec time_until(Clock::time_point deadline) {
+  const auto left = std::max(deadline - Clock::now(), Clock::duration::zero());
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(left);
+  return {.tv_sec = seconds.count(), .tv_nsec = std::chrono::nanoseconds(left - seconds).count()};
+}
+
+std::vector<const char*> as_arguments(std::span<const std::string> words) {
+  std::vector<const char*> arguments;
+  for (const std::string& word : words) arguments.push_back(word.c_str());
+  arguments.push_back(nullptr);
+  return arguments;
+}
+
+bool is_pending(int signal) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
+/// A Ctrl-C from before a child existed can't reach it by itself.
+int pending_keyboard_signal() { return is_pending(SIGINT) ? SIGINT : 0; }
+
+int status_of_failed_exec(int code) { return code == ENOENT ? kNotFound : kCannotRun; }
+
+Failure exec_failure(int code, const std::string& name) {
+  if (code != ENOENT) return fail_errno(code, "run it", name);
+  const bool searched = name.find('/') == std::string::npos;
+  return fail(ErrorKind::bad_input, "command not found",
+              searched ? "check its spelling and PATH" : "check the path, and a script's #! line", name);
+}
+
+}  // namespace
+
+Child::Child(Child&& other) noexcept
+    : launcher_(other.launcher_),
+      words_(std::move(other.words_)),
+      pid_(std::exchange(other.pid_, 0)),
+      gate_(std::move(other.gate_)),
+      exit_(other.exit_) {}
+
+Child::~Child() {
+  if (pid_ <= 0 || exit_) return;
+  send(SIGKILL);
+  reap(0);
+}
+
+Result<void> Child::release() {
+  const int code = pid_ == 0 ? spawn() : open_gate();
+  if (code == 0) return {};
+  if (pid_ <= 0 || !reap(0)) exit_ = Exit{.status = kCannotRun};
+  return exec_failure(code, words_.front());
+}
+
+int Child::open_gate() {
+  // The child's end closes at its exec; if that fails, it sends the errno first.
+  const Fd gate = std::move(gate_);
+  int code = 0;
+  if (::send(gate.get(), &code, 1, MSG_NOSIGNAL) != 1) return 0;  // It was killed: waiting will show that.
+  return TEMP_FAILURE_RETRY(read(gate.get(), &code, sizeof code)) == sizeof code ? code : 0;
+}
+
+int Child::spawn() {
+  const std::vector<const char*> arguments = as_arguments(words_);
+  const int missed = pending_keyboard_signal();
+  volatile int code = 0;
+  // NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): posix_spawn can't put a limit back.
+  const int pid = vfork();
+  if (pid == 0) {
+    code = launcher_.become(arguments.data(), missed);
+    _exit(status_of_failed_exec(code));
+  }
+  // NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork)
+  pid_ = pid;
+  return pid < 0 ? errno : code;
+}
+
+void Child::send(int signal) const {
+  if (pid_ > 0 && !exit_) kill(pid_, signal);
+}
+
+bool Child::reap(int flags) {
+  int status = 0;
+  rusage usage{};
+  if (TEMP_FAILURE_RETRY(wait4(pid_, &status, flags, &usage)) != pid_) return false;
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  exit_ = Exit{.status = signal != 0 ? 128 + signal : WEXITSTATUS(status),
+               .signal = signal,
+               .user_time = to_duration(usage.ru_utime),
+               .system_time = to_duration(usage.ru_stime)};
+  return true;
+}
+
+Launcher::Launcher() {
+  getrlimit(RLIMIT_NOFILE, &old_descriptors_);
+  if (old_descriptors_.rlim_cur < kFewestDescriptors) {
+    const rlimit enough{std::min(kFewestDescriptors, old_descriptors_.rlim_max), old_descriptors_.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &enough);
+  }
+  // With SIGCHLD ignored, the kernel would discard the child's status.
+  const struct sigaction by_default {};
+  sigaction(SIGCHLD, &by_default, &old_child_action_);
+
+  sigset_t watched;
+  sigemptyset(&watched);
+  for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGPIPE, SIGXFSZ, SIGCHLD}) sigaddset(&watched, signal);
+  struct sigaction hangup {};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&watched, SIGHUP);  // nohup means it.
+  pthread_sigmask(SIG_BLOCK, &watched, &old_mask_);
+  signals_ = Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+Launcher::~Launcher() {
+  // A signal that is still pending would end the process before it could return the child's status.
+  signalfd_siginfo pending{};
+  while (read(signals_.get(), &pending, sizeof pending) > 0) continue;
+  sigaction(SIGCHLD, &old_child_action_, nullptr);
+  pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
+}
+
+Result<Child> Launcher::prepare(std::span<const std::string> words) {
+  if (words.empty()) return fail(ErrorKind::usage, "there is no command to run");
+  Child child(*this, words);
+  const std::vector<const char*> arguments = as_arguments(words);
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return fail_errno(errno, "start", words[0]);
+  }
+  child.gate_ = Fd(ends[0]);
+  const Fd gate(ends[1]);
+  const int missed = pending_keyboard_signal();
+  child.pid_ = fork();
+  if (child.pid_ < 0) return fail_errno(errno, "start", words[0]);
+  if (child.pid_ > 0) return child;
+
+  close(ends[0]);
+  char go = 0;
+  if (TEMP_FAILURE_RETRY(read(gate.get(), &go, 1)) != 1) _exit(kCannotRun);
+  const int code = become(arguments.data(), missed);
+  ::send(gate.get(), &code, sizeof code, MSG_NOSIGNAL);
+  _exit(status_of_failed_exec(code));
+}
+
+int Launcher::become(const char* const* words, int missed_signal) const {
+  setrlimit(RLIMIT_NOFILE, &old_descriptors_);
+  if (old_child_action_.sa_handler == SIG_IGN) sigaction(SIGCHLD, &old_child_action_, nullptr);
+  if (missed_signal != 0) kill(getpid(), missed_signal);
+  sigprocmask(SIG_SETMASK, &old_mask_, nullptr);
+  execvp(words[0], const_cast<char* const*>(words));
+  return errno;
+}
+
+std::optional<Launcher::Wake> Launcher::take_signal(Child* child) {
+  signalfd_siginfo signal{};
+  if (read(signals_.get(), &signal, sizeof signal) != sizeof signal) return std::nullopt;
+  // The write that raised it reports it.
+  if (signal.ssi_signo == SIGPIPE || signal.ssi_signo == SIGXFSZ) return std::nullopt;
+  if (signal.ssi_signo == SIGCHLD) {
+    return child != nullptr && child->reap(WNOHANG) ? std::optional(Wake::exited) : std::nullopt;
+  }
+  interruption_ = static_cast<int>(signal.ssi_signo);
+  if (child != nullptr && signal.ssi_code != SI_KERNEL) child->send(interruption_);
+  return Wake::interrupted;
+}
+
+bool Launcher::pipe_was_closed() { return is_pending(SIGPIPE); }
+
+Launcher::Wake Launcher::wait(Child* child, std::optional<Clock::time_point> deadline,
+                              std::span<pollfd> watched) {
+  if (child != nullptr && child->exit()) return Wake::exited;
+  std::vector<pollfd> all(watched.begin(), watched.end());
+  all.push_back({.fd = signals_.get(), .events = POLLIN});
+  while (true) {
+    const timespec left = deadline ? time_until(*deadline) : timespec{};
+    const int ready = ppoll(all.data(), all.size(), deadline ? &left : nullptr, nullptr);
+    if (ready == 0) return Wake::deadline;
+    if (ready < 0) continue;
+    std::copy_n(all.begin(), watched.size(), watched.begin());
+    if (all.back().revents == 0) return Wake::readable;
+    if (const auto wake = take_signal(child)) return *wake;
+  }
+}
+
+}  // namespace pmukit::count

@@ -1,0 +1,150 @@
+#include "tools/scan/scan.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "count/rounds.hpp"
+#include "events/machine/caches.hpp"
+#include "os/diagnose/diagnose.hpp"
+#include "tools/scan/annotate.hpp"
+#include "tools/workload/workload.hpp"
+
+namespace pmukit::scan {
+namespace {
+
+/// Every run must be alike, and standard output is for the results, so the child gets neither stream.
+Result<count::Child> prepare_quietly(count::Launcher& launcher, std::span<const std::string> command) {
+  const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (!null) return fail_errno(errno, "open", "/dev/null");
+  const std::array saved = {Fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)),
+                            Fd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3))};
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) dup2(null.get(), stream);
+  auto child = launcher.prepare(command);
+  dup2(saved[0].get(), STDIN_FILENO);
+  dup2(saved[1].get(), STDOUT_FILENO);
+  return child;
+}
+
+class ScanJob final : public count::Job {
+ public:
+  ScanJob(const Platform& platform, const Sweep& sweep, count::Launcher& launcher, const Options& options,
+          std::vector<workload::Workload> workloads)
+      : platform_(platform),
+        sweep_(sweep),
+        launcher_(launcher),
+        options_(options),
+        workloads_(std::move(workloads)) {
+    scan_.points.resize(sweep.size());
+  }
+
+  Result<Events> request(std::size_t index) override {
+    Events events = PMUKIT_TRY(sweep_.events_at(platform_, index));
+    scan_.points[index].config = events.front().config;
+    return events;
+  }
+
+  Result<count::Scope> prepare() override {
+    if (options_.progress) options_.progress(scan_);
+    if (options_.command.empty()) return count::Scope::calling_thread();
+    child_.reset();
+    child_.emplace(PMUKIT_TRY(prepare_quietly(launcher_, options_.command)));
+    return count::Scope{.threads = {child_->pid()}};
+  }
+
+  Result<bool> run(count::Meter& meter) override {
+    PMUKIT_TRY(child_ ? run_command(meter) : run_workloads(meter));
+    if (is_interrupted()) return false;
+    if (child_ && child_->exit()->status != 0) scan_.failed_status = child_->exit()->status;
+    ++scan_.runs;
+    return true;
+  }
+
+  void finish(std::size_t index, std::vector<count::Exact> items) override {
+    count::Exact& item = items.front();
+    Point& point = scan_.points[index];
+    ++scan_.done;
+    scan_.user_only |= item.user_only;
+    if (item.failure) {
+      item.failure->place.clear();
+      point.state = State::refused;
+      point.refusal = item.failure->kind;
+      point.reason = item.failure->message();
+      return;
+    }
+    point.value = item.counts.front();
+    point.state = point.value != 0 ? State::counted : State::silent;
+  }
+
+  Scan scan() && { return std::move(scan_); }
+
+ private:
+  bool is_interrupted() {
+    launcher_.wait(nullptr, count::Clock::now());
+    return launcher_.interruption() != 0;
+  }
+
+  Result<void> run_command(count::Meter& meter) {
+    if (is_interrupted()) return {};
+    meter.begin();
+    PMUKIT_TRY(child_->release());
+    // A command that outlasts the first interruption is killed at the second.
+    for (int interruptions = 0; interruptions < 2 && !child_->exit(); ++interruptions)
+      launcher_.wait(&*child_);
+    meter.end();
+    return {};
+  }
+
+  Result<void> run_workloads(count::Meter& meter) {
+    for (const workload::Workload& work : workloads_) PMUKIT_TRY(work.prepare());
+    meter.begin();
+    for (const workload::Workload& work : workloads_) work.run(work.steps * workload::kLargestMultiple);
+    meter.end();
+    return {};
+  }
+
+  const Platform& platform_;
+  const Sweep& sweep_;
+  count::Launcher& launcher_;
+  const Options& options_;
+  std::vector<workload::Workload> workloads_;
+  std::optional<count::Child> child_;
+  Scan scan_;
+};
+
+}  // namespace
+
+std::string_view to_string(State state) {
+  constexpr std::array<std::string_view, 4> kNames = {"not_reached", "counted", "silent", "refused"};
+  return kNames[static_cast<std::size_t>(state)];
+}
+
+Result<Scan> run_scan(kernel::Kernel& kernel, const Platform& platform, const Sweep& sweep,
+                      count::Launcher& launcher, const Options& options) {
+  if (auto obstacle = diagnose::obstacle(platform, PMUKIT_TRY(sweep.events_at(platform, 0)).front())) {
+    obstacle->place.clear();
+    return fail(*obstacle);
+  }
+  const bool built_in = options.command.empty();
+  // On a hybrid CPU, the work must stay on the core type that is swept.
+  count::CpuVisit visit;
+  const bool hybrid = sweep.pmu().kind == PmuKind::core && platform.core_pmus().size() > 1;
+  const int cpu = built_in || hybrid ? PMUKIT_TRY(count::visit_pmu(visit, sweep.pmu(), sched_getcpu())) : 0;
+
+  ScanJob job(platform, sweep, launcher, options,
+              built_in ? workload::make_workloads(data_cache_sizes(platform.machine(), cpu))
+                       : std::vector<workload::Workload>());
+  const count::Options counting{
+      .inherit = built_in ? count::Options::Inherit::no : count::Options::Inherit::everything,
+      .start_on_exec = !built_in,
+      .raise_descriptor_limit = true};
+  PMUKIT_TRY(count::count_in_rounds(kernel, platform, sweep.size(), job, counting));
+  Scan scan = std::move(job).scan();
+  PMUKIT_TRY(add_names(platform, sweep, scan.points));
+  mark_sums(sweep, scan.points);
+  return scan;
+}
+
+}  // namespace pmukit::scan
