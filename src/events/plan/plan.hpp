@@ -42,6 +42,9 @@ struct Member {
   std::uint32_t event = 0;  // An index into Plan::events.
   /// "gp2", "fixed1", "PMC5"; "any" where the PMU's counters are unknown; empty if it takes none.
   std::string counter;
+  /// It counts only under its group's leader, as a top-down event does under `slots`. Whoever splits the
+  /// group must open a copy of the leader in front of it.
+  bool needs_leader = false;
 };
 
 /// What is opened under one leader, on one PMU instance.

@@ -158,6 +158,8 @@ class PmuPlanner {
     for (const std::uint32_t index : indices) {
       Member& member = group.members.emplace_back(Member{.event = index});
       if (!demands_.contains(index)) continue;
+      const std::optional<std::uint8_t> companion = demands_[index]->needs;
+      member.needs_leader = companion && scheduler_.rules().companions[*companion].leads;
       member.counter = seated ? scheduler_.rules().counter_name(seats[seat++].counter) : "any";
     }
     return group;
