@@ -8,7 +8,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "profile/report/export.hpp"
+#include "profile/export/export.hpp"
 #include "request.hpp"
 #include "tables.hpp"
 
@@ -33,11 +33,12 @@ Result<void> prepare_process(const ReportRequest& request) {
   return {};
 }
 
-Result<report::Profile> read_profile(const std::string& path, const ReportRequest& request) {
+Result<profile::Profile> read_profile(const std::string& path, const ReportRequest& request) {
   if (path == "-" && isatty(STDIN_FILENO) != 0) {
     return fail(ErrorKind::usage, "standard input is a terminal", "pipe a recording in, or name its file");
   }
-  report::Profile profile = PMUKIT_TRY(report::load(PMUKIT_TRY(perfdata::Reader::open(path)), request.load));
+  profile::Profile profile =
+      PMUKIT_TRY(profile::load(PMUKIT_TRY(perfdata::Reader::open(path)), request.load));
   for (const std::string& note : profile.notes) {
     cli::say(request.baseline.empty() ? note : format("{}: {}", path, note));
   }
@@ -61,33 +62,34 @@ Result<Fd> open_output(const ReportRequest& request) {
   return fd;
 }
 
-Result<std::string> export_stacks(const ReportRequest& request, const report::Profile& profile,
-                                  std::span<const report::Id> events) {
+Result<std::string> export_stacks(const ReportRequest& request, const profile::Profile& profile,
+                                  std::span<const profile::Id> events) {
   const auto sampled =
-      std::ranges::find_if(events, [&](report::Id id) { return profile.events[id].total.samples != 0; });
-  const report::Id event = sampled == events.end() ? events[0] : *sampled;
+      std::ranges::find_if(events, [&](profile::Id id) { return profile.events[id].total.samples != 0; });
+  const profile::Id event = sampled == events.end() ? events[0] : *sampled;
   if (events.size() > 1) {
     cli::say(
         format("this format holds one event: {}; choose another with --event", profile.events[event].name));
   }
-  const std::vector<report::Id> stacks = select_stacks(profile, event, request.query.filter);
+  const std::vector<profile::Id> stacks = select_stacks(profile, event, request.query.filter);
   if (request.export_as == Export::pprof) return to_pprof(profile, event, stacks);
   if (request.export_as == Export::folded) {
-    return to_folded(profile, stacks, request.by_period ? &report::Weight::period : &report::Weight::samples);
+    return to_folded(profile, stacks,
+                     request.by_period ? &profile::Weight::period : &profile::Weight::samples);
   }
   return to_flame_graph(profile, event, stacks, request.input.substr(request.input.rfind('/') + 1),
                         request.least_percent.value_or(kLeastFlamePercent));
 }
 
-Result<void> check_samples(const ReportRequest& request, const report::Profile& profile,
-                           std::span<const report::Id> events) {
+Result<void> check_samples(const ReportRequest& request, const profile::Profile& profile,
+                           std::span<const profile::Id> events) {
   bool has_stacks = false;
-  for (const report::Id id : events) {
-    const report::EventTotals& event = profile.events[id];
+  for (const profile::Id id : events) {
+    const profile::EventTotals& event = profile.events[id];
     has_stacks = has_stacks || event.has_stacks;
     if (event.total.samples == 0) cli::say(format("the recording has no samples of {}", event.name));
   }
-  if (has_stacks || request.query.relation == report::Relation::none) return {};
+  if (has_stacks || request.query.relation == profile::Relation::none) return {};
   return fail(ErrorKind::usage, "the recording has no stacks", "record with -g or --call-graph dwarf",
               request.input);
 }
@@ -97,10 +99,10 @@ Result<int> run_report(cli::Arguments arguments) {
   if (!parsed) return 0;
   const ReportRequest& request = *parsed;
   PMUKIT_TRY(prepare_process(request));
-  const report::Profile profile = PMUKIT_TRY(read_profile(request.input, request));
-  const std::vector<report::Id> events = PMUKIT_TRY(find_events(profile, request.event));
+  const profile::Profile profile = PMUKIT_TRY(read_profile(request.input, request));
+  const std::vector<profile::Id> events = PMUKIT_TRY(find_events(profile, request.event));
   PMUKIT_TRY(check_samples(request, profile, events));
-  std::optional<report::Profile> baseline;
+  std::optional<profile::Profile> baseline;
   if (!request.baseline.empty()) baseline = PMUKIT_TRY(read_profile(request.baseline, request));
 
   const Fd output = PMUKIT_TRY(open_output(request));

@@ -9,7 +9,7 @@
 namespace pmukit::commands {
 namespace {
 
-using report::Key;
+using profile::Key;
 
 /// The flags that need more work before they are part of a request.
 struct ReportFlags {
@@ -65,8 +65,8 @@ Result<void> choose_format(std::string_view name, ReportRequest& request) {
   return {};
 }
 
-Result<report::Interval> parse_interval(std::string_view text) {
-  report::Interval interval;
+Result<profile::Interval> parse_interval(std::string_view text) {
+  profile::Interval interval;
   const auto read = [](std::string_view seconds, std::uint64_t& time) {
     const double value = parse_double(seconds).value_or(-1);
     if (value >= 0 && value < 9e9) time = static_cast<std::uint64_t>(std::llround(value * 1e9));
@@ -80,9 +80,9 @@ Result<report::Interval> parse_interval(std::string_view text) {
 }
 
 Result<void> choose_filters(const ReportFlags& flags, ReportRequest& request) {
-  request.query.filter = {report::Patterns(flags.symbols), report::Patterns(flags.dsos)};
-  report::SampleFilter& filter = request.load.filter;
-  filter.comms = report::Patterns(flags.comms);
+  request.query.filter = {profile::Patterns(flags.symbols), profile::Patterns(flags.dsos)};
+  profile::SampleFilter& filter = request.load.filter;
+  filter.comms = profile::Patterns(flags.comms);
   filter.pids = PMUKIT_TRY(tasks::parse_ids(flags.pids, "--pid"));
   filter.tids = PMUKIT_TRY(tasks::parse_ids(flags.tids, "--tid"));
   if (flags.cpus) filter.cpus = PMUKIT_TRY(parse_cpu_list(*flags.cpus));
@@ -115,7 +115,7 @@ Result<void> check_combination(const ReportFlags& flags, const ReportRequest& re
 }
 
 void choose_detail(const ReportFlags& flags, ReportRequest& request) {
-  report::Query& query = request.query;
+  profile::Query& query = request.query;
   const auto by = [&](Key key) { return has_key(query.keys, key); };
   const bool exports = request.export_as != Export::none;
   const bool needs_stacks =
@@ -147,9 +147,9 @@ Result<std::optional<ReportRequest>> parse_report_request(cli::Arguments argumen
   PMUKIT_TRY(check_combination(flags, request));
   PMUKIT_TRY(choose_filters(flags, request));
   request.input = flags.input.value_or(flags.file.value_or(request.input));
-  if (flags.sort) request.query.keys = PMUKIT_TRY(report::parse_keys(*flags.sort));
-  if (flags.callers) request.query.relation = report::Relation::callers;
-  if (flags.callees) request.query.relation = report::Relation::callees;
+  if (flags.sort) request.query.keys = PMUKIT_TRY(profile::parse_keys(*flags.sort));
+  if (flags.callers) request.query.relation = profile::Relation::callers;
+  if (flags.callees) request.query.relation = profile::Relation::callees;
   request.query.subject = flags.callers.value_or(flags.callees.value_or(""));
   choose_detail(flags, request);
   return request;

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "cli/shared/command.hpp"
-#include "profile/report/load.hpp"
-#include "profile/report/rows.hpp"
+#include "profile/aggregate/rows.hpp"
+#include "profile/stream/load.hpp"
 
 namespace pmukit::commands {
 
@@ -20,8 +20,8 @@ struct ReportRequest {
   std::string event;
   cli::Format format = cli::Format::table;
   Export export_as = Export::none;
-  report::LoadOptions load;
-  report::Query query;
+  profile::LoadOptions load;
+  profile::Query query;
   std::optional<double> least_percent;
   bool by_period = false;
   bool debuginfod = false;

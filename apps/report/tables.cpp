@@ -5,16 +5,16 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "profile/report/export.hpp"
-#include "profile/report/tree.hpp"
+#include "profile/aggregate/tree.hpp"
+#include "profile/export/export.hpp"
 
 namespace pmukit::commands {
 namespace {
 
-using report::EventTotals;
-using report::Id;
-using report::Key;
-using report::Profile;
+using profile::EventTotals;
+using profile::Id;
+using profile::Key;
+using profile::Profile;
 
 /// Under each row, -g leaves out callers with less than this share of all samples.
 constexpr double kLeastBranchPercent = 0.5;
@@ -88,25 +88,25 @@ class Sheet {
   std::deque<std::string> texts_;
 };
 
-std::string heading_of(const EventTotals& event, const report::Query& query) {
+std::string heading_of(const EventTotals& event, const profile::Query& query) {
   std::string text = format("{} samples of {}", event.total.samples, event.name);
   if (event.is_clock) {
     append(text, ", standing for {:.3f} s", static_cast<double>(event.total.period) / 1e9);
   } else {
     append(text, ", standing for {} events", event.total.period);
   }
-  if (query.relation == report::Relation::none) return text;
-  return format("{}; {} of {}", text, query.relation == report::Relation::callers ? "callers" : "callees",
+  if (query.relation == profile::Relation::none) return text;
+  return format("{}; {} of {}", text, query.relation == profile::Relation::callers ? "callers" : "callees",
                 query.subject);
 }
 
-void add_callers(Sheet& sheet, const Profile& profile, const report::Row& row, const EventTotals& event,
+void add_callers(Sheet& sheet, const Profile& profile, const profile::Row& row, const EventTotals& event,
                  double least_percent) {
   const double least = static_cast<double>(event.total.period) * least_percent / 100;
-  const auto branches = grow_tree(profile, row.stacks, report::Growth::callers, least);
+  const auto branches = grow_tree(profile, row.stacks, profile::Growth::callers, least);
   // A caller that accounts for all of its callee stays at its indent, so that long chains don't drift right.
   std::vector<std::pair<std::size_t, std::uint64_t>> path = {{0, UINT64_MAX}};
-  for (const report::Branch& branch : branches) {
+  for (const profile::Branch& branch : branches) {
     path.resize(branch.depth + 1);
     const bool forks = branch.weight.period != path.back().second;
     const std::size_t indent = path.back().first + (forks ? 2 : 0);
@@ -121,7 +121,7 @@ void add_callers(Sheet& sheet, const Profile& profile, const report::Row& row, c
 
 Result<void> print_rows(int fd, const ReportRequest& request, const Profile& profile,
                         std::span<const Id> events) {
-  const report::Query& query = request.query;
+  const profile::Query& query = request.query;
   const bool inclusive = request.load.detail.stacks &&
                          std::ranges::any_of(events, [&](Id id) { return profile.events[id].has_stacks; });
   const bool for_people = request.format == cli::Format::table;
@@ -133,12 +133,12 @@ Result<void> print_rows(int fd, const ReportRequest& request, const Profile& pro
 
   for (const Id id : events) {
     const EventTotals& event = profile.events[id];
-    const std::vector<report::Row> rows = PMUKIT_TRY(tabulate(profile, id, query));
+    const std::vector<profile::Row> rows = PMUKIT_TRY(tabulate(profile, id, query));
     if (rows.empty() && event.total.samples != 0)
       cli::say(format("no sample of {} is left to show", event.name));
     PMUKIT_TRY(sheet.start(event, heading_of(event, query)));
-    for (const report::Row& row : rows) {
-      const bool by_inclusive = query.by_inclusive || query.relation != report::Relation::none;
+    for (const profile::Row& row : rows) {
+      const bool by_inclusive = query.by_inclusive || query.relation != profile::Relation::none;
       if ((by_inclusive ? row.inclusive : row.self).percent_of(event.total) <
           request.least_percent.value_or(0))
         break;
@@ -167,7 +167,8 @@ Result<void> print_differences(int fd, const ReportRequest& request, const Profi
     const EventTotals& before = baseline.events[earlier];
     PMUKIT_TRY(sheet.start(event, format("{}; baseline: {}", heading_of(event, request.query),
                                          heading_of(before, request.query))));
-    for (const report::Difference& row : PMUKIT_TRY(compare(baseline, earlier, profile, id, request.query))) {
+    for (const profile::Difference& row :
+         PMUKIT_TRY(compare(baseline, earlier, profile, id, request.query))) {
       if (std::abs(row.change) < request.least_percent.value_or(0)) break;
       const std::vector<cli::Cell> figures = {sheet.percent(row.before.percent_of(before.total)),
                                               sheet.percent(row.after.percent_of(event.total)),

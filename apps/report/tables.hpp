@@ -7,10 +7,10 @@
 
 namespace pmukit::commands {
 
-Result<void> print_rows(int fd, const ReportRequest& request, const report::Profile& profile,
-                        std::span<const report::Id> events);
+Result<void> print_rows(int fd, const ReportRequest& request, const profile::Profile& profile,
+                        std::span<const profile::Id> events);
 
-Result<void> print_differences(int fd, const ReportRequest& request, const report::Profile& baseline,
-                               const report::Profile& profile, std::span<const report::Id> events);
+Result<void> print_differences(int fd, const ReportRequest& request, const profile::Profile& baseline,
+                               const profile::Profile& profile, std::span<const profile::Id> events);
 
 }  // namespace pmukit::commands

@@ -1,4 +1,4 @@
-#include "profile/report/load.hpp"
+#include "profile/stream/load.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,9 +6,9 @@
 
 #include "base/file.hpp"
 #include "made_up.hpp"
-#include "profile/report/rows.hpp"
+#include "profile/aggregate/rows.hpp"
 
-namespace pmukit::report {
+namespace pmukit::profile {
 namespace {
 
 using perfdata::Encoder;
@@ -230,4 +230,4 @@ TEST(Symbols, DemanglesCppAndBothOfRustsSchemes) {
 }
 
 }  // namespace
-}  // namespace pmukit::report
+}  // namespace pmukit::profile

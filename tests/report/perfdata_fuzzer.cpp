@@ -3,12 +3,12 @@
 #include <cstdlib>
 
 #include "base/file.hpp"
+#include "profile/aggregate/rows.hpp"
+#include "profile/export/export.hpp"
 #include "profile/perfdata/build_id.hpp"
 #include "profile/perfdata/cursor.hpp"
 #include "profile/perfdata/encoder.hpp"
-#include "profile/report/export.hpp"
-#include "profile/report/load.hpp"
-#include "profile/report/rows.hpp"
+#include "profile/stream/load.hpp"
 #include "support/scratch.hpp"
 
 namespace {
@@ -45,19 +45,19 @@ void report_on(std::string_view bytes) {
   if (!write_all(file.get(), bytes, "recording")) std::abort();
   Result<perfdata::Reader> reader = perfdata::Reader::open(std::move(file), "recording");
   if (!reader) return;
-  const Result<report::Profile> profile =
-      report::load(std::move(*reader),
-                   {.detail = {.stacks = true, .comm = true}, .sources = {kEmpty.path(), "/dev/null"}});
+  const Result<profile::Profile> profile =
+      profile::load(std::move(*reader),
+                    {.detail = {.stacks = true, .comm = true}, .sources = {kEmpty.path(), "/dev/null"}});
   if (!profile) {
     if (profile.error().cause.find("offset") == std::string::npos) std::abort();
     return;
   }
   std::uint64_t samples = 0;
   const auto rows = tabulate(*profile, 0, {});
-  for (const report::Row& row : *rows) samples += row.self.samples;
+  for (const profile::Row& row : *rows) samples += row.self.samples;
   if (samples != profile->events[0].total.samples) std::abort();
-  const std::vector<report::Id> stacks = select_stacks(*profile, 0, {});
-  static_cast<void>(to_folded(*profile, stacks, &report::Weight::samples));
+  const std::vector<profile::Id> stacks = select_stacks(*profile, 0, {});
+  static_cast<void>(to_folded(*profile, stacks, &profile::Weight::samples));
   static_cast<void>(to_flame_graph(*profile, 0, stacks, "", 0));
 }
 
@@ -66,8 +66,8 @@ void report_on(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   report_on(bytes.starts_with("PERFILE2") ? std::string(bytes) : as_stream(bytes));
-  static_cast<void>(report::parse_jit_map(bytes));
-  static_cast<void>(report::parse_kallsyms(bytes));
+  static_cast<void>(profile::parse_jit_map(bytes));
+  static_cast<void>(profile::parse_kallsyms(bytes));
   static_cast<void>(perfdata::build_id_in_image(bytes));
   return 0;
 }

@@ -1,0 +1,1 @@
+pmukit_module(aggregate pmukit_symbols)

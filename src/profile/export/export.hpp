@@ -1,0 +1,28 @@
+// Formats that hold whole stacks. Each takes stacks of one event, from a profile that has threads' names.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "profile/aggregate/profile.hpp"
+
+namespace pmukit::profile {
+
+/// Sorted lines of "comm;outermost;...;innermost WEIGHT", where `weight` chooses samples or period.
+[[nodiscard]] std::string to_folded(const Profile& profile, std::span<const Id> stacks,
+                                    std::uint64_t Weight::*weight);
+
+/// pprof's profile.proto, gzipped.
+Result<std::string> to_pprof(const Profile& profile, Id event, std::span<const Id> stacks);
+
+/// A flame graph, as one HTML page that loads nothing. Frames under `least_percent` are left out.
+[[nodiscard]] std::string to_flame_graph(const Profile& profile, Id event, std::span<const Id> stacks,
+                                         std::string_view title, double least_percent);
+
+/// A frame's symbol; or where it has none, its binary in brackets.
+[[nodiscard]] std::string frame_label(const Profile& profile, const Frame& frame);
+
+}  // namespace pmukit::profile

@@ -1,0 +1,1 @@
+pmukit_module(stream pmukit_unwind pmukit_aggregate zstd)

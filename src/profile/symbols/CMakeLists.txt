@@ -1,0 +1,1 @@
+pmukit_module(symbols pmukit_perfdata pmukit_machine dw elf iberty)

@@ -1,0 +1,51 @@
+#include "profile/symbols/address_space.hpp"
+
+namespace pmukit::profile {
+
+void AddressSpace::index() {
+  for (const Region& region : regions_) bounds_.insert(bounds_.end(), {region.start, region.end});
+  std::sort(bounds_.begin(), bounds_.end());
+  bounds_.erase(std::unique(bounds_.begin(), bounds_.end()), bounds_.end());
+  tree_.resize(2 * bounds_.size());
+  const auto leaf = [&](std::uint64_t bound) {
+    const auto at = std::lower_bound(bounds_.begin(), bounds_.end(), bound);
+    return bounds_.size() + static_cast<std::size_t>(at - bounds_.begin());
+  };
+  for (Id id = 0; id < regions_.size(); ++id) {
+    for (auto low = leaf(regions_[id].start), high = leaf(regions_[id].end); low < high;
+         low /= 2, high /= 2) {
+      if (low % 2 != 0) tree_[low++].push_back(id);
+      if (high % 2 != 0) tree_[--high].push_back(id);
+    }
+  }
+}
+
+const Region* AddressSpace::find_own(std::uint64_t address, std::uint64_t time, Interval& valid) {
+  if (tree_.empty()) index();
+  const auto above = std::upper_bound(bounds_.begin(), bounds_.end(), address);
+  if (above == bounds_.begin()) return nullptr;
+  const Region* newest = nullptr;
+  for (auto node = bounds_.size() + static_cast<std::size_t>(above - bounds_.begin()) - 1; node > 0;
+       node /= 2) {
+    const std::vector<Id>& ids = tree_[node];
+    const auto later =
+        std::partition_point(ids.begin(), ids.end(), [&](Id id) { return regions_[id].since <= time; });
+    if (later != ids.end()) valid.cut_at(regions_[*later].since, time);
+    if (later == ids.begin()) continue;
+    const Region* region = &regions_[later[-1]];
+    if (newest == nullptr || region > newest) newest = region;
+  }
+  if (newest != nullptr) valid.cut_at(newest->since, time);
+  return newest;
+}
+
+const Region* AddressSpace::find(std::uint64_t address, std::uint64_t time, Interval& valid) {
+  const Region* region = find_own(address, time, valid);
+  Interval unused;  // What was inherited never changes.
+  for (AddressSpace* heir = this; region == nullptr && heir->parent_ != nullptr; heir = heir->parent_) {
+    region = heir->parent_->find_own(address, heir->forked_, unused);
+  }
+  return region;
+}
+
+}  // namespace pmukit::profile

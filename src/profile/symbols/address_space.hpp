@@ -1,0 +1,70 @@
+// What was mapped where, at any time of a recording, so that samples can be taken in any order.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "profile/symbols/interning.hpp"
+
+namespace pmukit::profile {
+
+/// The times from `first` to `last`, both included.
+struct Interval {
+  std::uint64_t first = 0;
+  std::uint64_t last = UINT64_MAX;
+
+  [[nodiscard]] bool holds(std::uint64_t time) const { return time >= first && time <= last; }
+  /// Leaves out the other side of a change, as seen from `now`.
+  void cut_at(std::uint64_t change, std::uint64_t now) {
+    if (change <= now) {
+      first = std::max(first, change);
+    } else {
+      last = std::min(last, change - 1);
+    }
+  }
+};
+
+struct Region {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t since = 0;
+  Id image = 0;  // An index into History::images.
+};
+
+/// One process between two execs, or the kernel.
+class AddressSpace {
+ public:
+  /// With a parent, it starts as a copy of what that had at `forked`.
+  explicit AddressSpace(std::uint32_t pid, AddressSpace* parent = nullptr, std::uint64_t forked = 0)
+      : pid_(pid), parent_(parent), forked_(forked) {
+    // A long line of forks that map nothing would otherwise make each look-up as long.
+    if (parent != nullptr && parent->regions_.empty()) {
+      parent_ = parent->parent_;
+      forked_ = parent->forked_;
+    }
+  }
+
+  [[nodiscard]] std::uint32_t pid() const { return pid_; }
+
+  /// In order of time, and all before the first `find`. It covers whatever was there.
+  void add(const Region& region) { regions_.push_back(region); }
+
+  /// Null if nothing was mapped. `valid` is narrowed to times that have the same answer.
+  const Region* find(std::uint64_t address, std::uint64_t time, Interval& valid);
+
+ private:
+  const Region* find_own(std::uint64_t address, std::uint64_t time, Interval& valid);
+  void index();
+
+  std::uint32_t pid_;
+  AddressSpace* parent_;
+  std::uint64_t forked_;
+  std::vector<Region> regions_;
+  std::vector<std::uint64_t> bounds_;  // Every start and end, ascending.
+  /// A segment tree over the gaps between bounds. A node lists the regions that cover it, oldest first.
+  std::vector<std::vector<Id>> tree_;
+};
+
+}  // namespace pmukit::profile

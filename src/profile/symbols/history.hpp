@@ -1,0 +1,80 @@
+// The threads, processes and mappings of a recording, over time.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "profile/perfdata/records.hpp"
+#include "profile/symbols/address_space.hpp"
+#include "profile/symbols/interning.hpp"
+
+namespace pmukit::profile {
+
+/// Code as the recording names it.
+struct Image {
+  enum class Kind : std::uint8_t { file, vdso, anonymous, kernel, module, kernel_made, other };
+  Kind kind = Kind::other;
+  std::string path;       // For Kind::kernel_made, the name of its one function.
+  std::string build_id;   // Empty unless the mapping's own record had it.
+  std::uint32_t pid = 0;  // A process that mapped it.
+};
+
+/// The symbol by which a recording says where its kernel was.
+struct KernelAnchor {
+  std::string symbol;
+  std::uint64_t address = 0;
+};
+
+class History {
+ public:
+  /// Threads' names go into `names`.
+  explicit History(Names& names) : names_(names) {}
+
+  /// Takes records in any order, and ignores those of other kinds. False if one is malformed.
+  bool add(const perfdata::Record& record, std::uint64_t time);
+  /// Call once, after the last `add`.
+  void replay();
+
+  // `valid` is narrowed to times that have the same answer.
+  Id name_of(std::uint32_t tid, std::uint64_t time, Interval& valid);
+  AddressSpace& space_of(std::uint32_t pid, std::uint64_t time, Interval& valid);
+  AddressSpace& kernel_space() { return kernel_space_; }
+
+  [[nodiscard]] const std::vector<Image>& images() const { return images_; }
+  [[nodiscard]] const KernelAnchor& anchor() const { return anchor_; }
+  /// The image of the kernel itself, which holds any kernel address that nothing else does.
+  static constexpr Id kKernelImage = 0;
+
+ private:
+  struct Change {
+    enum class Kind : std::uint8_t { map, rename, exec, fork, adopt };
+    Kind kind = Kind::map;
+    std::uint64_t time = 0;
+    perfdata::ForkRecord task;  // The parent's ids are set only for `fork` and `adopt`.
+    Id name = 0;
+    Region region;
+  };
+  template <class T>
+  using Timelines = std::unordered_map<std::uint32_t, std::vector<std::pair<std::uint64_t, T>>>;
+
+  void add_map(const perfdata::MapRecord& map, bool of_kernel, std::uint64_t time);
+  void add_region(std::uint32_t pid, Image image, Region region);
+  void apply(const Change& change);
+  AddressSpace& start_space(std::uint32_t pid, std::uint64_t time, AddressSpace* parent = nullptr);
+
+  Names& names_;
+  std::vector<Change> changes_;
+  std::vector<Image> images_ = {{Image::Kind::kernel, std::string(perfdata::kKernelName)}};
+  std::unordered_map<std::string, Id> image_ids_;
+  KernelAnchor anchor_;
+  Timelines<Id> thread_names_;
+  Timelines<AddressSpace*> process_spaces_;
+  std::deque<AddressSpace> spaces_;
+  AddressSpace kernel_space_{perfdata::kKernelPid};
+  AddressSpace no_space_{0};
+};
+
+}  // namespace pmukit::profile

@@ -1,0 +1,130 @@
+#include "profile/symbols/symbols.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <memory>
+
+#include "base/text.hpp"
+
+#define HAVE_DECL_BASENAME 1  // Or libiberty declares one that clashes with the C library's.
+#include <libiberty/demangle.h>
+
+namespace pmukit::profile {
+namespace {
+
+void skip_spaces(std::string_view& line) {
+  while (!line.empty() && is_space(line[0])) line.remove_prefix(1);
+}
+
+/// Takes a number, and the spaces after it.
+std::optional<std::uint64_t> take_hex(std::string_view& line) {
+  if (same_name(line.substr(0, 2), "0x")) line.remove_prefix(2);
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), value, 16);
+  line.remove_prefix(static_cast<std::size_t>(end - line.data()));
+  if (error != std::errc() || line.empty() || !is_space(line[0])) return std::nullopt;
+  skip_spaces(line);
+  return value;
+}
+
+/// "ADDRESS TYPE NAME", and perhaps "[MODULE]". Its address is 0 if it is anything else.
+struct KallsymsLine {
+  std::uint64_t address = 0;
+  bool is_code = false;
+  std::string_view name;
+  std::string_view owner;
+};
+
+KallsymsLine take_kallsyms_line(std::string_view& text) {
+  const auto [first, rest] = cut(text, '\n');
+  text = rest;
+  std::string_view line = trim(first);
+  const std::uint64_t address = take_hex(line).value_or(0);
+  if (line.size() < 3 || !is_space(line[1])) return {};
+  const char type = to_lower(line[0]);
+  line.remove_prefix(1);
+  skip_spaces(line);
+  const std::size_t owner = line.ends_with(']') ? line.rfind('[') : std::string_view::npos;
+  if (owner == std::string_view::npos) return {address, type == 't' || type == 'w', line};
+  return {address, type == 't' || type == 'w', trim(line.substr(0, owner)), line.substr(owner)};
+}
+
+/// Each symbol ends where the next starts. Of several at one address the last stays, as in perf.
+void close_gaps(Symbols& symbols) {
+  constexpr std::uint64_t kRoomAfterLast = 4096;
+  const auto by_start = [](const Symbol& a, const Symbol& b) { return a.start < b.start; };
+  if (!std::is_sorted(symbols.begin(), symbols.end(), by_start)) {
+    std::stable_sort(symbols.begin(), symbols.end(), by_start);
+  }
+  for (std::size_t i = 0; i < symbols.size(); ++i) {
+    symbols[i].end = i + 1 < symbols.size() ? symbols[i + 1].start : symbols[i].start + kRoomAfterLast;
+  }
+  // These mark where code ends: what follows them may be anything.
+  std::erase_if(symbols, [](const Symbol& symbol) {
+    return symbol.start == symbol.end || symbol.name.empty() || symbol.name == "_etext" ||
+           symbol.name == "_einittext";
+  });
+}
+
+}  // namespace
+
+std::optional<std::size_t> find_symbol(const Symbols& symbols, std::uint64_t address) {
+  const auto after = std::partition_point(symbols.begin(), symbols.end(),
+                                          [&](const Symbol& symbol) { return symbol.start <= address; });
+  if (after == symbols.begin() || address >= after[-1].end) return std::nullopt;
+  return after - symbols.begin() - 1;
+}
+
+Symbols parse_jit_map(std::string_view text) {
+  std::map<std::uint64_t, Symbol> by_end;
+  for (std::string_view line : lines(text)) {
+    line = trim(line);
+    const auto start = take_hex(line);
+    const auto size = take_hex(line);
+    if (!start || !size || line.empty() || *start + *size <= *start) continue;
+    const Symbol symbol{*start, *start + *size, line};
+    auto next = by_end.upper_bound(symbol.start);
+    while (next != by_end.end() && next->second.start < symbol.end) next = by_end.erase(next);
+    by_end.emplace_hint(next, symbol.end, symbol);
+  }
+  Symbols symbols;
+  for (const auto& [end, symbol] : by_end) symbols.push_back(symbol);
+  return symbols;
+}
+
+KernelSymbols parse_kallsyms(std::string_view text) {
+  constexpr std::size_t kShortLine = 32;
+  KernelSymbols owners;
+  Symbols& own = owners[""];
+  own.reserve(text.size() / kShortLine);
+  while (!text.empty()) {
+    const KallsymsLine line = take_kallsyms_line(text);
+    if (line.address == 0 || line.name.starts_with('$')) continue;
+    // Data is nameless here: it serves only to end the function before it.
+    (line.owner.empty() ? own : owners[line.owner])
+        .push_back({line.address, line.address, line.is_code ? line.name : std::string_view()});
+  }
+  for (auto& [owner, symbols] : owners) close_gaps(symbols);
+  return owners;
+}
+
+std::uint64_t address_in_kallsyms(std::string_view text, std::string_view name) {
+  while (!text.empty()) {
+    const KallsymsLine line = take_kallsyms_line(text);
+    if (line.name == name && line.owner.empty()) return line.address;
+  }
+  return 0;
+}
+
+std::string demangle(std::string_view name) {
+  if (!name.starts_with("_Z") && !name.starts_with("_R")) return std::string(name);
+  const std::string bare(cut(name, '@').first);
+  // Rust's older scheme is also valid C++, so it is tried first.
+  std::unique_ptr<char, decltype(&std::free)> plain(rust_demangle(bare.c_str(), DMGL_NO_OPTS), std::free);
+  if (!plain) plain.reset(cplus_demangle_v3(bare.c_str(), DMGL_NO_OPTS));
+  if (!plain) return std::string(name);
+  return std::string(plain.get()).append(name.substr(bare.size()));
+}
+
+}  // namespace pmukit::profile

@@ -1,0 +1,37 @@
+// Functions by address, and the two text formats that list them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pmukit::profile {
+
+struct Symbol {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::string_view name;  // Borrowed from the text or file that it came from.
+};
+
+/// In order of address.
+using Symbols = std::vector<Symbol>;
+
+[[nodiscard]] std::optional<std::size_t> find_symbol(const Symbols& symbols, std::uint64_t address);
+
+/// A JIT compiler's perf-PID.map: lines of "START SIZE NAME". A line displaces earlier ones that it overlaps.
+/// Other lines are skipped, since the program may have died while it wrote one.
+[[nodiscard]] Symbols parse_jit_map(std::string_view text);
+
+/// /proc/kallsyms, by owner: "" for the kernel itself, or a module's "[name]".
+using KernelSymbols = std::map<std::string_view, Symbols>;
+[[nodiscard]] KernelSymbols parse_kallsyms(std::string_view text);
+/// The address that such a text gives to a name; 0 if it gives none.
+[[nodiscard]] std::uint64_t address_in_kallsyms(std::string_view text, std::string_view name);
+
+/// A C++ or Rust name as it is written, without parameters or hash. Any other name stays as it is.
+[[nodiscard]] std::string demangle(std::string_view name);
+
+}  // namespace pmukit::profile

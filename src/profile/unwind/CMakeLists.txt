@@ -1,0 +1,1 @@
+pmukit_module(unwind pmukit_symbols)
