@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/output_file.hpp"
 #include "compat/libpfm/import/libpfm.hpp"
 #include "events/catalog/writer.hpp"
 #include "tools/import/corrections.hpp"
@@ -45,7 +45,8 @@ Result<void> build(std::span<const std::string> arguments) {
     return fail(ErrorKind::usage, "usage: catalog-build OUTPUT LINUX PROJECT TOML...");
   const catalog::Draft draft = PMUKIT_TRY(read_sources(arguments[1], arguments[2], arguments.subspan(3)));
   for (const std::string& note : draft.notes) std::puts(("note: " + note).c_str());
-  return replace_file(arguments[0], PMUKIT_TRY(catalog::write(draft)));
+  OutputFile output = PMUKIT_TRY(OutputFile::claim(arguments[0], {.kind = OutputKind::catalog}));
+  return output.commit(PMUKIT_TRY(catalog::write(draft)));
 }
 
 }  // namespace

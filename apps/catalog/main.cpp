@@ -3,13 +3,12 @@
 
 #include <algorithm>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/output_file.hpp"
 #include "cli/shared/command.hpp"
 #include "events/catalog/writer.hpp"
 #include "events/metrics/shelf.hpp"
 #include "tools/import/import.hpp"
-#include "tools/import/paths.hpp"
 #include "tools/import/toml_node.hpp"
 #include "tools/lint/lint.hpp"
 
@@ -25,16 +24,6 @@ constexpr std::string_view kCatalogHelp =
     "  pmukit list --catalog arl.catalog --cpu arrowlake\n"
     "  pmukit catalog sources\n";
 
-/// Replacing a table by its own catalog would lose the table.
-Result<void> check_output(const std::string& path) {
-  const std::string_view name = import::base_name(path);
-  const bool is_table = import::has_suffix(name, ".json") || import::has_suffix(name, ".toml") ||
-                        name == "mapfile.csv" || name == "events" || name == "unit_masks";
-  if (!is_table || !exists(path) || import::is_catalog_file(path)) return {};
-  return fail(ErrorKind::usage, "this is a table, which the catalog would replace",
-              "name another file with -o", path);
-}
-
 /// Notes each row that won't encode. Returns how many errors of any kind `lint` finds.
 Result<std::size_t> note_faults(catalog::Draft& draft, const lint::Request& request) {
   std::size_t errors = 0;
@@ -47,8 +36,8 @@ Result<std::size_t> note_faults(catalog::Draft& draft, const lint::Request& requ
   return errors;
 }
 
-Result<void> print_tables(const catalog::Draft& draft, cli::Format style) {
-  cli::RowWriter rows(STDOUT_FILENO, style,
+Result<void> print_tables(int fd, const catalog::Draft& draft, cli::Format style) {
+  cli::RowWriter rows(fd, style,
                       {{"cpu"}, {"source"}, {"events", true}, {"metrics", true}, {"corrected", true}});
   for (const catalog::DraftTable& table : draft.tables) {
     std::uint64_t corrected = 0;
@@ -88,7 +77,7 @@ Result<int> run_import(cli::Arguments arguments) {
                 "write `pmukit catalog import PATH... -o FILE`");
   }
   const cli::Format style = PMUKIT_TRY(common.format());
-  PMUKIT_TRY(check_output(output));
+  OutputFile file = PMUKIT_TRY(OutputFile::claim(output, {.kind = OutputKind::catalog, .inputs = paths}));
   how.correct = !uncorrected;
   how.must_name_a_table = true;
 
@@ -99,12 +88,12 @@ Result<int> run_import(cli::Arguments arguments) {
   const std::string bytes = PMUKIT_TRY(catalog::write(draft));
   const std::size_t errors =
       PMUKIT_TRY(note_faults(draft, {PMUKIT_TRY(catalog::Catalog::from_bytes(bytes, output)), installed}));
-  PMUKIT_TRY(replace_file(output, bytes));
+  PMUKIT_TRY(file.commit(bytes));
   for (const std::string& note : verbose ? draft.notes : import::first_notes(draft))
     cli::say("note: " + note);
   if (errors > 0)
     cli::say(format("note: `pmukit lint {}` finds faults in these tables ({})", output, errors));
-  PMUKIT_TRY(print_tables(draft, style));
+  PMUKIT_TRY(print_tables(file.shares(STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO, draft, style));
   return 0;
 }
 

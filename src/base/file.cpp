@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
 #include <memory>
 
 #include "base/format.hpp"
@@ -71,25 +70,6 @@ Result<void> write_all(int fd, std::string_view bytes, std::string_view name) {
     bytes.remove_prefix(static_cast<std::size_t>(written));
   }
   return {};
-}
-
-Result<void> replace_file(const std::string& path, std::string_view bytes) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    // A device or a pipe, such as /dev/stdout, is written to and never renamed over.
-    const Fd stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!stream) return fail_errno(errno, "write", path);
-    return write_all(stream.get(), bytes, path);
-  }
-  const std::string draft = format("{}.{}.tmp", path, gettid());
-  const Fd fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!fd) return fail_errno(errno, "write", path);
-  Result<void> written = write_all(fd.get(), bytes, path);
-  if (written && (fsync(fd.get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0)) {
-    written = fail_errno(errno, "write", path);
-  }
-  if (!written) unlink(draft.c_str());
-  return written;
 }
 
 Result<std::vector<std::string>> list_folder(const std::string& path, const Fd& at) {

@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/shared/command.hpp"
 #include "os/diagnose/diagnose.hpp"
@@ -184,8 +185,12 @@ Result<int> run(cli::Arguments arguments) {
   const cli::Format output = PMUKIT_TRY(flags.format());
   const Platform platform = PMUKIT_TRY(flags.counting_platform());
   const scan::Sweep sweep = PMUKIT_TRY(scan::Sweep::parse(platform, spec));
-  if (!draft.empty())
+  std::optional<OutputFile> draft_file;
+  if (!draft.empty()) {
     PMUKIT_TRY(scan::draft_table(platform, sweep, {}, model));  // Fails before the long part.
+    draft_file =
+        PMUKIT_TRY(OutputFile::claim(draft, {.kind = OutputKind::table, .command = scanning.command}));
+  }
   count::Launcher launcher;
   const scan::Scan scan = PMUKIT_TRY([&] {
     ProgressBar bar;
@@ -193,8 +198,7 @@ Result<int> run(cli::Arguments arguments) {
     return scan::run_scan(kernel::live(), platform, sweep, launcher, scanning);
   }());
   const Result<void> printed = print_scan(sweep, scan, output, all);
-  if (!draft.empty())
-    PMUKIT_TRY(replace_file(draft, PMUKIT_TRY(scan::draft_table(platform, sweep, scan, model))));
+  if (draft_file) PMUKIT_TRY(draft_file->commit(PMUKIT_TRY(scan::draft_table(platform, sweep, scan, model))));
   if (!printed) return fail(printed.error());
   return conclude(platform, scan, launcher.interruption());
 }
