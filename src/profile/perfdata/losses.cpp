@@ -1,6 +1,7 @@
 #include "profile/perfdata/losses.hpp"
 
 #include "base/format.hpp"
+#include "profile/perfdata/marks.hpp"
 
 namespace pmukit::perfdata {
 namespace {
@@ -25,12 +26,21 @@ bool Losses::add(const Record& record, const EventType& event) {
   return true;
 }
 
+void Losses::add_gap(const Record& record) {
+  constexpr std::size_t kMostGaps = 100;
+  Cursor cursor(record.body);
+  if (record.type != kEventUpdateRecord || cursor.u64() != kUpdateGap) return;
+  cursor.u64();  // The event's id.
+  const std::string_view text = cursor.text();
+  if (cursor.ok() && gaps_.size() < kMostGaps) gaps_.emplace_back(text);
+}
+
 std::uint64_t Losses::samples() const {
   return by_hardware_ + (sample_totals_ + tracker_totals_ != 0 ? sample_totals_ : by_rings_);
 }
 
 std::vector<std::string> Losses::describe() const {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = gaps_;
   if (samples() != 0) {
     notes.push_back(format("{} samples were lost; record with a larger -m, or at a lower rate", samples()));
   }

@@ -13,6 +13,8 @@ class Losses {
  public:
   /// Takes any record of the kernel's but a sample, with the event that wrote it. False if it is malformed.
   bool add(const Record& record, const EventType& event);
+  /// Takes any ToolRecord, and keeps those that tell of work that was not sampled.
+  void add_gap(const Record& record);
 
   /// Records of any kind that the rings have reported to have had no room for.
   [[nodiscard]] std::uint64_t reported_by_rings() const { return by_rings_; }
@@ -29,6 +31,7 @@ class Losses {
   std::uint64_t tracker_totals_ = 0;
   std::uint64_t by_hardware_ = 0;
   std::uint64_t throttles_ = 0;
+  std::vector<std::string> gaps_;
 };
 
 }  // namespace pmukit::perfdata
