@@ -6,6 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/plan/breakpoints.hpp"
 
 namespace pmukit::plan {
 namespace {
@@ -147,9 +148,7 @@ std::optional<Conflict> exceeds_software_limits(const Platform& platform, std::s
     }
     if (events[index].kind != EventKind::breakpoint) continue;
     breakpoints.push_back(index);
-    // Arm, whose CPU ids are numbers, has separate slots for code and data, and no file tells how many.
-    if (breakpoints.size() <= options.breakpoint_slots || platform.machine().cpu().id.starts_with("0x"))
-      continue;
+    if (breakpoints.size() <= options.breakpoint_slots || !knows_breakpoint_slots(platform)) continue;
     return Conflict{breakpoints, format("{} compete for {} breakpoint slots",
                                         list_labels(events, breakpoints), options.breakpoint_slots)};
   }
@@ -162,17 +161,23 @@ std::optional<Conflict> check_on_pmu(Scheduler& scheduler, std::span<const Event
   if (rules.unlimited) return std::nullopt;
   Indices known;
   std::vector<const Demand*> demands;
+  bool has_other_leader = false;  // One that isn't among the known events.
   for (const std::uint32_t index : group) {
-    if (events[index].pmu != pmu) continue;
-    const Demand* demand = scheduler.demand(events[index]);
-    if (demand->unknown) continue;
-    if (demand->needs && rules.companions[*demand->needs].leads && !takes_counter(events[group.front()])) {
+    if (takes_counter(events[index]) && events[index].pmu != pmu) continue;
+    const Demand* demand = takes_counter(events[index]) ? scheduler.demand(events[index]) : nullptr;
+    if (demand == nullptr || demand->unknown) {
+      has_other_leader = has_other_leader || known.empty();
+      continue;
+    }
+    if (demand->needs && rules.companions[*demand->needs].leads && has_other_leader) {
       return Conflict{{index}, describe_fault(rules, {Fault::companion}, events[index].label, {&demand, 1})};
     }
     known.push_back(index);
     demands.push_back(demand);
   }
-  return rules.exact ? explain_conflict(scheduler, events, known, demands) : std::nullopt;
+  // Even where the counters are left to the kernel, it is known that a missing companion fails.
+  if (!rules.exact && scheduler.find_companions(demands).ok()) return std::nullopt;
+  return explain_conflict(scheduler, events, known, demands);
 }
 
 }  // namespace
@@ -223,6 +228,16 @@ Result<std::optional<Conflict>> check_written(Schedulers& schedulers, std::span<
     if (auto conflict = check_on_pmu(*PMUKIT_TRY(schedulers.of(*pmu)), events, group, pmu)) return conflict;
   }
   return std::optional<Conflict>();
+}
+
+bool is_weak(std::span<const Event> events, const Indices& group) {
+  return std::ranges::any_of(group, [&](std::uint32_t index) { return events[index].modifiers.weak_group; });
+}
+
+Failure refuse_group(const Conflict& conflict) {
+  std::string remedy = "drop the braces, or add :W after them to let the group be split";
+  if (conflict.watchdog) remedy += ", or free the counter with `sysctl kernel.nmi_watchdog=0`";
+  return fail(ErrorKind::conflict, "the group can't fit: " + conflict.reason, std::move(remedy));
 }
 
 Result<std::optional<Conflict>> find_conflict(const Platform& platform, std::span<const Event> events,

@@ -23,6 +23,11 @@ std::optional<Conflict> explain_conflict(Scheduler& scheduler, std::span<const E
 Result<std::optional<Conflict>> check_written(Schedulers& schedulers, std::span<const Event> events,
                                               const Indices& group, const Options& options);
 
+/// Whether a written group may be split (`:W`).
+[[nodiscard]] bool is_weak(std::span<const Event> events, const Indices& group);
+/// The error for a written group that can't fit.
+[[nodiscard]] Failure refuse_group(const Conflict& conflict);
+
 [[nodiscard]] inline bool takes_counter(const Event& event) { return event.pmu->kind != PmuKind::software; }
 
 }  // namespace pmukit::plan

@@ -65,7 +65,10 @@ const Demand* DemandTable::of(const Platform& platform, const Event& event) {
 }
 
 const Demand* DemandTable::of(const Words& words, std::optional<CounterMask> listed) {
-  if (!rules_.general && !listed) return &unknown_;
+  const auto names_companion = [&](const Rule& rule) {
+    return (rule.needs || rule.provides) && rule.matches(words);
+  };
+  if (!rules_.general && !listed && std::ranges::none_of(rules_.rules, names_companion)) return &unknown_;
   const auto [entry, is_new] = demands_.try_emplace({words, listed});
   Demand& demand = entry->second;
   if (!is_new) return &demand;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/format.hpp"
+#include "events/plan/breakpoints.hpp"
 #include "events/plan/conflict.hpp"
 #include "events/plan/pmu_planner.hpp"
 
@@ -16,6 +17,13 @@ using Lane = std::pair<const Pmu*, std::string>;
 Lane lane_of(const Event& event) {
   const auto cpus = std::ranges::find(event.options, "cpu", &std::pair<std::string, std::string>::first);
   return {event.pmu, cpus == event.options.end() ? "" : cpus->second};
+}
+
+/// Whether two `cpu=` terms have a CPU in common. An empty one stands for every CPU.
+bool overlap(std::string_view a, std::string_view b) {
+  if (a.empty() || b.empty()) return true;
+  const CpuList first = parse_cpu_list(a).value_or(CpuList());
+  return std::ranges::find_first_of(first, parse_cpu_list(b).value_or(CpuList())) != first.end();
 }
 
 Group uncounted_group(const Pmu* pmu, std::span<const std::uint32_t> events, std::string reason) {
@@ -36,7 +44,8 @@ class Planner {
   Result<Plan> run() && {
     PMUKIT_TRY(sort_events());
     sort_bundles();
-    for (const PmuRequest& request : requests_) PMUKIT_TRY(plan_lane(request));
+    for (PmuEvents& request : requests_) PMUKIT_TRY(plan_lane(std::move(request)));
+    plan_breakpoints(plan_, breakpoints_, schedulers_.platform(), options_.breakpoint_slots);
     std::ranges::stable_sort(plan_.groups, {}, first_event);
     number_turns();
     place_events();
@@ -44,9 +53,9 @@ class Planner {
   }
 
  private:
-  PmuRequest& request_of(std::uint32_t index) {
+  PmuEvents& request_of(std::uint32_t index) {
     const auto [entry, is_new] = lanes_.try_emplace(lane_of(plan_.events[index]), requests_.size());
-    if (is_new) requests_.push_back({.pmu = plan_.events[index].pmu});
+    if (is_new) requests_.push_back({.pmu = entry->first.first, .cpus = entry->first.second});
     return requests_[entry->second];
   }
 
@@ -55,29 +64,21 @@ class Planner {
     loose_.assign(plan_.requested, true);
     for (std::uint32_t index = 0; index < plan_.requested; ++index) {
       const Event& event = plan_.events[index];
+      if (event.modifiers.pinned) pinned_.push_back(index);
       if (event.group && event.kind != EventKind::tool) written[*event.group].push_back(index);
     }
     for (const auto& [number, group] : written) {
       const auto conflict = PMUKIT_TRY(check_written(schedulers_, plan_.events, group, options_));
       if (!conflict) {
         add_written(group);
-      } else if (std::ranges::none_of(group,
-                                      [&](auto index) { return plan_.events[index].modifiers.weak_group; })) {
-        return refuse(*conflict);
+      } else if (!is_weak(plan_.events, group)) {
+        return refuse_group(*conflict);
       }
     }
     for (std::uint32_t index = 0; index < plan_.requested; ++index) {
       if (loose_[index]) request_of(index).loose.push_back(index);
     }
     return {};
-  }
-
-  static Failure refuse(const Conflict& conflict) {
-    std::string remedy = "drop the braces, or add :W after them to let the group be split";
-    if (conflict.watchdog) {
-      remedy += ", or free the counter with `sysctl kernel.nmi_watchdog=0`";
-    }
-    return fail(ErrorKind::conflict, "the group can't fit: " + conflict.reason, std::move(remedy));
   }
 
   /// One group for each hardware PMU that the braces stand for. Software events stay only with a lone core
@@ -127,21 +128,26 @@ class Planner {
     }
   }
 
-  Result<void> plan_lane(const PmuRequest& request) {
+  Result<void> plan_lane(PmuEvents request) {
     Scheduler* scheduler = nullptr;
     if (request.pmu->kind != PmuKind::software) scheduler = PMUKIT_TRY(schedulers_.of(*request.pmu));
     if (scheduler == nullptr || scheduler->rules().unlimited) {
       plan_uncounted(request);
       return {};
     }
-    for (Group& group : plan_pmu(request, bundles_, options_, *scheduler, packings_, plan_)) {
-      plan_.groups.push_back(std::move(group));
+    for (const std::uint32_t index : pinned_) {
+      const Lane other = lane_of(plan_.events[index]);
+      if (other.first == request.pmu && other.second != request.cpus && overlap(other.second, request.cpus))
+        request.pinned_nearby.push_back(index);
     }
+    std::vector<Group> groups =
+        PMUKIT_TRY(plan_pmu(std::move(request), bundles_, options_, *scheduler, packings_, plan_));
+    std::ranges::move(groups, std::back_inserter(plan_.groups));
     return {};
   }
 
   /// Events that never compete for a counter are grouped only so that one read fetches many.
-  void plan_uncounted(const PmuRequest& request) {
+  void plan_uncounted(const PmuEvents& request) {
     for (const Indices& group : request.written) {
       plan_.groups.push_back(uncounted_group(request.pmu, group, ""));
       plan_.groups.back().written = true;
@@ -152,23 +158,20 @@ class Planner {
       if (modifiers.pinned || modifiers.exclusive) {
         plan_.groups.push_back(
             uncounted_group(request.pmu, {&index, 1}, "only a leader may be pinned or exclusive"));
+      } else if (plan_.events[index].kind == EventKind::breakpoint && request.cpus.empty()) {
+        breakpoints_.push_back(index);
+      } else if (plan_.events[index].kind == EventKind::breakpoint) {
+        plan_.groups.push_back(uncounted_group(request.pmu, {&index, 1}, "it is opened on CPUs of its own"));
       } else {
         plain.push_back(index);
       }
     }
-    if (plain.empty()) return;
-    const bool breakpoints = plan_.events[plain.front()].kind == EventKind::breakpoint;
-    const std::size_t size = std::max(1U, breakpoints ? options_.breakpoint_slots : options_.largest_group);
+    const std::size_t size = std::max(1U, options_.largest_group);
     for (std::size_t at = 0; at < plain.size(); at += size) {
-      std::string reason;
-      if (at > 0) {
-        reason = breakpoints
-                     ? format("there are {} breakpoint slots, and the kernel doesn't multiplex them", size)
-                     : format("a group is kept to {} events, since a read is at most 16 KiB", size);
-      }
-      plan_.groups.push_back(uncounted_group(
-          request.pmu, std::span(plain).subspan(at, std::min(size, plain.size() - at)), reason));
-      if (breakpoints) plan_.groups.back().turn = static_cast<std::uint32_t>(at / size);
+      const auto members = std::span(plain).subspan(at, std::min(size, plain.size() - at));
+      const std::string reason =
+          at == 0 ? "" : format("a group is kept to {} events, since a read is at most 16 KiB", size);
+      plan_.groups.push_back(uncounted_group(request.pmu, members, reason));
     }
   }
 
@@ -176,6 +179,7 @@ class Planner {
   void number_turns() {
     std::map<Lane, std::uint32_t> counts;
     const auto lane = [&](const Group& group) {
+      if (group.pmu->kind == PmuKind::software) return Lane(group.pmu, "");  // All breakpoints share turns.
       return Lane(group.pmu, lane_of(plan_.events[first_event(group)]).second);
     };
     for (const Group& group : plan_.groups) {
@@ -229,9 +233,11 @@ class Planner {
   PackingCache packings_;
   Plan plan_;
   std::vector<bool> loose_;
+  Indices pinned_;
+  Indices breakpoints_;  // Those that are neither in braces nor leaders.
   std::vector<Indices> bundle_events_;
   std::map<Lane, std::size_t> lanes_;
-  std::vector<PmuRequest> requests_;
+  std::vector<PmuEvents> requests_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <tuple>
 
 #include "base/format.hpp"
@@ -14,6 +15,11 @@ namespace {
 bool same_levels(const Modifiers& a, const Modifiers& b) {
   return std::tie(a.exclude_user, a.exclude_kernel, a.exclude_hv, a.exclude_host, a.exclude_guest) ==
          std::tie(b.exclude_user, b.exclude_kernel, b.exclude_hv, b.exclude_host, b.exclude_guest);
+}
+
+/// Only a leader is pinned or exclusive, and it decides for its whole group.
+bool can_share_leader(const Modifiers& a, const Modifiers& b) {
+  return a.pinned == b.pinned && !a.exclusive && !b.exclusive;
 }
 
 /// Moves each event that repeats a twin register's value to the end. Earlier, it might take the second
@@ -29,22 +35,18 @@ void defer_repeats(std::vector<Item>& group, DemandOf demand_of) {
 
 class PmuPlanner {
  public:
-  PmuPlanner(const PmuRequest& request, const Options& options, Scheduler& scheduler, Plan& plan)
-      : request_(request), options_(options), scheduler_(scheduler), plan_(plan) {}
+  PmuPlanner(PmuEvents request, const Options& options, Scheduler& scheduler, Plan& plan)
+      : request_(std::move(request)), options_(options), scheduler_(scheduler), plan_(plan) {}
 
-  std::vector<Group> run(std::span<const Bundle> bundles, PackingCache& cache) && {
+  Result<std::vector<Group>> run(std::span<const Bundle> bundles, PackingCache& cache) && {
     note_demands();
+    PMUKIT_TRY(add_pinned_groups());
     for (const Indices& group : request_.written) {
-      if (event(group.front()).modifiers.pinned) add_pinned(group, true);
+      if (!is_pinned(group.front())) PMUKIT_TRY(add_written(group));
     }
+    if (options_.system_wide && counts_erratum_event()) scheduler_.expect_erratum();
     for (const std::uint32_t index : request_.loose) {
-      if (event(index).modifiers.pinned) add_pinned(with_companions({index}), false);
-    }
-    for (const Indices& group : request_.written) {
-      if (!event(group.front()).modifiers.pinned) add_group(group, "").written = true;
-    }
-    for (const std::uint32_t index : request_.loose) {
-      if (!event(index).modifiers.pinned) sort_loose(index);
+      if (!is_pinned(index)) sort_loose(index);
     }
     for (const auto& [number, events] : request_.bundles)
       add_bundle(bundles[number], events, plan_.bundles[number]);
@@ -59,17 +61,24 @@ class PmuPlanner {
  private:
   [[nodiscard]] const Event& event(std::uint32_t index) const { return plan_.events[index]; }
 
+  [[nodiscard]] bool is_pinned(std::uint32_t index) const { return event(index).modifiers.pinned; }
+
   void note_demands() {
     const auto note = [&](std::uint32_t index) {
-      if (!takes_counter(event(index))) return;
-      const Demand* demand = demands_[index] = scheduler_.demand(event(index));
-      if (demand->erratum && options_.system_wide) scheduler_.expect_erratum();
+      if (takes_counter(event(index))) demands_[index] = scheduler_.demand(event(index));
     };
     for (const Indices& group : request_.written) std::ranges::for_each(group, note);
+    std::ranges::for_each(request_.pinned_nearby, note);
     for (const std::uint32_t index : request_.loose) {
       note(index);
       if (demands_[index]->provides) providers_.push_back(index);
     }
+  }
+
+  bool counts_erratum_event() {
+    return std::ranges::any_of(std::views::values(demands_), [&](const Demand* demand) {
+      return demand->erratum && scheduler_.runs({&demand, 1}).ok();
+    });
   }
 
   /// Of those that take a counter.
@@ -109,7 +118,7 @@ class PmuPlanner {
     const Demand* demand = demands_[index];
     const Companion& companion = scheduler_.rules().companions[demand->needs.value_or(0)];
     for (const std::uint32_t provider : providers_) {
-      if (!leads_alone(provider) && !leads_alone(index) &&
+      if (can_share_leader(event(provider).modifiers, event(index).modifiers) &&
           same_levels(event(provider).modifiers, event(index).modifiers) &&
           scheduler_.opens(std::array{demands_[provider], demand}).ok()) {
         return provider;
@@ -135,10 +144,6 @@ class PmuPlanner {
     return provider;
   }
 
-  [[nodiscard]] bool leads_alone(std::uint32_t index) const {
-    return event(index).modifiers.pinned || event(index).modifiers.exclusive;
-  }
-
   Indices with_companions(Indices group) {
     for (std::size_t i = 0, count = group.size(); i < count; ++i) {
       if (!demands_[group[i]]->needs) continue;
@@ -150,17 +155,22 @@ class PmuPlanner {
     return group;
   }
 
+  [[nodiscard]] Member member_for(std::uint32_t index) const {
+    if (!demands_.contains(index)) return {.event = index};
+    const std::optional<std::uint8_t> companion = demands_.at(index)->needs;
+    const bool needs_leader = companion && scheduler_.rules().companions[*companion].leads;
+    return {.event = index, .counter = "any", .needs_leader = needs_leader};
+  }
+
   Group& add_group(const Indices& indices, std::string reason) {
     Group& group = groups_.emplace_back(Group{.pmu = request_.pmu, .reason = std::move(reason), .turn = 0});
+    for (const std::uint32_t index : indices) group.members.push_back(member_for(index));
     std::vector<Seat> seats;
-    const bool seated = scheduler_.runs(lineup(indices), &seats).ok();
-    std::size_t seat = seats.size() - (seated ? lineup(indices).size() : 0);
-    for (const std::uint32_t index : indices) {
-      Member& member = group.members.emplace_back(Member{.event = index});
-      if (!demands_.contains(index)) continue;
-      const std::optional<std::uint8_t> companion = demands_[index]->needs;
-      member.needs_leader = companion && scheduler_.rules().companions[*companion].leads;
-      member.counter = seated ? scheduler_.rules().counter_name(seats[seat++].counter) : "any";
+    if (!scheduler_.runs(lineup(indices), &seats).ok()) return group;
+    auto seat = seats.begin() + std::ssize(pinned_);
+    for (Member& member : group.members) {
+      if (demands_.contains(member.event))
+        member.counter = scheduler_.rules().counter_name((seat++)->counter);
     }
     return group;
   }
@@ -171,8 +181,27 @@ class PmuPlanner {
 
   std::optional<Conflict> conflict_of(const Indices& group,
                                       Scheduler::Companions companions = Scheduler::Companions::required) {
-    if (has_unknown(group)) return std::nullopt;
-    return explain_conflict(scheduler_, plan_.events, group, lineup(group), companions);
+    if (auto conflict = exclusive_conflict(group)) return conflict;
+    Indices known = group;
+    std::erase_if(known,
+                  [&](std::uint32_t index) { return !demands_.contains(index) || demands_[index]->unknown; });
+    return explain_conflict(scheduler_, plan_.events, known, lineup(known), companions);
+  }
+
+  /// A group that is both pinned and exclusive shares the PMU with no other (group_can_go_on).
+  [[nodiscard]] std::optional<Conflict> exclusive_conflict(const Indices& group) const {
+    const Event& leader = event(group.front());
+    const auto starved = [&](std::string_view why) {
+      return Conflict{.events = group, .reason = format("{} {}", leader.label, why), .opens = true};
+    };
+    if (exclusive_holder_)
+      return starved(
+          format("can't count beside {}, which is pinned and exclusive", event(*exclusive_holder_).label));
+    if (!leader.modifiers.pinned || !leader.modifiers.exclusive) return std::nullopt;
+    if (has_pinned_) return starved("is pinned and exclusive, but an earlier pinned event has the PMU");
+    if (options_.system_wide && scheduler_.has_watchdog())
+      return starved("is pinned and exclusive, but the NMI watchdog has the PMU");
+    return std::nullopt;
   }
 
   void add_failing(const Indices& indices, const Conflict& conflict) {
@@ -183,28 +212,96 @@ class PmuPlanner {
     for (Member& member : group.members) member.counter.clear();
   }
 
-  void add_pinned(const Indices& indices, bool written) {
-    Indices counted = indices;
-    std::erase_if(counted, [&](std::uint32_t index) { return !demands_.contains(index); });
-    if (const auto conflict = conflict_of(counted); conflict && (!written || conflict->opens)) {
-      add_failing(indices, *conflict);
-    } else {
-      add_group(indices, "it is pinned").turn.reset();
-      if (!conflict && !has_unknown(indices)) {
-        scheduler_.pin(lineup(indices));
-        pinned_.insert(pinned_.end(), counted.begin(), counted.end());
+  /// The kernel gives counters to pinned groups first, in the order that they were opened.
+  Result<void> add_pinned_groups() {
+    std::map<std::uint32_t, const Indices*> leaders;  // With the written group that each leads, if any.
+    for (const Indices& group : request_.written) leaders[group.front()] = &group;
+    for (const Indices& list : {request_.loose, request_.pinned_nearby}) {
+      for (const std::uint32_t index : list) leaders[index] = nullptr;
+    }
+    for (const auto& [leader, written] : leaders) {
+      if (!is_pinned(leader)) continue;
+      if (written != nullptr) {
+        PMUKIT_TRY(add_written(*written));
+      } else if (!std::ranges::binary_search(request_.pinned_nearby, leader)) {
+        add_pinned(leader);
+      } else if (!conflict_of({leader}, Scheduler::Companions::assumed)) {
+        pin({leader});
       }
     }
-    groups_.back().written = written;
+    return {};
+  }
+
+  /// Keeps the events' counters from every later group.
+  void pin(const Indices& indices) {
+    has_pinned_ = true;
+    if (event(indices.front()).modifiers.exclusive) exclusive_holder_ = indices.front();
+    for (const std::uint32_t index : indices) {
+      if (demands_.contains(index) && scheduler_.pin(demands_[index])) pinned_.push_back(index);
+    }
+  }
+
+  void add_pinned(std::uint32_t index) {
+    if (std::ranges::count(pinned_, index) > 0) return;  // It is the companion of an earlier event.
+    const Indices indices = with_companions({index});
+    // There is one slots counter, so all pinned top-down events go under one leader.
+    const auto led = std::ranges::find_if(groups_, [&](const Group& group) {
+      return !group.impossible && group.members.front().event == indices.front();
+    });
+    const bool joins = led != groups_.end();
+    const Indices added = joins ? Indices{index} : indices;
+    if (const auto conflict = conflict_of(added, Scheduler::Companions::assumed)) {
+      add_failing(indices, *conflict);
+      return;
+    }
+    if (joins) {
+      led->members.push_back(member_for(index));
+    } else {
+      add_group(indices, "it is pinned").turn.reset();
+    }
+    pin(added);
+  }
+
+  /// The group is known to fit on an empty PMU, but the pinned events may leave it too little.
+  Result<void> add_written(const Indices& indices) {
+    const auto conflict = scheduler_.rules().exact ? conflict_of(indices) : exclusive_conflict(indices);
+    if (conflict && !is_weak(plan_.events, indices)) return refuse_group(*conflict);
+    if (conflict) {
+      std::ranges::for_each(indices, [&](std::uint32_t index) { add_ungrouped(index); });
+      return {};
+    }
+    Group& group = add_group(indices, "");
+    group.written = true;
+    if (is_pinned(indices.front())) {
+      group.reason = "it is pinned";
+      group.turn.reset();
+      pin(indices);
+    }
+    return {};
+  }
+
+  /// Plans a member of a weak group as if it stood outside the braces.
+  void add_ungrouped(std::uint32_t index) {
+    if (!demands_.contains(index)) {
+      groups_.push_back(
+          {.pmu = event(index).pmu, .members = {{.event = index}}, .reason = "its weak group was split"});
+      return;
+    }
+    if (demands_[index]->provides) providers_.push_back(index);
+    if (is_pinned(index)) {
+      add_pinned(index);
+    } else {
+      request_.loose.push_back(index);
+    }
   }
 
   /// Gives the event a group of its own, or leaves it to be packed.
   void sort_loose(std::uint32_t index) {
     const Indices alone = with_companions({index});
-    if (has_unknown(alone)) {
-      add_group(alone, "the counters that it may use are unknown, so it is safe only alone");
-    } else if (const auto conflict = conflict_of(alone)) {
+    if (const auto conflict = conflict_of(alone)) {
       add_failing(alone, *conflict);
+    } else if (has_unknown(alone)) {
+      add_group(alone, "the counters that it may use are unknown, so it is safe only alone");
     } else if (event(index).modifiers.exclusive) {
       add_group(alone, "it is exclusive");
     } else {
@@ -317,12 +414,14 @@ class PmuPlanner {
                : "the search for fewer groups ended at its limit";
   }
 
-  const PmuRequest& request_;
+  PmuEvents request_;
   const Options& options_;
   Scheduler& scheduler_;
   Plan& plan_;
   std::map<std::uint32_t, const Demand*> demands_;
   Indices pinned_;  // In the order of the scheduler's residents.
+  bool has_pinned_ = false;
+  std::optional<std::uint32_t> exclusive_holder_;  // A pinned, exclusive leader: no other group gets the PMU.
   Indices providers_;
   std::map<std::uint32_t, std::uint32_t> companions_;
   std::map<std::uint32_t, bool> packable_;  // True once a bundle's set holds the event.
@@ -336,9 +435,9 @@ std::uint32_t first_event(const Group& group) {
   return std::ranges::min(group.members, {}, &Member::event).event;
 }
 
-std::vector<Group> plan_pmu(const PmuRequest& request, std::span<const Bundle> bundles,
-                            const Options& options, Scheduler& scheduler, PackingCache& cache, Plan& plan) {
-  return PmuPlanner(request, options, scheduler, plan).run(bundles, cache);
+Result<std::vector<Group>> plan_pmu(PmuEvents events, std::span<const Bundle> bundles, const Options& options,
+                                    Scheduler& scheduler, PackingCache& cache, Plan& plan) {
+  return PmuPlanner(std::move(events), options, scheduler, plan).run(bundles, cache);
 }
 
 }  // namespace pmukit::plan

@@ -13,10 +13,14 @@
 
 namespace pmukit::plan {
 
-struct PmuRequest {
+/// The events to open on one PMU and one set of CPUs.
+struct PmuEvents {
   const Pmu* pmu = nullptr;
-  std::vector<Indices> written;  // May hold software events too.
-  Indices loose;
+  std::string cpus;              // The specs' `cpu=` term, if they have one.
+  std::vector<Indices> written;  // The user's braces, which may hold software events too.
+  Indices loose;                 // The events outside braces.
+  /// Pinned events of this PMU on another set of CPUs that overlaps this one. They hold counters here too.
+  Indices pinned_nearby;
   /// For each bundle with loose events here: its place in the request, and those events.
   std::vector<std::pair<std::size_t, Indices>> bundles;
 };
@@ -26,9 +30,9 @@ using PackingCache =
     std::map<std::pair<std::vector<const Demand*>, std::vector<EventSet>>, std::vector<EventSet>>;
 
 /// The groups, with turns numbered from 0. Appends the companions that it needs to `plan.events`, and writes
-/// in `plan.bundles` why a bundle isn't kept whole.
-std::vector<Group> plan_pmu(const PmuRequest& request, std::span<const Bundle> bundles,
-                            const Options& options, Scheduler& scheduler, PackingCache& cache, Plan& plan);
+/// in `plan.bundles` why a bundle isn't kept whole. Fails if pinned events leave no room for a written group.
+Result<std::vector<Group>> plan_pmu(PmuEvents events, std::span<const Bundle> bundles, const Options& options,
+                                    Scheduler& scheduler, PackingCache& cache, Plan& plan);
 
 /// Of a group with members: the earliest of its events in the request.
 [[nodiscard]] std::uint32_t first_event(const Group& group);

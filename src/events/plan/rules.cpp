@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/plan/topdown.hpp"
 
 namespace pmukit::plan {
 namespace {
@@ -368,8 +369,13 @@ Result<Rules> load_rules(const Platform& platform, const Pmu& pmu) {
   const Result<Model>& model = platform.model();
   if (!model) return fail(model.error());
   const Node document = PMUKIT_TRY(document_for(model_of(platform, *model, pmu), pmu));
-  if (!document) return Rules{};
-  return RulesReader(PMUKIT_TRY(with_used(model->catalogs(), document)), platform.machine().cpu().id).read();
+  Rules rules;
+  if (document) {
+    Documents documents = PMUKIT_TRY(with_used(model->catalogs(), document));
+    rules = PMUKIT_TRY(RulesReader(std::move(documents), platform.machine().cpu().id).read());
+  }
+  add_topdown_rules(rules, pmu);
+  return rules;
 }
 
 }  // namespace pmukit::plan

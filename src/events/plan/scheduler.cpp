@@ -55,6 +55,13 @@ void Scheduler::reset() {
   halved_ = false;
 }
 
+bool Scheduler::pin(const Demand* demand) {
+  if (demand->unknown) demand = &any_general_;
+  if ((demand == &any_general_ && !rules_.general) || !runs({&demand, 1}).ok()) return false;
+  residents_.push_back(demand);
+  return true;
+}
+
 Verdict Scheduler::claim_registers(Lineup events) {
   claims_.clear();
   std::array<std::uint64_t, kMostSharedRegisters> values;  // Only those in `held` are ever read.

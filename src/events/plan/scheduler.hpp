@@ -71,7 +71,8 @@ class Scheduler {
   /// Whether the events would run if it weren't for the watchdog.
   bool runs_without_watchdog(Lineup events);
   [[nodiscard]] bool has_smt() const { return smt_; }
-  void pin(Lineup events) { residents_.insert(residents_.end(), events.begin(), events.end()); }
+  /// Makes the event a resident. False if too little is known of the PMU to keep a counter for it.
+  bool pin(const Demand* demand);
   /// The sibling thread will count an erratum event, which costs this one half its counters too.
   void expect_erratum() { halved_ = smt_; }
   void reset();
@@ -91,6 +92,7 @@ class Scheduler {
   const Platform& platform_;
   unsigned general_;
   DemandTable demands_;
+  Demand any_general_{.counters = (CounterMask{1} << general_) - 1};  // Stands for an unknown pinned event.
   unsigned leave_free_ = 0;
   bool smt_;
   bool watchdog_ = false;
