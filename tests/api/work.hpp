@@ -7,6 +7,7 @@
 #include <string>
 
 #include "pmukit/pmukit.hpp"
+#include "support/probe.hpp"
 #include "support/result.hpp"
 
 namespace pmukit::test {
@@ -14,11 +15,7 @@ namespace pmukit::test {
 /// A word that a breakpoint event watches: each `poke` counts exactly one, on any machine and for any user.
 class Watched : public testing::Test {
  protected:
-  void SetUp() override {
-    Counters trial = must(Counters::open(spec));
-    trial.start();
-    if (!trial.report()[spec].value) GTEST_SKIP() << trial.report().text();
-  }
+  void SetUp() override { PMUKIT_NEEDS(breakpoints); }
 
   [[gnu::no_sanitize_thread]] void poke(int times) {
     for (int i = 0; i < times; ++i) word = 1;

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "guest/harness/guest.hpp"
 #include "scripted/sysroot.hpp"
+#include "support/probe.hpp"
 #include "support/process.hpp"
 #include "support/scratch.hpp"
 
@@ -27,10 +28,7 @@ constexpr std::size_t kConfig = 1, kValue = 4;
 
 class ScanCommand : public testing::Test {
  protected:
-  void SetUp() override {
-    const test::Outcome trial = test::run_pmukit({"scan", "software/config=2..2/", "--", "true"});
-    if (trial.err.find("no permission") != std::string::npos) GTEST_SKIP() << trial.err;
-  }
+  void SetUp() override { PMUKIT_NEEDS(counting); }
   test::Outcome shell(const std::string& script) {
     return test::run_shell("cd " + folder_.path() + "\n" + script);
   }

@@ -1,19 +1,11 @@
 #include "scripted/sysroot.hpp"
 
 #include "base/format.hpp"
-#include "os/kernel/kernel.hpp"
+#include "support/probe.hpp"
 
 namespace pmukit::test {
 
-bool may_count_cpu(int cpu) {
-  kernel::Attr attr;
-  attr.type = PERF_TYPE_SOFTWARE;
-  return kernel::Handle::open(kernel::live(), attr, kernel::Target::on_cpu(cpu)).has_value();
-}
-
-std::string MadeUpSysroot::obstacle() {
-  return may_count_cpu(0) && may_count_cpu(1) ? "" : "it needs CPUs 0 and 1, and permission to count on them";
-}
+std::string MadeUpSysroot::obstacle() { return test::obstacle(Need::two_cpus); }
 
 void MadeUpSysroot::write_pmu_file(std::string_view pmu, std::string_view file, std::string_view text) const {
   folder_.write(format("sys/bus/event_source/devices/{}/{}", pmu, file), format("{}\n", text));

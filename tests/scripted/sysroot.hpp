@@ -37,7 +37,4 @@ class MadeUpSysroot {
   Scratch folder_;
 };
 
-/// Whether this process may count everything on `cpu`.
-[[nodiscard]] bool may_count_cpu(int cpu);
-
 }  // namespace pmukit::test

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "records.hpp"
 #include "scripted/sysroot.hpp"
+#include "support/probe.hpp"
 
 namespace pmukit::test {
 namespace {
@@ -22,24 +23,17 @@ GO='echo >&3; read x <&4'
 
 class Stat : public testing::Test {
  protected:
-  void SetUp() override {
-    if (run_stat("stat -e page-faults true").status == 125) GTEST_SKIP() << "perf events are forbidden here";
-  }
+  void SetUp() override { PMUKIT_NEEDS(counting); }
 };
 
 class StatWithBreakpoints : public Stat {
  protected:
-  void SetUp() override {
-    if (run_stat("stat -e " + kStores + " true").status == 125)
-      GTEST_SKIP() << "there are no breakpoints here";
-  }
+  void SetUp() override { PMUKIT_NEEDS(breakpoints); }
 };
 
 class StatSystemWide : public testing::Test {
  protected:
-  void SetUp() override {
-    if (!may_count_cpu(0)) GTEST_SKIP() << "it needs permission to count system-wide";
-  }
+  void SetUp() override { PMUKIT_NEEDS(system_wide); }
 };
 
 TEST_F(Stat, CountsEachPageFault) {
@@ -49,9 +43,9 @@ TEST_F(Stat, CountsEachPageFault) {
 }
 
 TEST_F(Stat, CountsEachSystemCall) {
+  PMUKIT_NEEDS(tracepoints);
   const auto output =
       run_stat("stat -e 'syscalls:sys_*_write' dd if=/dev/zero of=/dev/null count=777 status=none");
-  if (output.status == 125) GTEST_SKIP() << output.err;
   EXPECT_EQ(output.value("syscalls:sys_enter_write"), 777);
   EXPECT_EQ(output.value("syscalls:sys_exit_write"), 777);
 }
@@ -64,7 +58,6 @@ TEST_F(StatWithBreakpoints, CountsChildrenUnlessToldNotTo) {
 
 TEST_F(StatWithBreakpoints, CountsOldAndNewThreadsOnceEach) {
   const auto output = run_stat(kWaitingThreads + "stat -p $!,$! -t $! -e " + kStores + " sh -c \"$GO\"");
-  if (output.err.find("no permission to observe") != std::string::npos) GTEST_SKIP() << output.err;
   EXPECT_EQ(output.value(kStores), 5000);
 }
 
@@ -265,8 +258,8 @@ TEST_F(StatSystemWide, IntervalsNeverEndEarlyAndStopAtTheirCount) {
 }
 
 TEST_F(StatSystemWide, GivesEachEventItsCgroup) {
+  PMUKIT_NEEDS(cgroups);
   const auto output = run_stat("stat -e page-faults,minor-faults,cs -G /, true");
-  if (output.status == 125) GTEST_SKIP() << output.err;
   EXPECT_EQ(output.only("page-faults")["cgroup"], "/");
   EXPECT_FALSE(output.only("minor-faults").contains("cgroup"));
   EXPECT_FALSE(output.only("cs").contains("cgroup"));

@@ -1,6 +1,7 @@
 // `pmukit stat` with unusual terms, and in hard conditions.
 #include "records.hpp"
 #include "scripted/sysroot.hpp"
+#include "support/probe.hpp"
 
 namespace pmukit::test {
 namespace {
@@ -9,9 +10,7 @@ using testing::HasSubstr;
 
 class StatUnderStress : public testing::Test {
  protected:
-  void SetUp() override {
-    if (run_stat("stat -e page-faults true").status == 125) GTEST_SKIP() << "perf events are forbidden here";
-  }
+  void SetUp() override { PMUKIT_NEEDS(counting); }
 };
 
 TEST_F(StatUnderStress, AnEventsOwnInheritanceOverridesTheFlag) {
@@ -54,10 +53,10 @@ TEST_F(StatUnderStress, ASignalDuringAHookKeepsTheRunsSoFar) {
 }
 
 TEST_F(StatUnderStress, CountsEveryProcessOfAForkStorm) {
+  PMUKIT_NEEDS(breakpoints);
   const std::string stores = "mem:0x20000000:w:u";
   const auto output = run_stat("stat -I 1 --summary -e '{" + stores +
                                ",faults}' sh -c 'for i in $(seq 100); do $CHORES stores 7 & done; wait'");
-  if (output.all(stores).back()["status"] == "unsupported") GTEST_SKIP() << "there are no breakpoints here";
   int sum = 0;
   for (const Record& record : output.all(stores)) sum += record["value"].get<int>();
   EXPECT_EQ(sum, 2 * 700);  // The intervals, and the summary.

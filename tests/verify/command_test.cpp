@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "guest/harness/guest.hpp"
+#include "support/probe.hpp"
 #include "support/process.hpp"
 
 namespace pmukit::verify {
@@ -35,10 +36,10 @@ class Report {
 };
 
 TEST(VerifyCommand, SoftwareEventsPassHere) {
+  PMUKIT_NEEDS(counting);
   const test::Outcome outcome =
       test::run_pmukit({"verify", "-e", "page-faults,task-clock,major-faults", "--format", "json"});
   const Report report(outcome);
-  if (report.verdict("page-faults") == "refused") GTEST_SKIP() << report.row("page-faults").at("reason");
   EXPECT_EQ(outcome.status, 0) << outcome.out;
   const auto faults = report.row("page-faults");
   // A sanitizer's shadow memory, or NUMA balancing, can add a fault to a run.
