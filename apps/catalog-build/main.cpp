@@ -22,7 +22,7 @@ Result<catalog::Draft> read_sources(const std::string& tree, const std::string& 
                                     std::span<const std::string> own_files) {
   catalog::Draft draft;
   import::add_source(draft, {"pmukit", PMUKIT_VERSION, "MIT"});
-  for (const std::string& path : own_files) PMUKIT_TRY(import::read_toml(draft, path));
+  for (const std::string& path : own_files) PMUKIT_TRY(catalog::read_toml(draft, path));
   PMUKIT_TRY(import::finish_toml(draft));
 
   const auto tables = import::find_linux_tables(tree);

@@ -8,8 +8,8 @@
 #include "cli/shared/command.hpp"
 #include "events/catalog/writer.hpp"
 #include "events/metrics/shelf.hpp"
+#include "events/toml/node.hpp"
 #include "tools/import/import.hpp"
-#include "tools/import/toml_node.hpp"
 #include "tools/lint/lint.hpp"
 
 namespace pmukit::commands {
@@ -83,7 +83,7 @@ Result<int> run_import(cli::Arguments arguments) {
 
   const auto installed = PMUKIT_TRY(catalog::Catalog::installed());
   catalog::Draft draft = PMUKIT_TRY(import::import_paths(paths, *installed, how));
-  if (const auto* own = import::member(draft.documents, "metric"))
+  if (const auto* own = catalog::member(draft.documents, "metric"))
     PMUKIT_TRY(metrics::check_metric_documents(*own));
   const std::string bytes = PMUKIT_TRY(catalog::write(draft));
   const std::size_t errors =

@@ -7,7 +7,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pmukit;
   catalog::Draft draft;
-  if (!import::parse_toml(draft, {reinterpret_cast<const char*>(data), size}, "fuzz.toml")) return 0;
+  if (!catalog::parse_toml(draft, {reinterpret_cast<const char*>(data), size}, "fuzz.toml")) return 0;
   if (!import::finish_toml(draft) || !import::apply_corrections(draft, draft.documents)) return 0;
   const auto file = catalog::Catalog::from_bytes(catalog::write(draft).value(), "fuzz").value();
   static_cast<void>(

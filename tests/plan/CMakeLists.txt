@@ -1,1 +1,1 @@
-pmukit_test(plan pmukit_plan pmukit_metrics pmukit_guest_harness)
+pmukit_test(plan pmukit_plan pmukit_metrics pmukit_import pmukit_guest_harness)

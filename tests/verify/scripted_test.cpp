@@ -22,7 +22,7 @@ Platform described(std::string_view cpu, std::string_view toml = {}) {
   Catalogs catalogs = {must(catalog::Catalog::installed())};
   if (!toml.empty()) {
     catalog::Draft draft;
-    must(import::parse_toml(draft, toml, "mine.toml"));
+    must(catalog::parse_toml(draft, toml, "mine.toml"));
     must(import::finish_toml(draft));
     catalogs.insert(catalogs.begin(),
                     must(catalog::Catalog::from_bytes(must(catalog::write(draft)), "mine")));

@@ -1,1 +1,1 @@
-pmukit_module(metrics pmukit_encode pmukit_import)
+pmukit_module(metrics pmukit_plan pmukit_toml)

@@ -7,8 +7,8 @@
 #include "events/catalog/writer.hpp"
 #include "events/machine/features.hpp"
 #include "events/platform/cpu_id.hpp"
-#include "tools/import/toml.hpp"
-#include "tools/import/toml_node.hpp"
+#include "events/toml/node.hpp"
+#include "events/toml/reader.hpp"
 
 namespace pmukit::metrics {
 namespace {
@@ -47,15 +47,15 @@ bool is_for_this_system(const catalog::MetricRow& row, const Platform& platform)
 }
 
 Result<void> check_choice(const catalog::DraftNode& choice) {
-  if (!import::has_keys(choice)) {
-    PMUKIT_TRY(import::expect_text(choice));
+  if (!catalog::has_keys(choice)) {
+    PMUKIT_TRY(catalog::expect_text(choice));
     return {};
   }
-  PMUKIT_TRY(import::expect_keys(choice, "formula only except"));
-  if (import::member(choice, "formula") == nullptr) return import::fault_in(choice, "'formula' is missing");
-  for (const catalog::DraftNode& part : import::members(choice)) {
-    if (same_name(part.key, "formula")) PMUKIT_TRY(import::expect_text(part));
-    PMUKIT_TRY(import::expect_texts(part));
+  PMUKIT_TRY(catalog::expect_keys(choice, "formula only except"));
+  if (catalog::member(choice, "formula") == nullptr) return catalog::fault_in(choice, "'formula' is missing");
+  for (const catalog::DraftNode& part : catalog::members(choice)) {
+    if (same_name(part.key, "formula")) PMUKIT_TRY(catalog::expect_text(part));
+    PMUKIT_TRY(catalog::expect_texts(part));
   }
   return {};
 }
@@ -63,16 +63,16 @@ Result<void> check_choice(const catalog::DraftNode& choice) {
 Result<void> check_metric_part(const catalog::DraftNode& part) {
   const std::string key = to_lower(part.key);
   if (key == "formula") {
-    if (import::members(part).empty() || import::has_keys(part)) return check_choice(part);
-    for (const catalog::DraftNode& choice : import::members(part)) PMUKIT_TRY(check_choice(choice));
+    if (catalog::members(part).empty() || catalog::has_keys(part)) return check_choice(part);
+    for (const catalog::DraftNode& choice : catalog::members(part)) PMUKIT_TRY(check_choice(choice));
   } else if (key == "scale") {
-    PMUKIT_TRY(import::expect_scale(part));
+    PMUKIT_TRY(catalog::expect_scale(part));
   } else if (key == "groups") {
-    PMUKIT_TRY(import::expect_texts(part));
+    PMUKIT_TRY(catalog::expect_texts(part));
   } else if (key != "total" && key != "hidden") {
-    PMUKIT_TRY(import::expect_text(part));
+    PMUKIT_TRY(catalog::expect_text(part));
   } else if (!std::holds_alternative<bool>(part.value)) {
-    return import::fault_in(part, format("'{}' should be true or false", part.key));
+    return catalog::fault_in(part, format("'{}' should be true or false", part.key));
   }
   return {};
 }
@@ -100,17 +100,17 @@ void collect_formulas(catalog::Node node, const Platform& platform, std::vector<
 }  // namespace
 
 Result<void> check_metric_documents(const catalog::DraftNode& metrics) {
-  PMUKIT_TRY(import::expect_table(metrics));
-  for (const catalog::DraftNode& metric : import::members(metrics)) {
+  PMUKIT_TRY(catalog::expect_table(metrics));
+  for (const catalog::DraftNode& metric : catalog::members(metrics)) {
     if (!is_metric_name(metric.key))
-      return import::fault_in(metric, format("'{}' can't name a metric", metric.key),
-                              std::string(kNameRemedy));
+      return catalog::fault_in(metric, format("'{}' can't name a metric", metric.key),
+                               std::string(kNameRemedy));
     if (std::holds_alternative<std::string>(metric.value)) continue;
     PMUKIT_TRY(
-        import::expect_keys(metric, "formula description unit scale threshold groups pmu total hidden"));
-    if (import::member(metric, "formula") == nullptr)
-      return import::fault_in(metric, format("'{}' has no formula", metric.key), "add formula = \"a / b\"");
-    for (const catalog::DraftNode& part : import::members(metric)) PMUKIT_TRY(check_metric_part(part));
+        catalog::expect_keys(metric, "formula description unit scale threshold groups pmu total hidden"));
+    if (catalog::member(metric, "formula") == nullptr)
+      return catalog::fault_in(metric, format("'{}' has no formula", metric.key), "add formula = \"a / b\"");
+    for (const catalog::DraftNode& part : catalog::members(metric)) PMUKIT_TRY(check_metric_part(part));
   }
   return {};
 }
@@ -203,9 +203,9 @@ Result<const Definition*> Shelf::define(std::string_view name, std::string_view 
 Result<Definitions> Shelf::read(std::string_view text, const std::string& path) {
   // Through a catalog of its own, so that users' files and data/ have one reader.
   catalog::Draft draft;
-  PMUKIT_TRY(import::parse_toml(draft, text, path));
-  const catalog::DraftNode* metrics = import::member(draft.documents, "metric");
-  if (metrics == nullptr || import::members(*metrics).empty()) {
+  PMUKIT_TRY(catalog::parse_toml(draft, text, path));
+  const catalog::DraftNode* metrics = catalog::member(draft.documents, "metric");
+  if (metrics == nullptr || catalog::members(*metrics).empty()) {
     return fail(ErrorKind::bad_input, "it defines no metric",
                 "write [metric.NAME], and under it formula = \"a / b\"", path);
   }

@@ -1,1 +1,1 @@
-pmukit_module(kernel pmukit_base)
+pmukit_module(kernel pmukit_encode)

@@ -1,1 +1,1 @@
-pmukit_module(import pmukit_catalog pmukit_machine pmukit_base)
+pmukit_module(import pmukit_toml pmukit_machine)

@@ -8,6 +8,7 @@
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "events/toml/node.hpp"
 #include "tools/import/corrections.hpp"
 #include "tools/import/known.hpp"
 #include "tools/import/linux.hpp"
@@ -16,7 +17,6 @@
 #include "tools/import/perfmon.hpp"
 #include "tools/import/sources.hpp"
 #include "tools/import/toml.hpp"
-#include "tools/import/toml_node.hpp"
 
 namespace pmukit::import {
 namespace {

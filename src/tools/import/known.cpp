@@ -4,8 +4,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/toml/node.hpp"
 #include "tools/import/terms.hpp"
-#include "tools/import/toml_node.hpp"
 
 namespace pmukit::import {
 namespace {

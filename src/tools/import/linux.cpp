@@ -6,10 +6,10 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/toml/node.hpp"
 #include "tools/import/json_rows.hpp"
 #include "tools/import/paths.hpp"
 #include "tools/import/sources.hpp"
-#include "tools/import/toml_node.hpp"
 
 namespace pmukit::import {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "tools/import/toml_node.hpp"
+#include "events/toml/node.hpp"
 
 namespace pmukit::import {
 namespace {

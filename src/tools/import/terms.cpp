@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/toml/node.hpp"
 
 namespace pmukit::import {
 
@@ -26,6 +27,14 @@ Result<Terms> parse_terms(std::string_view text) {
       return fail(ErrorKind::limit, format("there are more than {} terms", kMostTerms));
     terms.push_back({field, *value});
   }
+  return terms;
+}
+
+Result<Terms> expect_terms(const catalog::DraftNode& node) {
+  Result<Terms> terms = parse_terms(PMUKIT_TRY(expect_text(node)));
+  if (!terms) return fail_at(node.origin.text(), terms.error());
+  if (terms->empty())
+    return fault_in(node, "there are no terms", "write terms such as event=0x24,umask=0x3f");
   return terms;
 }
 

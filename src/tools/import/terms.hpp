@@ -15,6 +15,8 @@ using Terms = std::vector<catalog::DraftTerm>;
 
 /// Text such as "event=0x24,umask=0x3f,edge". A field without a value is 1.
 Result<Terms> parse_terms(std::string_view text);
+/// The same, from a TOML value that must hold at least one.
+Result<Terms> expect_terms(const catalog::DraftNode& node);
 [[nodiscard]] std::string terms_text(const Terms& terms);
 
 /// 0 if the field isn't set.

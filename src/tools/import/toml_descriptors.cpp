@@ -4,8 +4,9 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "events/machine/pmu.hpp"
+#include "events/toml/node.hpp"
 #include "tools/import/sources.hpp"
-#include "tools/import/toml_node.hpp"
+#include "tools/import/terms.hpp"
 #include "tools/import/toml_schema.hpp"
 
 namespace pmukit::import {
@@ -27,7 +28,7 @@ std::string generic_event_keys() {
 /// In a descriptor, `false` and a missing key mean the same.
 void drop_false_members(DraftNode& node) {
   if (!has_keys(node)) return;
-  std::erase_if(std::get<DraftNode::Children>(node.value), is_false);
+  std::erase_if(std::get<DraftNode::Children>(node.value), catalog::is_false);
   for (DraftNode& child : members(node)) drop_false_members(child);
 }
 

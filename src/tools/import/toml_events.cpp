@@ -5,7 +5,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "tools/import/toml_node.hpp"
+#include "events/toml/node.hpp"
+#include "tools/import/terms.hpp"
 #include "tools/import/toml_schema.hpp"
 
 namespace pmukit::import {

@@ -4,8 +4,8 @@
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "events/toml/node.hpp"
 #include "tools/import/toml.hpp"
-#include "tools/import/toml_node.hpp"
 #include "tools/import/toml_schema.hpp"
 
 namespace pmukit::import {

@@ -9,8 +9,8 @@
 #include "base/text.hpp"
 #include "events/encode/encode.hpp"
 #include "events/metrics/metrics.hpp"
-#include "tools/import/toml.hpp"
-#include "tools/import/toml_node.hpp"
+#include "events/toml/node.hpp"
+#include "events/toml/reader.hpp"
 
 namespace pmukit::collect {
 namespace {
@@ -18,19 +18,19 @@ namespace {
 using catalog::DraftNode;
 
 Result<void> read_serve(const DraftNode& table, Settings& settings) {
-  PMUKIT_TRY(import::expect_keys(table, "listen defaults leave_free max_series"));
-  for (const DraftNode& node : import::members(table)) {
+  PMUKIT_TRY(catalog::expect_keys(table, "listen defaults leave_free max_series"));
+  for (const DraftNode& node : catalog::members(table)) {
     if (same_name(node.key, "listen")) {
-      settings.listen = PMUKIT_TRY(import::expect_text(node));
+      settings.listen = PMUKIT_TRY(catalog::expect_text(node));
     } else if (same_name(node.key, "max_series")) {
-      settings.config.max_series = PMUKIT_TRY(import::expect_unsigned(node));
+      settings.config.max_series = PMUKIT_TRY(catalog::expect_unsigned(node));
     } else if (same_name(node.key, "leave_free")) {
-      const std::uint64_t counters = PMUKIT_TRY(import::expect_unsigned(node));
+      const std::uint64_t counters = PMUKIT_TRY(catalog::expect_unsigned(node));
       settings.config.leave_free = static_cast<unsigned>(std::min<std::uint64_t>(counters, UINT8_MAX));
     } else if (const bool* flag = std::get_if<bool>(&node.value)) {
       settings.defaults = *flag;
     } else {
-      return import::fault_in(node, "'defaults' should be true or false");
+      return catalog::fault_in(node, "'defaults' should be true or false");
     }
   }
   return {};
@@ -43,10 +43,10 @@ std::string beside(const std::string& config_path, const std::string& text) {
 }
 
 Result<void> read_choices(const DraftNode& node, Config& config, Selection& selection, Dialect dialect) {
-  PMUKIT_TRY(import::expect_texts(node));
+  PMUKIT_TRY(catalog::expect_texts(node));
   const bool is_list = !std::holds_alternative<std::string>(node.value);
-  for (const DraftNode& item : is_list ? import::members(node) : std::span(&node, 1)) {
-    const std::string text = PMUKIT_TRY(import::expect_text(item));
+  for (const DraftNode& item : is_list ? catalog::members(node) : std::span(&node, 1)) {
+    const std::string text = PMUKIT_TRY(catalog::expect_text(item));
     if (same_name(node.key, "events")) {
       add_events(selection, text, dialect, item.origin.text());
     } else {
@@ -58,12 +58,12 @@ Result<void> read_choices(const DraftNode& node, Config& config, Selection& sele
 
 Result<void> read_part(const DraftNode& node, Config& config, Selection& selection, Dialect dialect) {
   if (same_name(node.key, "per")) {
-    selection.per = PMUKIT_TRY(parse_per(PMUKIT_TRY(import::expect_text(node))));
+    selection.per = PMUKIT_TRY(parse_per(PMUKIT_TRY(catalog::expect_text(node))));
   } else if (same_name(node.key, "cpus")) {
-    selection.cpus = PMUKIT_TRY(parse_cpu_list(PMUKIT_TRY(import::expect_text(node))));
+    selection.cpus = PMUKIT_TRY(parse_cpu_list(PMUKIT_TRY(catalog::expect_text(node))));
   } else if (same_name(node.key, "cgroups")) {
-    selection.cgroups = PMUKIT_TRY(import::expect_texts(node));
-    if (selection.cgroups.empty()) return import::fault_in(node, "the list of cgroups is empty");
+    selection.cgroups = PMUKIT_TRY(catalog::expect_texts(node));
+    if (selection.cgroups.empty()) return catalog::fault_in(node, "the list of cgroups is empty");
   } else {
     return read_choices(node, config, selection, dialect);
   }
@@ -71,13 +71,13 @@ Result<void> read_part(const DraftNode& node, Config& config, Selection& selecti
 }
 
 Result<void> read_collect(const DraftNode& table, Config& config, Dialect dialect) {
-  if (!import::expect_table(table)) {
-    return import::fault_in(table, format("'{}' stands outside a selection", table.key),
-                            "put it under a heading such as [collect.main]");
+  if (!catalog::expect_table(table)) {
+    return catalog::fault_in(table, format("'{}' stands outside a selection", table.key),
+                             "put it under a heading such as [collect.main]");
   }
-  PMUKIT_TRY(import::expect_keys(table, "events metrics per cpus cgroups"));
-  Selection selection{.per = import::member(table, "cgroups") != nullptr ? Per::machine : Per::socket};
-  for (const DraftNode& node : import::members(table)) {
+  PMUKIT_TRY(catalog::expect_keys(table, "events metrics per cpus cgroups"));
+  Selection selection{.per = catalog::member(table, "cgroups") != nullptr ? Per::machine : Per::socket};
+  for (const DraftNode& node : catalog::members(table)) {
     if (auto read = read_part(node, config, selection, dialect); !read)
       return fail_at(node.origin.text(), read.error());
   }
@@ -146,17 +146,17 @@ Result<void> finish_selection(Selection& selection) {
 
 Result<Settings> parse_settings(const std::string& text, const std::string& path, Dialect dialect) {
   catalog::Draft draft;
-  PMUKIT_TRY(import::parse_toml(draft, text, path));
-  PMUKIT_TRY(import::expect_keys(draft.documents, "serve collect metric"));
+  PMUKIT_TRY(catalog::parse_toml(draft, text, path));
+  PMUKIT_TRY(catalog::expect_keys(draft.documents, "serve collect metric"));
   Settings settings;
-  for (const DraftNode& table : import::members(draft.documents)) {
+  for (const DraftNode& table : catalog::members(draft.documents)) {
     if (table.key == "serve") {
       PMUKIT_TRY(read_serve(table, settings));
     } else if (table.key == "metric") {
       settings.config.files[path] = text;
       settings.config.definitions.push_back(path);
     } else {
-      for (const DraftNode& each : import::members(table))
+      for (const DraftNode& each : catalog::members(table))
         PMUKIT_TRY(read_collect(each, settings.config, dialect));
     }
   }

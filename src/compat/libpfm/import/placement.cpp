@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "tools/import/toml_node.hpp"
+#include "events/toml/node.hpp"
 
 namespace pmukit::import::pfm {
 namespace {

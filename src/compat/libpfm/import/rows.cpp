@@ -8,8 +8,8 @@
 #include "compat/libpfm/import/library.hpp"
 #include "events/encode/libpfm_compose.hpp"
 #include "events/encode/resolve.hpp"
+#include "events/toml/node.hpp"
 #include "tools/import/sources.hpp"
-#include "tools/import/toml_node.hpp"
 
 namespace pmukit::import::pfm {
 namespace {

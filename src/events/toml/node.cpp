@@ -1,4 +1,4 @@
-#include "tools/import/toml_node.hpp"
+#include "events/toml/node.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,11 +6,8 @@
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "tools/import/terms.hpp"
 
-namespace pmukit::import {
-
-using catalog::DraftNode;
+namespace pmukit::catalog {
 
 Failure fault_in(const DraftNode& node, std::string cause, std::string remedy) {
   return fail(ErrorKind::bad_input, std::move(cause), std::move(remedy), node.origin.text());
@@ -81,14 +78,6 @@ Result<double> expect_scale(const DraftNode& node) {
   return fault_in(node, format("'{}' should be a number above zero", node.key));
 }
 
-Result<std::vector<catalog::DraftTerm>> expect_terms(const DraftNode& node) {
-  Result<Terms> terms = parse_terms(PMUKIT_TRY(expect_text(node)));
-  if (!terms) return fail_at(node.origin.text(), terms.error());
-  if (terms->empty())
-    return fault_in(node, "there are no terms", "write terms such as event=0x24,umask=0x3f");
-  return terms;
-}
-
 Result<void> expect_keys(const DraftNode& node, std::string_view keys) {
   PMUKIT_TRY(expect_table(node));
   const std::vector<std::string_view> allowed = split(keys, ' ');
@@ -103,4 +92,4 @@ Result<void> expect_keys(const DraftNode& node, std::string_view keys) {
   return {};
 }
 
-}  // namespace pmukit::import
+}  // namespace pmukit::catalog

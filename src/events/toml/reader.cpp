@@ -1,4 +1,4 @@
-// From TOML text to plain trees. Only this file sees toml++.
+// Only this file sees toml++.
 #include <algorithm>
 #include <cstdint>
 #include <unordered_map>
@@ -6,8 +6,8 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "tools/import/toml.hpp"
-#include "tools/import/toml_node.hpp"
+#include "events/toml/node.hpp"
+#include "events/toml/reader.hpp"
 
 #define TOML_EXCEPTIONS 0
 #define TOML_ENABLE_FORMATTERS 0
@@ -26,7 +26,7 @@
 
 #include <toml++/toml.h>
 
-namespace pmukit::import {
+namespace pmukit::catalog {
 namespace {
 
 constexpr std::size_t kLargestToml = std::size_t{32} << 20;
@@ -40,24 +40,23 @@ Result<void> check_toml_lines(std::string_view text, const std::string& name) {
     ++number;
     if (std::count(line.begin(), line.end(), '.') > kMostDotsOnALine) {
       return fail(ErrorKind::limit, format("the line has more than {} dots", kMostDotsOnALine),
-                  "break it into several", catalog::Origin{name, number}.text());
+                  "break it into several", Origin{name, number}.text());
     }
   }
   return {};
 }
 
-Result<catalog::DraftNode> convert_toml(const toml::node& from, std::string_view key, const std::string& file,
-                                        int depth);
+Result<DraftNode> convert_toml(const toml::node& from, std::string_view key, const std::string& file,
+                               int depth);
 
 /// toml++ sorts keys; we keep the order in which they were written.
-Result<catalog::DraftNode::Children> convert_toml_table(const toml::table& table, const std::string& file,
-                                                        int depth) {
+Result<DraftNode::Children> convert_toml_table(const toml::table& table, const std::string& file, int depth) {
   std::vector<std::pair<const toml::key*, const toml::node*>> entries;
   for (const auto& [key, value] : table) entries.emplace_back(&key, &value);
   std::stable_sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
     return a.first->source().begin < b.first->source().begin;
   });
-  catalog::DraftNode::Children children;
+  DraftNode::Children children;
   for (const auto& [key, value] : entries) {
     children.push_back(PMUKIT_TRY(convert_toml(*value, key->str(), file, depth + 1)));
     if (key->empty()) return fault_in(children.back(), "a key is empty");
@@ -65,14 +64,14 @@ Result<catalog::DraftNode::Children> convert_toml_table(const toml::table& table
   return children;
 }
 
-Result<catalog::DraftNode> convert_toml(const toml::node& from, std::string_view key, const std::string& file,
-                                        int depth) {
-  catalog::DraftNode node{.key = std::string(key), .origin = {file, from.source().begin.line}};
+Result<DraftNode> convert_toml(const toml::node& from, std::string_view key, const std::string& file,
+                               int depth) {
+  DraftNode node{.key = std::string(key), .origin = {file, from.source().begin.line}};
   if (depth > kDeepestToml) return fault_in(node, format("tables nest more than {} deep", kDeepestToml));
   if (const auto* table = from.as_table()) {
     node.value = PMUKIT_TRY(convert_toml_table(*table, file, depth));
   } else if (const auto* array = from.as_array()) {
-    catalog::DraftNode::Children items;
+    DraftNode::Children items;
     for (const toml::node& item : *array)
       items.push_back(PMUKIT_TRY(convert_toml(item, {}, file, depth + 1)));
     node.value = std::move(items);
@@ -91,18 +90,18 @@ Result<catalog::DraftNode> convert_toml(const toml::node& from, std::string_view
 }
 
 /// Adds the members of `from` to `into`. Tables of one name are joined, and so are arrays of tables.
-Result<void> join_toml(catalog::DraftNode& into, catalog::DraftNode& from) {
-  auto& children = std::get<catalog::DraftNode::Children>(into.value);
+Result<void> join_toml(DraftNode& into, DraftNode& from) {
+  auto& children = std::get<DraftNode::Children>(into.value);
   std::unordered_map<std::string, std::size_t> places;
   for (std::size_t i = 0; i < children.size(); ++i) places.emplace(to_lower(children[i].key), i);
-  for (catalog::DraftNode& added : members(from)) {
+  for (DraftNode& added : members(from)) {
     const auto [place, is_new] = places.emplace(to_lower(added.key), children.size());
     if (is_new || added.key.empty()) {
       children.push_back(std::move(added));
       continue;
     }
-    catalog::DraftNode& old = children[place->second];
-    const auto holds_tables = [](const catalog::DraftNode& node) {
+    DraftNode& old = children[place->second];
+    const auto holds_tables = [](const DraftNode& node) {
       return !members(node).empty() && !has_keys(node) && has_keys(members(node).front());
     };
     if (!(expect_table(old) && expect_table(added)) && !(holds_tables(old) && holds_tables(added))) {
@@ -115,17 +114,17 @@ Result<void> join_toml(catalog::DraftNode& into, catalog::DraftNode& from) {
 
 }  // namespace
 
-Result<void> parse_toml(catalog::Draft& draft, std::string_view text, const std::string& name) {
+Result<void> parse_toml(Draft& draft, std::string_view text, const std::string& name) {
   PMUKIT_TRY(check_toml_lines(text, name));
   const toml::parse_result parsed = toml::parse(text);
   if (!parsed) {
     return fail(ErrorKind::bad_input, std::string(parsed.error().description()), {},
-                catalog::Origin{name, parsed.error().source().begin.line}.text());
+                Origin{name, parsed.error().source().begin.line}.text());
   }
-  catalog::DraftNode root = PMUKIT_TRY(convert_toml(parsed.table(), {}, name, 0));
-  for (catalog::DraftNode& kind : members(root)) {
+  DraftNode root = PMUKIT_TRY(convert_toml(parsed.table(), {}, name, 0));
+  for (DraftNode& kind : members(root)) {
     kind.key = to_lower(kind.key);
-    if (!std::holds_alternative<catalog::DraftNode::Children>(kind.value)) {
+    if (!std::holds_alternative<DraftNode::Children>(kind.value)) {
       return fault_in(kind, format("'{}' stands outside any table", kind.key),
                       "put it under a heading such as [event.MODEL.NAME], [pmu.NAME] or [cpu.NAME]");
     }
@@ -133,8 +132,8 @@ Result<void> parse_toml(catalog::Draft& draft, std::string_view text, const std:
   return join_toml(draft.documents, root);
 }
 
-Result<void> read_toml(catalog::Draft& draft, const std::string& path) {
+Result<void> read_toml(Draft& draft, const std::string& path) {
   return parse_toml(draft, PMUKIT_TRY(read_text_file(path, kLargestToml)), path);
 }
 
-}  // namespace pmukit::import
+}  // namespace pmukit::catalog

@@ -1,0 +1,1 @@
+pmukit_module(toml pmukit_catalog)
