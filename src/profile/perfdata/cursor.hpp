@@ -17,6 +17,7 @@ class Words {
 
   [[nodiscard]] std::size_t size() const { return bytes_.size() / 8; }
   [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
   std::uint64_t operator[](std::size_t index) const {
     std::uint64_t word = 0;
     std::memcpy(&word, bytes_.data() + index * 8, 8);

@@ -13,6 +13,7 @@ constexpr std::uint16_t kMiscFilteredOut = 1U << 15;
 
 bool Losses::add(const Record& record, const EventType& event) {
   if (record.type == PERF_RECORD_THROTTLE) ++throttles_;
+  if (record.type == kEventUpdateRecord) add_gap(record);
   if (record.type != PERF_RECORD_LOST && record.type != PERF_RECORD_LOST_SAMPLES) return true;
   const std::optional<std::uint64_t> count = decode_lost(record);
   if (!count) return false;
@@ -29,7 +30,7 @@ bool Losses::add(const Record& record, const EventType& event) {
 void Losses::add_gap(const Record& record) {
   constexpr std::size_t kMostGaps = 100;
   Cursor cursor(record.body);
-  if (record.type != kEventUpdateRecord || cursor.u64() != kUpdateGap) return;
+  if (cursor.u64() != kUpdateGap) return;
   cursor.u64();  // The event's id.
   const std::string_view text = cursor.text();
   if (cursor.ok() && gaps_.size() < kMostGaps) gaps_.emplace_back(text);

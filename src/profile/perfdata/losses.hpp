@@ -11,10 +11,8 @@ namespace pmukit::perfdata {
 
 class Losses {
  public:
-  /// Takes any record of the kernel's but a sample, with the event that wrote it. False if it is malformed.
+  /// Takes any record but a sample, with the event that wrote it. False if it is malformed.
   bool add(const Record& record, const EventType& event);
-  /// Takes any ToolRecord, and keeps those that tell of work that was not sampled.
-  void add_gap(const Record& record);
 
   /// Records of any kind that the rings have reported to have had no room for.
   [[nodiscard]] std::uint64_t reported_by_rings() const { return by_rings_; }
@@ -25,6 +23,8 @@ class Losses {
   [[nodiscard]] std::vector<std::string> describe() const;
 
  private:
+  void add_gap(const Record& record);
+
   std::uint64_t by_rings_ = 0;
   // The same losses again, from the totals that a recorder reads from each event at the end.
   std::uint64_t sample_totals_ = 0;

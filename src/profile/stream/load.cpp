@@ -8,8 +8,8 @@
 
 #include "base/format.hpp"
 #include "profile/perfdata/losses.hpp"
+#include "profile/stream/copied_stacks.hpp"
 #include "profile/symbols/history.hpp"
-#include "profile/unwind/unwind.hpp"
 
 namespace pmukit::profile {
 namespace {
@@ -254,9 +254,9 @@ class Loader {
       }
     }
     if (has_user_part || sample.stack.empty()) return;
-    if (!unwind(metadata_.arch, attr, sample, *task_.space, binaries_, unwound_)) ++not_unwound_;
+    if (!copied_stacks_.walk(metadata_.arch, attr, sample, *task_.space, unwound_)) ++not_unwound_;
     for (std::size_t i = home == task_.space ? 1 : 0; i < unwound_.size(); ++i) {
-      push(task_.space, unwound_[i], sample.time);
+      push(task_.space, unwound_[i].address, sample.time);
     }
   }
 
@@ -304,7 +304,8 @@ class Loader {
   Sequences origin_ids_;
   Id last_origin_ = kNoId;
   std::vector<Id> stack_;
-  std::vector<std::uint64_t> unwound_;
+  CopiedStacks copied_stacks_{binaries_};
+  std::vector<unwind::Frame> unwound_;
   std::uint64_t not_unwound_ = 0;
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint64_t> last_readings_;
 };

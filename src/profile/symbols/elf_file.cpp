@@ -176,16 +176,27 @@ std::string ElfFile::source_of(std::uint64_t address) {
   return file == nullptr || dwarf_lineno(line, &number) != 0 ? "" : format("{}:{}", file, number);
 }
 
-Dwarf_Frame* ElfFile::frame_at(std::uint64_t address) {
-  if (const auto known = frames_.find(address); known != frames_.end()) return known->second.get();
-  Dwarf_Frame* frame = nullptr;
-  for (const auto table : {dwfl_module_eh_cfi, dwfl_module_dwarf_cfi}) {
+unwind::CallFrames& ElfFile::call_frames() {
+  if (call_frames_) return *call_frames_;
+  const auto read_debug_frame = [this]() -> std::string {
     Dwarf_Addr bias = 0;
-    Dwarf_CFI* rules = table(module_, &bias);
-    if (rules != nullptr && dwarf_cfi_addrframe(rules, address + bias_ - bias, &frame) == 0) break;
-  }
-  frames_.emplace(address, OwnedFrame(frame, std::free));
-  return frame;
+    Elf* debug = dwarf_getelf(dwfl_module_getdwarf(module_, &bias));  // That has decompressed its sections.
+    std::size_t names = 0;
+    if (elf_getshdrstrndx(debug, &names) != 0) return {};
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(debug, section)) != nullptr;) {
+      GElf_Shdr header{};
+      const char* name = gelf_getshdr(section, &header) ? elf_strptr(debug, names, header.sh_name) : nullptr;
+      if (name == nullptr || !std::string_view(name).ends_with("debug_frame")) continue;
+      const Elf_Data* data = elf_getdata(section, nullptr);
+      if (data != nullptr && data->d_buf != nullptr)
+        return {static_cast<const char*>(data->d_buf), data->d_size};
+    }
+    return {};
+  };
+  std::size_t size = 0;
+  const char* image = elf_rawfile(elf_, &size);
+  const char* path = dwfl_module_info(module_, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  return call_frames_.emplace(path, unwind::CallFrames::reader_of({image, size}), read_debug_frame);
 }
 
 }  // namespace pmukit::profile

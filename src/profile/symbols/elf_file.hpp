@@ -4,16 +4,15 @@
 #include <elfutils/libdwfl.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <deque>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "profile/symbols/symbols.hpp"
+#include "profile/unwind/call_frames.hpp"
 
 namespace pmukit::profile {
 
@@ -36,8 +35,8 @@ class ElfFile {
   [[nodiscard]] Symbols read_symbols();
   /// "path:line"; empty if unknown.
   [[nodiscard]] std::string source_of(std::uint64_t address);
-  /// How to find the caller of the code at an address; null if unknown.
-  [[nodiscard]] Dwarf_Frame* frame_at(std::uint64_t address);
+  /// How to find the callers of its code.
+  [[nodiscard]] unwind::CallFrames& call_frames();
 
  private:
   struct Unit {
@@ -45,7 +44,6 @@ class ElfFile {
     std::uint64_t end;
     Dwarf_Die die;
   };
-  using OwnedFrame = std::unique_ptr<Dwarf_Frame, decltype(&std::free)>;
 
   explicit ElfFile(const std::string& root);
   bool attach(Elf* elf, const std::string& path);
@@ -63,7 +61,7 @@ class ElfFile {
   std::vector<GElf_Phdr> segments_;
   std::deque<std::string> stub_names_;
   std::optional<std::vector<Unit>> units_;
-  std::unordered_map<std::uint64_t, OwnedFrame> frames_;
+  std::optional<unwind::CallFrames> call_frames_;
 };
 
 }  // namespace pmukit::profile

@@ -1,1 +1,1 @@
-pmukit_module(unwind pmukit_symbols)
+pmukit_module(unwind pmukit_perfdata)
