@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "events/encode/libpfm_request.hpp"
+#include "compat/libpfm/dialect/parse.hpp"
 #include "events/encode/resolve.hpp"
 #include "libpfm/oracle.hpp"
 

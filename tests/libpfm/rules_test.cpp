@@ -1,7 +1,7 @@
 // The rules that were learned at build time, against libpfm4 itself. No other table has a say here.
 #include <gtest/gtest.h>
 
-#include "events/encode/libpfm_compose.hpp"
+#include "compat/libpfm/dialect/compose.hpp"
 #include "events/platform/platform.hpp"
 #include "libpfm/oracle.hpp"
 

@@ -1,4 +1,5 @@
 // libpfm4's dialect: `[pmu::]EVENT[:MASK]...[:modifier[=value]]...`.
+// The encoder only declares these. src/compat/libpfm/dialect defines them, and the linker joins the two.
 #pragma once
 
 #include <span>

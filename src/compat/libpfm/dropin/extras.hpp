@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "events/encode/libpfm_tables.hpp"
+#include "compat/libpfm/dialect/tables.hpp"
 #include "events/platform/platform.hpp"
 
 namespace pmukit::dropin {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/lazy.hpp"
-#include "events/encode/libpfm_resolve.hpp"
+#include "compat/libpfm/dialect/resolve.hpp"
 #include "extras.hpp"
 
 namespace pmukit::dropin {

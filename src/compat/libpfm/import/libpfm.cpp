@@ -4,10 +4,10 @@
 #include <map>
 
 #include "base/format.hpp"
+#include "compat/libpfm/dialect/compose.hpp"
 #include "compat/libpfm/import/learn.hpp"
 #include "compat/libpfm/import/rows.hpp"
 #include "compat/libpfm/import/section.hpp"
-#include "events/encode/libpfm_compose.hpp"
 #include "tools/import/sources.hpp"
 
 namespace pmukit::import {

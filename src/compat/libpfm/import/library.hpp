@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "events/encode/libpfm_format.hpp"
+#include "compat/libpfm/dialect/format.hpp"
 
 namespace pmukit::import::pfm {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "compat/libpfm/dialect/format.hpp"
 #include "events/catalog/draft.hpp"
-#include "events/encode/libpfm_format.hpp"
 
 namespace pmukit::import::pfm {
 

@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "base/format.hpp"
+#include "compat/libpfm/dialect/compose.hpp"
 #include "compat/libpfm/import/library.hpp"
-#include "events/encode/libpfm_compose.hpp"
 #include "events/encode/resolve.hpp"
 #include "events/toml/node.hpp"
 #include "tools/import/sources.hpp"

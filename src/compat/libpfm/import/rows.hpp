@@ -1,8 +1,8 @@
 // Plain rows for libpfm4's names, so that they work wherever any table's do.
 #pragma once
 
+#include "compat/libpfm/dialect/tables.hpp"
 #include "compat/libpfm/import/placement.hpp"
-#include "events/encode/libpfm_tables.hpp"
 
 namespace pmukit::import::pfm {
 

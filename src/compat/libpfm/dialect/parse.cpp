@@ -1,4 +1,4 @@
-#include "events/encode/libpfm_request.hpp"
+#include "compat/libpfm/dialect/parse.hpp"
 
 #include <cstring>
 

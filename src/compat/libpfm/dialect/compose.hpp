@@ -1,7 +1,7 @@
 // From a request to register values, by libpfm4's rules, and between those and perf's config words.
 #pragma once
 
-#include "events/encode/libpfm_request.hpp"
+#include "compat/libpfm/dialect/parse.hpp"
 #include "events/machine/pmu.hpp"
 
 namespace pmukit::libpfm {

@@ -2,8 +2,8 @@
 // Both the dialect and the drop-in library are built on this.
 #pragma once
 
+#include "compat/libpfm/dialect/compose.hpp"
 #include "events/encode/event.hpp"
-#include "events/encode/libpfm_compose.hpp"
 #include "events/platform/platform.hpp"
 
 namespace pmukit::libpfm {

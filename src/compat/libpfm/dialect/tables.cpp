@@ -1,4 +1,4 @@
-#include "events/encode/libpfm_tables.hpp"
+#include "compat/libpfm/dialect/tables.hpp"
 
 namespace pmukit::libpfm {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "events/encode/libpfm_tables.hpp"
+#include "compat/libpfm/dialect/tables.hpp"
 
 namespace pmukit::libpfm {
 

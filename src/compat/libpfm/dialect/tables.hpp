@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/text.hpp"
-#include "events/encode/libpfm_format.hpp"
+#include "compat/libpfm/dialect/format.hpp"
 #include "events/platform/model.hpp"
 
 namespace pmukit::libpfm {

@@ -1,4 +1,4 @@
-#include "events/encode/libpfm_compose.hpp"
+#include "compat/libpfm/dialect/compose.hpp"
 
 #include <algorithm>
 

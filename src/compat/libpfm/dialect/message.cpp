@@ -1,7 +1,7 @@
 // What a refusal in libpfm4's dialect says to the user.
 #include "base/format.hpp"
 #include "base/suggest.hpp"
-#include "events/encode/libpfm_resolve.hpp"
+#include "compat/libpfm/dialect/resolve.hpp"
 #include "events/encode/resolve.hpp"
 
 namespace pmukit::libpfm {

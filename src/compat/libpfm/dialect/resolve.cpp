@@ -1,4 +1,4 @@
-#include "events/encode/libpfm_resolve.hpp"
+#include "compat/libpfm/dialect/resolve.hpp"
 
 #include <algorithm>
 #include <climits>

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "compat/libpfm/dialect/resolve.hpp"
 #include "events/encode/libpfm.hpp"
-#include "events/encode/libpfm_resolve.hpp"
 #include "events/encode/naming.hpp"
 #include "events/encode/resolve.hpp"
 

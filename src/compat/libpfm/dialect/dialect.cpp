@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/suggest.hpp"
-#include "events/encode/libpfm_resolve.hpp"
+#include "compat/libpfm/dialect/resolve.hpp"
 #include "events/encode/resolve.hpp"
 
 namespace pmukit {
