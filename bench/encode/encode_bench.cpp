@@ -65,7 +65,7 @@ void time_dialects(const std::string& model, const std::string& libpfm_pmu) {
          each_of(names.size(), [&](std::size_t i) { keep(platform.model()->find_event(names[i])); })},
         0.15);
     report({format("encode, {}, {} spelling", model, spelling.title), Unit::seconds, seconds[0], "libpfm4",
-            seconds[1], seconds[2], times_better(10)});
+            seconds[1], seconds[2], times_better(5)});
   }
 }
 

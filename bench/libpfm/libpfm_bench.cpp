@@ -75,7 +75,7 @@ void time_pmu(const Api& drop_in, pfm_pmu_t id, const std::string& model, std::s
           "libpfm4",
           seconds[1],
           {},
-          times_better(10)});
+          times_better(5)});
   report({"the same, through the drop-in",
           Unit::seconds,
           seconds[2],

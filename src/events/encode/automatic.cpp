@@ -2,13 +2,13 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "events/encode/dialects.hpp"
 #include "events/encode/libpfm.hpp"
 #include "events/encode/naming.hpp"
 #include "events/encode/resolve.hpp"
 #include "events/spec/perf_syntax.hpp"
+#include "events/spec/punctuation.hpp"
 
 namespace pmukit {
 namespace {
@@ -80,7 +80,7 @@ void read_modified_name(Readings& readings, const Platform& platform, std::strin
                         std::string_view letters) {
   readings.attempt(Dialect::perf);
   const bool levels_only = letters == "u" || letters == "k" || letters == "uk";
-  if (readings.found() && ((levels_only && has_any<'.'>(name)) || find_symbol(name) != nullptr)) return;
+  if (readings.found() && ((levels_only && has_any(name, ".")) || find_symbol(name) != nullptr)) return;
   if (readings.unknown() || is_libpfm_unit_mask(platform, name, letters)) readings.attempt(Dialect::libpfm);
 }
 
@@ -91,7 +91,7 @@ void read_fields(Readings& readings, const ColonFields& fields, bool numbered) {
   // libpfm4's only number is a raw mask, in hexadecimal.
   if (!numbered || fields.parts[1].starts_with("0x")) readings.attempt(Dialect::libpfm);
   if (!readings.unknown()) return;
-  if (name == to_lower(name) && !has_any<'.'>(name)) readings.forget_errors();
+  if (name == to_lower(name) && !has_any(name, ".")) readings.forget_errors();
   readings.attempt(Dialect::perf);
 }
 
@@ -138,9 +138,9 @@ Result<void> encode_with_colons(Events& out, const Platform& platform, std::stri
 }
 
 Result<void> encode_automatic(Events& out, const Platform& platform, std::string_view spec) {
-  if (has_any<'/', '*', '?'>(spec)) return encode_perf(out, platform, spec);
-  if (has_any<','>(spec)) return encode_pmcstat(out, platform, spec);
-  if (has_any<':'>(spec)) return encode_with_colons(out, platform, spec);
+  if (has_any(spec, "/*?")) return encode_perf(out, platform, spec);
+  if (has_any(spec, ",")) return encode_pmcstat(out, platform, spec);
+  if (has_any(spec, ":")) return encode_with_colons(out, platform, spec);
   Readings readings(out, platform, spec);
   read_bare_name(readings);
   return readings.finish();

@@ -8,8 +8,8 @@
 #include "base/error.hpp"
 #include "events/encode/event.hpp"
 #include "events/platform/platform.hpp"
-#include "events/spec/colon_fields.hpp"
 #include "events/spec/dialect.hpp"
+#include "events/spec/punctuation.hpp"
 
 namespace pmukit {
 

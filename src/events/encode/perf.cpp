@@ -4,12 +4,12 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "base/scan.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "events/encode/dialects.hpp"
 #include "events/encode/resolve.hpp"
 #include "events/encode/terms.hpp"
+#include "events/spec/punctuation.hpp"
 
 namespace pmukit {
 namespace {
@@ -129,7 +129,7 @@ Result<void> append_head(Events& out, const Platform& platform, const PerfSyntax
   const std::size_t start = out.size();
   std::vector<TermSyntax> terms;
   if (syntax.terms) terms = PMUKIT_TRY(parse_terms(*syntax.terms));
-  if (has_any<':'>(head)) {
+  if (has_any(head, ":")) {
     PMUKIT_TRY(is_breakpoint(head) ? append_breakpoint(out, platform, head)
                                    : append_pair(out, platform, head, spec.substr(head.size())));
   } else {

@@ -6,11 +6,11 @@
 #include <array>
 
 #include "base/format.hpp"
-#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "events/catalog/draft.hpp"
 #include "events/platform/cpu_id.hpp"
 #include "events/spec/perf_syntax.hpp"
+#include "events/spec/punctuation.hpp"
 
 namespace pmukit {
 namespace {
@@ -200,7 +200,7 @@ Result<bool> append_named(Events& out, const Platform& platform, std::string_vie
   }
   // `branches` and `l1d` are perf's; Knights Corner's BRANCHES and Haswell's L1D are the tables'.
   const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
-  const bool builtin_first = std::none_of(name.begin(), name.end(), is_upper) || has_any<'-'>(name);
+  const bool builtin_first = std::none_of(name.begin(), name.end(), is_upper) || has_any(name, "-");
   if (builtin_first && PMUKIT_TRY(append_builtin(out, platform, name, only))) return true;
   if (PMUKIT_TRY(append_from_tables(out, platform, name, only))) return true;
   if (!builtin_first && PMUKIT_TRY(append_builtin(out, platform, name, only))) return true;

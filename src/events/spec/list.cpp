@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/format.hpp"
-#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "events/spec/modifiers.hpp"
+#include "events/spec/punctuation.hpp"
 
 namespace pmukit {
 namespace {
@@ -55,8 +55,8 @@ void for_each_bare(std::string_view text, Visit visit) {
 }  // namespace
 
 bool is_single_event(std::string_view text, Dialect dialect) {
-  if (!has_any<',', '{', '}'>(text)) return true;
-  if (!has_qualifiers(dialect) || has_any<'{', '}'>(text)) return false;
+  if (!has_any(text, ",{}")) return true;
+  if (!has_qualifiers(dialect) || has_any(text, "{}")) return false;
   for (std::size_t comma = text.find(','); comma != std::string_view::npos;
        comma = text.find(',', comma + 1)) {
     if (!starts_with_qualifier(text.substr(comma + 1))) return false;

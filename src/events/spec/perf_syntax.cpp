@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "events/spec/modifiers.hpp"
 
@@ -32,11 +31,11 @@ std::string_view raw_digits(std::string_view name) {
 }  // namespace
 
 Result<PerfSyntax> parse_perf(std::string_view spec) {
-  std::size_t open = has_any<'/'>(spec) ? spec.find('/') : kNowhere;
+  std::size_t open = spec.find('/');
   if (open != kNowhere && is_breakpoint(spec) && open + 1 < spec.size() && is_digit(spec[open + 1]))
     open = spec.find('/', open + 1);
   if (open == kNowhere) {
-    const std::size_t colon = has_any<':'>(spec) ? spec.rfind(':') : kNowhere;
+    const std::size_t colon = spec.rfind(':');
     if (colon == kNowhere || !is_modifier_run(spec.substr(colon + 1))) return PerfSyntax{.head = spec};
     return PerfSyntax{.head = spec.substr(0, colon), .modifiers = spec.substr(colon + 1)};
   }

@@ -1,9 +1,16 @@
+// The punctuation of a spec, which tells its dialect.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
 namespace pmukit {
+
+/// Searches once for each mark. `find_first_of` would search the marks once for each letter of a long name.
+inline bool has_any(std::string_view text, std::string_view marks) {
+  return std::ranges::any_of(marks, [&](char mark) { return text.find(mark) != std::string_view::npos; });
+}
 
 /// A spec cut at its colons. Only the first few fields are kept: OProfile's forms have no more.
 struct ColonFields {
