@@ -1,1 +1,1 @@
-pmukit_helper(catalog pmukit_lint pmukit_cli)
+pmukit_helper(catalog pmukit_catalog_helper)

@@ -1,1 +1,1 @@
-pmukit_helper(lint pmukit_lint pmukit_cli)
+pmukit_helper(lint pmukit_lint_helper)

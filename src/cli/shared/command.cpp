@@ -22,6 +22,11 @@ int run(const Command& command, Arguments arguments) {
   return command.failure_status;
 }
 
+int run_main(const Command& command, int argc, char** argv) {
+  const Arguments words(argv, static_cast<std::size_t>(argc));
+  return run(command, words.subspan(words.empty() ? 0 : 1));
+}
+
 Result<int> exec_helper(std::string_view name, Arguments arguments) {
   const std::string path = PMUKIT_TRY(installed_file("libexec/pmukit/pmukit-" + std::string(name)));
   std::vector<const char*> words = {path.c_str()};

@@ -26,6 +26,8 @@ struct Command {
 
 /// Runs a command to its exit status.
 int run(const Command& command, Arguments arguments);
+/// All of a program's main().
+int run_main(const Command& command, int argc, char** argv);
 
 /// Replaces this process with libexec/pmukit/pmukit-NAME, which holds a command's heavy libraries.
 Result<int> exec_helper(std::string_view name, Arguments arguments);

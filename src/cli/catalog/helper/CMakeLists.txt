@@ -1,0 +1,1 @@
+pmukit_module(catalog_helper pmukit_lint pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(lint_helper pmukit_lint pmukit_cli)
