@@ -10,6 +10,7 @@
 
 #include "agent.hpp"
 #include "base/format.hpp"
+#include "base/user_file.hpp"
 #include "cli/shared/command.hpp"
 #include "tools/monitor/release.hpp"
 #include "tools/monitor/service.hpp"
@@ -51,7 +52,7 @@ struct Flags {
   [[nodiscard]] Result<perfevent::Conf> load() const {
     const std::string path = config.value_or(folder + "/perfevent.conf");
     if (!config && !exists(path)) return perfevent::Conf();
-    return perfevent::parse_conf(PMUKIT_TRY(read_text_file(path, collect::kLargestConfig)), path);
+    return perfevent::parse_conf(PMUKIT_TRY(read_user_file(path, collect::kLargestConfig)), path);
   }
 };
 

@@ -1,7 +1,7 @@
 #include "flags.hpp"
 
-#include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/user_file.hpp"
 
 namespace pmukit::serve {
 namespace {
@@ -70,7 +70,7 @@ Result<collect::Settings> Flags::load() const {
   collect::Settings settings;
   if (const std::string path = config.value_or(kDefaultConfig); config || exists(path)) {
     settings = PMUKIT_TRY(
-        collect::parse_settings(PMUKIT_TRY(read_text_file(path, collect::kLargestConfig)), path, dialect));
+        collect::parse_settings(PMUKIT_TRY(read_user_file(path, collect::kLargestConfig)), path, dialect));
   }
   if (settings.defaults && !no_defaults) settings.config.selections.push_back(collect::default_selection());
   PMUKIT_TRY(add_flagged(*this, dialect, settings.config));

@@ -50,6 +50,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b, std::size_t li
 Suggester::Suggester(std::string_view misspelt) : misspelt_(misspelt) {}
 
 void Suggester::consider(std::string_view candidate) {
+  if (candidate.empty() || misspelt_.empty() || candidate == misspelt_) return;
   const std::size_t limit = std::clamp<std::size_t>(misspelt_.size() / 3, 1, 4);
   std::size_t distance = edit_distance(misspelt_, candidate, limit);
   // A longer name that starts with the text is the last resort: the user left off a unit mask.

@@ -2,9 +2,10 @@
 
 #include <unistd.h>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/user_file.hpp"
+#include "base/utf8.hpp"
 #include "cli/shared/command.hpp"
 #include "events/encode/generic.hpp"
 #include "events/encode/respell.hpp"
@@ -26,11 +27,12 @@ Result<std::vector<std::string>> gather_specs(const std::vector<std::string>& wo
       add(word);
       continue;
     }
-    const std::string input = PMUKIT_TRY(read_text(STDIN_FILENO, "standard input"));
+    const std::string input = with_lf_line_ends(PMUKIT_TRY(read_text(STDIN_FILENO, "standard input")));
     for (const std::string_view line : split(input, '\n')) {
       if (!line.starts_with('#')) add(line);
     }
   }
+  if (specs.empty()) return fail(ErrorKind::usage, "no event is named", "write `pmukit encode SPEC`");
   return specs;
 }
 
@@ -124,7 +126,6 @@ Result<int> run_encode(cli::Arguments arguments) {
   common.add_dialect(options);
   common.add_format(options);
   if (!PMUKIT_TRY(options.parse(arguments))) return 0;
-  if (words.empty()) return fail(ErrorKind::usage, "no event is named", "write `pmukit encode SPEC`");
   const Dialect dialect = PMUKIT_TRY(common.dialect());
   const Dialect target = PMUKIT_TRY(parse_dialect(as.value_or("perf")));
   if (target == Dialect::automatic)
@@ -150,7 +151,7 @@ Result<int> run_encode(cli::Arguments arguments) {
       continue;
     }
     if (as && style == cli::Format::table) {
-      PMUKIT_TRY(cli::print(*encoded + '\n'));
+      PMUKIT_TRY(cli::print(utf8::printable(*encoded) + '\n'));
       continue;
     }
     for (Event& event : events) {

@@ -10,20 +10,31 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "base/scan.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace pmukit::cli {
 namespace {
 
 constexpr std::size_t kBlockSize = 32768;
 
-constexpr bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
+bool contains(std::string_view text, char c) { return text.find(c) != std::string_view::npos; }
 
-/// Columns on a terminal, taking each UTF-8 character as one.
-std::size_t display_width(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; }));
+/// A spreadsheet would run it.
+bool looks_like_formula(std::string_view text) {
+  text = trim(text);
+  return !text.empty() && contains("=+-@", text.front());
+}
+
+void append_field(std::string& out, std::string_view text, bool quoted) {
+  if (quoted) out += '"';
+  if (looks_like_formula(text)) out += '\'';
+  for (std::size_t quote = text.find('"'); quote != std::string_view::npos; quote = text.find('"')) {
+    out.append(text.substr(0, quote)).append("\"\"");
+    text.remove_prefix(quote + 1);
+  }
+  out += text;
+  if (quoted) out += '"';
 }
 
 struct CellWriter {
@@ -59,32 +70,37 @@ Result<Format> parse_format(std::string_view name) {
 }
 
 void append_json(std::string& out, std::string_view text) {
-  if (any_character(text, [](auto c) { return (c < ' ') | (c == '"') | (c == '\\'); })) {
-    out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  } else {
+  const bool printable = utf8::is_printable(text);
+  if (printable && !contains(text, '"') && !contains(text, '\\')) {
     out.append(1, '"').append(text).append(1, '"');
+  } else {
+    out += nlohmann::json(text).dump(-1, ' ', !printable, nlohmann::json::error_handler_t::replace);
   }
 }
 
 void append_csv(std::string& out, std::string_view text) {
-  const bool formula = !text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos;
-  const bool quoted = has_any<',', '"', '\n', '\r'>(text);
-  if (quoted) out += '"';
-  if (formula) out += '\'';
-  for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos;
-       text.remove_prefix(quote + 1)) {
-    out.append(text.substr(0, quote)).append("\"\"");
+  if (!contains(text, '\n')) return append_separated(out, text, ",");
+  std::string printable;
+  for (const std::string_view line : lines(text)) printable.append(utf8::printable(line)) += '\n';
+  if (!text.ends_with('\n')) printable.pop_back();
+  append_field(out, printable, true);
+}
+
+void append_separated(std::string& out, std::string_view text, std::string_view separator) {
+  std::string escaped;
+  if (!utf8::is_printable(text)) {
+    escaped = utf8::printable(text);
+    text = escaped;
   }
-  out += text;
-  if (quoted) out += '"';
+  append_field(out, text, contains(text, '"') || text.find(separator) != std::string_view::npos);
 }
 
 void append_printable(std::string& out, std::string_view text) {
-  if (!any_character(text, [](auto c) { return ((c >= 0) & (c < ' ')) | (c == 0x7f); })) {
+  if (utf8::is_printable(text)) {
     out += text;
-    return;
+  } else {
+    out += utf8::printable(text);
   }
-  for (const char c : text) is_control(c) ? append(out, "\\x{:02x}", static_cast<int>(c)) : void(out += c);
 }
 
 void append_wrapped(std::string& out, std::string_view text, std::size_t indent, std::size_t width) {
@@ -153,13 +169,13 @@ void RowWriter::render_table() {
   for (std::size_t i = 0; i < table_ends_.size(); ++i) {
     if (cell(i).empty()) continue;
     widths[i % count] =
-        std::max({widths[i % count], display_width(cell(i)), columns_[i % count].name.size()});
+        std::max({widths[i % count], utf8::display_width(cell(i)), columns_[i % count].name.size()});
   }
   const auto line = [&](const auto& text_of) {
     std::string out;
     for (std::size_t i = 0; i < count; ++i) {
       if (widths[i] == 0) continue;
-      const std::size_t padding = widths[i] - display_width(text_of(i));
+      const std::size_t padding = widths[i] - utf8::display_width(text_of(i));
       out.append(columns_[i].align_right ? padding : 0, ' ').append(text_of(i));
       out.append(columns_[i].align_right ? 2 : padding + 2, ' ');
     }

@@ -18,11 +18,15 @@ enum class Format : std::uint8_t { table, csv, json };
 
 Result<Format> parse_format(std::string_view name);
 
+// Whatever bytes `text` holds, each of these appends well-formed UTF-8 that can't drive a terminal.
+
 /// Appends a JSON string, quotes included.
 void append_json(std::string& out, std::string_view text);
 /// Appends a CSV field. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 void append_csv(std::string& out, std::string_view text);
-/// Appends text for a terminal: control characters become escapes.
+/// The same for `-x SEPARATOR`, and always on one line. Text that holds the separator is quoted, as in CSV.
+void append_separated(std::string& out, std::string_view text, std::string_view separator);
+/// Appends text for a terminal: controls and stray bytes become escapes.
 void append_printable(std::string& out, std::string_view text);
 /// Appends words wrapped at `width` columns, each line indented and ended.
 void append_wrapped(std::string& out, std::string_view text, std::size_t indent, std::size_t width);

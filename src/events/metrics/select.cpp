@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "base/user_file.hpp"
 
 namespace pmukit::metrics {
 namespace {
@@ -117,7 +117,7 @@ Result<Definitions> define(Shelf& shelf, const Request& request, std::string_vie
   }
   const std::string path(text);
   return shelf.read(
-      known != request.files.end() ? known->second : PMUKIT_TRY(read_text_file(path, kLargestFile)), path);
+      known != request.files.end() ? known->second : PMUKIT_TRY(read_user_file(path, kLargestFile)), path);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ Result<Finding> check_cpu(const Examination& here) {
   const Result<Model>& model = here.platform.model();
   if (!model) return fail(model.error());
   const CpuIdentity& cpu = here.platform.machine().cpu();
-  const std::string id = cpu.id.empty() ? "no id" : cpu.id;
+  const std::string id = cpu.id.empty() ? "a CPU that gives no id" : cpu.id;
   const std::string who = cpu.brand.empty() ? id : format("{} ({})", cpu.brand, id);
   if (model->name().empty()) {
     return Finding{

@@ -4,10 +4,10 @@
 #include <cstring>
 #include <set>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "base/user_file.hpp"
 #include "events/toml/node.hpp"
 #include "tools/import/corrections.hpp"
 #include "tools/import/known.hpp"
@@ -115,7 +115,7 @@ class Importer {
     const std::string_view name = base_name(path);
     if (!seen_.insert(real_path(path)).second) return {};
     if (has_suffix(name, ".toml")) return read_toml(draft_, path);
-    const std::string text = PMUKIT_TRY(read_text_file(path));
+    const std::string text = PMUKIT_TRY(read_user_file(path));
     if (name == "mapfile.csv") return add(folder_of(path));
     if (name == "events" || name == "unit_masks") return add_oprofile(folder_of(path));
     if (is_catalog_file(path)) {

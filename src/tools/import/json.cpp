@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/user_file.hpp"
 
 namespace pmukit::import {
 namespace {
@@ -141,7 +141,7 @@ Result<JsonFile> parse_json_rows(std::string_view text, const std::string& name)
 }
 
 Result<JsonFile> read_json_rows(const std::string& path) {
-  return parse_json_rows(PMUKIT_TRY(read_text_file(path)), path);
+  return parse_json_rows(PMUKIT_TRY(read_user_file(path)), path);
 }
 
 }  // namespace pmukit::import

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/user_file.hpp"
 #include "events/toml/node.hpp"
 #include "tools/import/json_rows.hpp"
 #include "tools/import/paths.hpp"
@@ -21,7 +21,7 @@ constexpr int kDeepestModelFolder = 3;
 /// "6.12.122", from the Makefile at the top of the tree that holds `folder`.
 std::string linux_version(std::string folder) {
   for (int depth = 0; depth < 8; ++depth, folder += "/..") {
-    const Result<std::string> makefile = read_text_file(folder + "/Makefile");
+    const Result<std::string> makefile = read_user_file(folder + "/Makefile");
     if (!makefile) continue;
     std::vector<std::string_view> parts;
     for (const std::string_view line : lines(*makefile)) {
@@ -120,7 +120,7 @@ class LinuxReader {
 };
 
 Result<void> read_linux_mapfile(catalog::Draft& draft, const std::string& folder) {
-  const std::string text = PMUKIT_TRY(read_text_file(folder + "/mapfile.csv"));
+  const std::string text = PMUKIT_TRY(read_user_file(folder + "/mapfile.csv"));
   const std::string arch(base_name(real_path(folder)));
   catalog::Origin origin{folder + "/mapfile.csv", 0};
   for (const std::string_view line : lines(text)) {
@@ -144,7 +144,7 @@ Result<void> read_linux_mapfile(catalog::Draft& draft, const std::string& folder
 
 bool is_linux_arch(const std::string& folder) {
   // Intel's mapfile names files, and Linux's folders.
-  const Result<std::string> mapfile = read_text_file(folder + "/mapfile.csv");
+  const Result<std::string> mapfile = read_user_file(folder + "/mapfile.csv");
   if (!mapfile) return false;
   const auto rows = lines(*mapfile);
   return std::none_of(rows.begin(), rows.end(), [](std::string_view row) {

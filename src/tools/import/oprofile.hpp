@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
+#include "base/user_file.hpp"
 #include "events/catalog/draft.hpp"
 
 namespace pmukit::import {
@@ -18,6 +18,6 @@ using TextReader = std::function<Result<std::string>(const std::string& path)>;
 /// tree.
 Result<void> read_oprofile(
     catalog::Draft& draft, const std::string& folder, const std::string& model,
-    const TextReader& read = [](const std::string& path) { return read_text_file(path); });
+    const TextReader& read = [](const std::string& path) { return read_user_file(path); });
 
 }  // namespace pmukit::import

@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/user_file.hpp"
 #include "tools/import/paths.hpp"
 #include "tools/import/perfmon_rows.hpp"
 #include "tools/import/sources.hpp"
@@ -50,7 +50,7 @@ Result<std::string> core_pmu_of_role(std::string_view role, const catalog::Origi
 
 /// The rows that list events. A CPU's files all take the model that its core file is named after.
 Result<std::vector<PerfmonUse>> read_perfmon_mapfile(const std::string& folder) {
-  const std::string text = PMUKIT_TRY(read_text_file(folder + "/mapfile.csv"));
+  const std::string text = PMUKIT_TRY(read_user_file(folder + "/mapfile.csv"));
   std::vector<PerfmonUse> uses;
   std::map<std::string, std::string> models;
   catalog::Origin origin{folder + "/mapfile.csv", 0};

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "base/user_file.hpp"
 #include "events/encode/encode.hpp"
 #include "events/metrics/metrics.hpp"
 #include "events/toml/node.hpp"
@@ -123,7 +123,7 @@ Result<void> add_metrics(Config& config, Selection& selection, std::string_view 
     const std::string text(piece);
     const metrics::SelectionKind kind = metrics::kind_of(text);
     if (kind == metrics::SelectionKind::file)
-      config.files[text] = PMUKIT_TRY(read_text_file(text, metrics::kLargestFile));
+      config.files[text] = PMUKIT_TRY(read_user_file(text, metrics::kLargestFile));
     if (kind != metrics::SelectionKind::name) config.definitions.push_back(text);
     selection.metrics.push_back({text, place});
   }
