@@ -1,0 +1,2 @@
+pmukit_test(golden pmukit_scripted)
+add_dependencies(golden_test product program_chores)
