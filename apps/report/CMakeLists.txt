@@ -1,1 +1,1 @@
-pmukit_helper(report pmukit_stream pmukit_export pmukit_cli)
+pmukit_helper(report pmukit_report_helper)

@@ -1,2 +1,2 @@
-pmukit_test(report pmukit_stream pmukit_export)
+pmukit_test(report pmukit_export)
 add_dependencies(report_test pmukit_app pmukit-report)

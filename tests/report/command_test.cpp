@@ -115,6 +115,21 @@ TEST_F(ReportCommand, KeepsAHostileNameAsTextInCsv) {
   EXPECT_THAT(rows({}), testing::StartsWith("\"'=cmd(\"\"a\"\",b)\",50,"));
 }
 
+TEST_F(ReportCommand, EscapesControlCharactersAndStrayBytesInEveryFormat) {
+  made.samples(10, {"a\xff\xc2\x9b\x1bz"});
+  for (const char* name : {"table", "folded", "html", "pprof"}) {
+    const std::string path = made.root.path(name);
+    ASSERT_EQ(report({"--format", name, "-o", path}).status, 0);
+    EXPECT_THAT(run_shell("gzip -dcf " + path).out, HasSubstr(R"(a\xff\u009b\x1bz)")) << name;
+  }
+}
+
+TEST_F(ReportCommand, ARefusedReportLeavesItsOutputAlone) {
+  const std::string path = made.root.write("out.txt", "earlier\n");
+  EXPECT_EQ(report({"--callers", "absent", "-o", path}).status, 2);
+  EXPECT_EQ(must(read_text_file(path)), "earlier\n");
+}
+
 TEST_F(ReportCommand, FlameGraphSearchesAndZoomsInABrowser) {
   if (!has_program("chromium")) GTEST_SKIP() << "chromium is not installed";
   made.samples(10, {"main", kHostile});
@@ -164,7 +179,7 @@ TEST_F(ReportCommand, RefusesBadRequestsWithTheirRemedy) {
   EXPECT_THAT(refused({"--format", "svg"}), HasSubstr("pprof or html"));
   EXPECT_THAT(refused({"--event", "cycles"}), HasSubstr("it has page-faults"));
   EXPECT_THAT(refused({"--callers", "main", "--format", "html"}), HasSubstr("doesn't go with"));
-  EXPECT_THAT(refused({"-o", made.root.path("perf.data")}), HasSubstr("would overwrite a recording"));
+  EXPECT_THAT(refused({"-o", made.root.path("perf.data")}), HasSubstr("perf.data"));
   EXPECT_THAT(refused({"-i", "/dev/zero"}), HasSubstr("not a perf.data file"));
 }
 

@@ -1,5 +1,3 @@
-#include "profile/stream/load.hpp"
-
 #include <gmock/gmock.h>
 
 #include <random>
@@ -19,13 +17,16 @@ using testing::HasSubstr;
 using Counts = std::map<std::string, std::uint64_t>;
 
 Result<Profile> load_path(const MadeUp& made, const std::string& path, std::string kallsyms = {}) {
-  return load(PMUKIT_TRY(perfdata::Reader::open(path)),
-              {.detail = {.stacks = true, .comm = true}, .sources = {made.root.path(), std::move(kallsyms)}});
+  Profile profile{{.keys = {Key::symbol, Key::dso, Key::comm}, .stacks = true}};
+  const auto stream = PMUKIT_TRY(SampleStream::open(PMUKIT_TRY(perfdata::Reader::open(path)), profile.frames,
+                                                    {.sources = {made.root.path(), std::move(kallsyms)}}));
+  PMUKIT_TRY(profile.add(*stream));
+  return profile;
 }
 
 Counts self_by(const Profile& profile, Key key) {
   Counts counts;
-  for (const Row& row : must(tabulate(profile, 0, {})))
+  for (const Row& row : must(tabulate(profile, EventId{}, {})))
     counts[key_text(profile, row, key)] += row.self.samples;
   return counts;
 }
@@ -44,11 +45,11 @@ TEST(AddressSpace, AgreesWithAScanOfEveryMapping) {
     std::vector<Region> regions;
     for (std::uint64_t time = 0; time < 30; time += random() % 3) {
       const std::uint64_t start = random() % 50;
-      regions.push_back({start, start + random() % 20, 0, time, static_cast<Id>(regions.size())});
+      regions.push_back({start, start + random() % 20, 0, time, static_cast<ImageId>(regions.size())});
       space.add(regions.back());
     }
     const auto scan = [&](std::uint64_t address, std::uint64_t time) {
-      Id found = kNoId;
+      ImageId found = kNone<ImageId>;
       for (const Region& region : regions) {
         if (region.since <= time && region.start <= address && address < region.end) found = region.image;
       }
@@ -60,7 +61,7 @@ TEST(AddressSpace, AgreesWithAScanOfEveryMapping) {
       const Region* region = space.find(address, time, valid);
       ASSERT_TRUE(valid.holds(time));
       for (std::uint64_t other = valid.first; other <= std::min<std::uint64_t>(valid.last, 32); ++other) {
-        ASSERT_EQ(region != nullptr ? region->image : kNoId, scan(address, other));
+        ASSERT_EQ(region != nullptr ? region->image : kNone<ImageId>, scan(address, other));
       }
     }
   }
@@ -156,10 +157,10 @@ TEST(Load, GivesACallAtTheEndOfAFunctionToThatFunction) {
   const std::uint64_t leaf = MadeUp::kCode + 32;
   made.sample_at(PERF_RECORD_MISC_USER, leaf, {PERF_CONTEXT_USER, leaf, MadeUp::kCode + 16}, {});
   const Profile profile = must(load_path(made, made.write()));
-  const Stack stack = profile.stack(0);
-  ASSERT_EQ(stack.frames.size(), 2U);
-  EXPECT_EQ(profile.names[profile.frames[stack.frames[0]].symbol], "leaf");
-  EXPECT_EQ(profile.names[profile.frames[stack.frames[1]].symbol], "caller");
+  const std::span<const FrameId> stack = profile.stacks[StackId{}];
+  ASSERT_EQ(stack.size(), 2U);
+  EXPECT_EQ(profile.frames.symbol(stack[0]), "leaf");
+  EXPECT_EQ(profile.frames.symbol(stack[1]), "caller");
 }
 
 TEST(Load, ReadsEveryCompleteSampleOfAFileThatIsCutAnywhere) {
@@ -171,7 +172,7 @@ TEST(Load, ReadsEveryCompleteSampleOfAFileThatIsCutAnywhere) {
   const std::size_t first = whole.find(made.records) + before;
   for (std::size_t size = first; size < whole.size(); size += 3) {
     const Profile profile = must(load_path(made, made.root.write("cut", whole.substr(0, size))));
-    ASSERT_EQ(profile.events[0].total.samples, std::min<std::size_t>((size - first) / each, 3)) << size;
+    ASSERT_EQ(profile.events.front().total.samples, std::min<std::size_t>((size - first) / each, 3)) << size;
     ASSERT_THAT(profile.notes, Contains(HasSubstr("cut short"))) << size;
   }
   EXPECT_THAT(must(load_path(made, made.write())).notes, testing::IsEmpty());
@@ -209,8 +210,35 @@ TEST(Load, KeepsOneEntryForEachDistinctStack) {
   for (std::uint32_t i = 0; i < 3000; ++i)
     made.samples(1, {"main", format("f{}", i % 100)}, {.time = i, .cpu = i % 4});
   const Profile profile = must(load_path(made, made.write()));
-  EXPECT_EQ(profile.stacks.size(), 100U);
-  EXPECT_EQ(profile.weights[99].samples, 30U);
+  EXPECT_EQ(profile.weights.size(), 100U);
+  EXPECT_EQ(profile.weights.back().samples, 30U);
+}
+
+TEST(TimeOrder, SortsRunsAndHoldsNoMoreThanARound) {
+  // Four CPUs' buffers are emptied in turn, so each round covers the same times four times over.
+  std::mt19937_64 random(2);
+  constexpr std::uint64_t kRun = 300;
+  std::vector<std::uint64_t> times;
+  for (std::uint64_t round = 0; round < 20; ++round) {
+    for (int cpu = 0; cpu < 4; ++cpu) {
+      for (std::uint64_t i = 0; i < kRun; ++i) times.push_back((round * kRun + i) * 10 + random() % 10);
+    }
+  }
+  TimeOrder order;
+  for (std::size_t i = 0; i < times.size(); ++i) order.plan(i, times[i]);
+  std::vector<std::uint64_t> taken;
+  const auto take_due = [&] {
+    for (perfdata::Record record; order.take(record);) taken.push_back(std::stoull(std::string(record.body)));
+  };
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    if (!order.hold(i, times[i], {.body = std::to_string(times[i])})) taken.push_back(times[i]);
+    take_due();
+    ASSERT_LE(i + 1 - taken.size(), 5 * kRun);
+  }
+  order.reach_end();
+  take_due();
+  std::sort(times.begin(), times.end());
+  EXPECT_EQ(taken, times);
 }
 
 TEST(Symbols, LaterLinesOfAJitMapDisplaceEarlierOnes) {

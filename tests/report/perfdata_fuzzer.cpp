@@ -8,7 +8,6 @@
 #include "profile/perfdata/build_id.hpp"
 #include "profile/perfdata/cursor.hpp"
 #include "profile/perfdata/encoder.hpp"
-#include "profile/stream/load.hpp"
 #include "support/scratch.hpp"
 
 namespace {
@@ -45,20 +44,23 @@ void report_on(std::string_view bytes) {
   if (!write_all(file.get(), bytes, "recording")) std::abort();
   Result<perfdata::Reader> reader = perfdata::Reader::open(std::move(file), "recording");
   if (!reader) return;
-  const Result<profile::Profile> profile =
-      profile::load(std::move(*reader),
-                    {.detail = {.stacks = true, .comm = true}, .sources = {kEmpty.path(), "/dev/null"}});
-  if (!profile) {
-    if (profile.error().cause.find("offset") == std::string::npos) std::abort();
+  profile::Profile profile{{.keys = {profile::Key::symbol, profile::Key::comm}, .stacks = true}};
+  const auto stream = profile::SampleStream::open(
+      std::move(*reader), profile.frames,
+      {.in_time_order = bytes.size() % 2 == 0, .sources = {kEmpty.path(), "/dev/null"}});
+  if (const Result<void> added = stream ? profile.add(**stream) : Result<void>(fail(stream.error()));
+      !added) {
+    if (added.error().cause.find("offset") == std::string::npos) std::abort();
     return;
   }
+  constexpr profile::EventId kFirst{};
   std::uint64_t samples = 0;
-  const auto rows = tabulate(*profile, 0, {});
+  const auto rows = tabulate(profile, kFirst, {});
   for (const profile::Row& row : *rows) samples += row.self.samples;
-  if (samples != profile->events[0].total.samples) std::abort();
-  const std::vector<profile::Id> stacks = select_stacks(*profile, 0, {});
-  static_cast<void>(to_folded(*profile, stacks, &profile::Weight::samples));
-  static_cast<void>(to_flame_graph(*profile, 0, stacks, "", 0));
+  if (samples != profile.events[kFirst].total.samples) std::abort();
+  const std::vector<profile::StackId> stacks = profile.select_stacks(kFirst, {});
+  static_cast<void>(to_folded(profile, stacks, &profile::Weight::samples));
+  static_cast<void>(to_flame_graph(profile, kFirst, stacks, "", 0));
 }
 
 }  // namespace

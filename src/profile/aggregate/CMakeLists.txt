@@ -1,1 +1,1 @@
-pmukit_module(aggregate pmukit_symbols)
+pmukit_module(aggregate pmukit_stream)

@@ -1,15 +1,19 @@
-// A recording, reduced to its distinct stacks and their weights. Every kind of output is made from this.
+// Samples, reduced to their distinct stacks and the weights of those. Tables and exports are made from this.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "profile/symbols/interning.hpp"
+#include "profile/aggregate/keys.hpp"
+#include "profile/stream/sample_stream.hpp"
 
 namespace pmukit::profile {
+
+enum class EventId : std::uint32_t {};
+enum class OriginId : std::uint32_t {};
+enum class StackId : std::uint32_t {};
 
 struct Weight {
   std::uint64_t samples = 0;
@@ -24,65 +28,46 @@ struct Weight {
   }
 };
 
-struct EventTotals {
-  std::string name;
-  std::uint32_t type = 0;  // As in perf_event_attr.
-  std::uint64_t config = 0;
-  bool is_clock = false;  // Its period is in nanoseconds.
-  bool has_stacks = false;
-  bool is_tracker = false;  // It takes no samples.
-  Weight total;             // Before any filter.
+struct Event : perfdata::EventType {
+  Weight total;  // Before any filter.
+
+  /// Whether its period is in nanoseconds.
+  [[nodiscard]] bool is_clock() const {
+    return attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+  }
+  [[nodiscard]] bool has_stacks() const { return has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER); }
 };
 
-/// A function, or a line of one. The numbers are of Profile::names.
-struct Frame {
-  Id symbol = 0;
-  Id path = 0;  // Of its binary.
-  Id source = 0;
-  bool in_kernel = false;
-};
-
-/// Whose sample it was. What wasn't asked for is 0.
-struct Origin {
-  Id event = 0;
-  Id comm = 0;
-  std::uint32_t pid = 0;
-  std::uint32_t tid = 0;
-  std::uint32_t cpu = 0;
-
-  bool operator==(const Origin&) const = default;
-};
-
-struct Stack {
-  Id origin = 0;
-  std::span<const Id> frames;  // Innermost first; never empty.
-  Weight weight;
+struct ProfileOptions {
+  std::vector<Key> keys;    // Those of a sample make its origin.
+  bool stacks = false;      // Else only the sampled instruction counts.
+  bool last_names = false;  // Key::comm is the last name of the thread, or without Key::tid of the process.
 };
 
 struct Profile {
-  std::vector<EventTotals> events;
-  Names names;
-  std::vector<Frame> frames;
-  std::vector<Origin> origins;
-  Sequences stacks;             // An origin, and then frames.
-  std::vector<Weight> weights;  // One for each stack.
-  /// What the user should know: losses, a file cut short, binaries that have changed.
+  ProfileOptions options;
+  Frames frames;
+  Table<EventId, Event> events;
+  /// Whose sample it was: an event, and a number or a NameId for each of the keys.
+  Sequences<OriginId, std::uint32_t, EventId> origins;
+  Sequences<StackId, FrameId, OriginId> stacks;  // Innermost first; never empty.
+  Table<StackId, Weight> weights;
   std::vector<std::string> notes;
 
-  [[nodiscard]] Stack stack(Id id) const {
-    const std::span<const Id> words = stacks[id];
-    return {words[0], words.subspan(1), weights[id]};
+  /// Reads the whole of a stream that was opened on `frames`.
+  Result<void> add(SampleStream& stream);
+
+  [[nodiscard]] EventId event_of(StackId stack) const { return origins.head(stacks.head(stack)); }
+  /// `key` must be among the options' keys.
+  [[nodiscard]] std::uint32_t value_of(OriginId origin, Key key) const;
+  [[nodiscard]] std::string_view comm_of(StackId stack) const {
+    return frames.names[NameId{value_of(stacks.head(stack), Key::comm)}];
   }
-  /// A frame's symbol without the version that the C library adds, as in "fopen@@GLIBC_2.2.5".
-  [[nodiscard]] std::string_view unversioned(const Frame& frame) const {
-    const std::string_view symbol = names[frame.symbol];
-    return symbol.substr(0, symbol.find("@@"));
-  }
-  /// The name of a frame's binary, without its folder.
-  [[nodiscard]] std::string_view dso(const Frame& frame) const {
-    const std::string_view path = names[frame.path];
-    return path.substr(path.rfind('/') + 1);
-  }
+
+  /// The events of that name, with or without modifiers. For an empty name, all that could take samples.
+  Result<std::vector<EventId>> find_events(std::string_view name) const;
+  /// The stacks of one event that go through a frame which passes the filter.
+  [[nodiscard]] std::vector<StackId> select_stacks(EventId event, const FrameFilter& filter) const;
 };
 
 }  // namespace pmukit::profile

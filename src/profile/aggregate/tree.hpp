@@ -8,20 +8,20 @@
 
 namespace pmukit::profile {
 
-struct Branch {
+struct CallNode {
   std::uint32_t depth = 0;
-  Id frame = 0;
+  FrameId frame{};
   Weight weight;  // Its own, and all that is under it.
 };
 
-enum class Growth : std::uint8_t {
+enum class Direction : std::uint8_t {
   callees,  // From the outermost frames inwards.
   callers,  // From the callers of the innermost frames outwards.
 };
 
-/// Merges stacks into a tree, listed depth first with the heaviest branch first. Branches whose period is
+/// Merges stacks into a tree, listed depth first with the heaviest node first. Nodes whose period is
 /// under `least` are left out.
-[[nodiscard]] std::vector<Branch> grow_tree(const Profile& profile, std::span<const Id> stacks, Growth growth,
-                                            double least);
+[[nodiscard]] std::vector<CallNode> call_tree(const Profile& profile, std::span<const StackId> stacks,
+                                              Direction direction, double least);
 
 }  // namespace pmukit::profile

@@ -12,17 +12,18 @@
 namespace pmukit::profile {
 
 /// Sorted lines of "comm;outermost;...;innermost WEIGHT", where `weight` chooses samples or period.
-[[nodiscard]] std::string to_folded(const Profile& profile, std::span<const Id> stacks,
+[[nodiscard]] std::string to_folded(const Profile& profile, std::span<const StackId> stacks,
                                     std::uint64_t Weight::*weight);
 
 /// pprof's profile.proto, gzipped.
-Result<std::string> to_pprof(const Profile& profile, Id event, std::span<const Id> stacks);
+Result<std::string> to_pprof(const Profile& profile, EventId event, std::span<const StackId> stacks);
 
 /// A flame graph, as one HTML page that loads nothing. Frames under `least_percent` are left out.
-[[nodiscard]] std::string to_flame_graph(const Profile& profile, Id event, std::span<const Id> stacks,
-                                         std::string_view title, double least_percent);
+[[nodiscard]] std::string to_flame_graph(const Profile& profile, EventId event,
+                                         std::span<const StackId> stacks, std::string_view title,
+                                         double least_percent);
 
 /// A frame's symbol; or where it has none, its binary in brackets.
-[[nodiscard]] std::string frame_label(const Profile& profile, const Frame& frame);
+[[nodiscard]] std::string frame_label(const Frames& frames, FrameId frame);
 
 }  // namespace pmukit::profile

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "base/format.hpp"
+#include "base/utf8.hpp"
 #include "profile/aggregate/tree.hpp"
 #include "profile/export/export.hpp"
 
@@ -13,11 +14,11 @@ constexpr std::string_view kFlamePage =
 
 /// Text from a recording is only ever the content of an element, never part of a script or an attribute.
 void append_html(std::string& out, std::string_view text) {
-  for (const char c : text) {
+  for (const char c : utf8::printable(text)) {
     if (c == '<' || c == '>' || c == '&') {
       append(out, "&#{};", static_cast<int>(c));
     } else {
-      out += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+      out += c;
     }
   }
 }
@@ -25,7 +26,7 @@ void append_html(std::string& out, std::string_view text) {
 /// The page's two lists, as flame.html describes them.
 class FlameData {
  public:
-  Id add_label(std::string_view kind, std::string_view name, std::string_view dso = {}) {
+  std::uint32_t add_label(std::string_view kind, std::string_view name, std::string_view dso = {}) {
     labels_.append(kind).append(1, '\t');
     append_html(labels_, name);
     labels_ += '\t';
@@ -33,7 +34,7 @@ class FlameData {
     labels_ += '\n';
     return count_++;
   }
-  void add_box(std::uint32_t depth, Id label, Weight weight) {
+  void add_box(std::uint32_t depth, std::uint32_t label, Weight weight) {
     append(boxes_, "{} {} {} {}\n", depth, label, weight.samples, weight.period);
   }
   [[nodiscard]] std::string html() const {
@@ -43,36 +44,38 @@ class FlameData {
  private:
   std::string labels_;
   std::string boxes_;
-  Id count_ = 0;
+  std::uint32_t count_ = 0;
 };
 
 }  // namespace
 
-std::string to_flame_graph(const Profile& profile, Id event, std::span<const Id> stacks,
+std::string to_flame_graph(const Profile& profile, EventId event, std::span<const StackId> stacks,
                            std::string_view title, double least_percent) {
   struct Thread {
     Weight weight;
-    std::vector<Id> stacks;
+    std::vector<StackId> stacks;
   };
   std::map<std::string_view, Thread> threads;
   Weight total;
-  for (const Id id : stacks) {
-    Thread& thread = threads[profile.names[profile.origins[profile.stack(id).origin].comm]];
+  for (const StackId id : stacks) {
+    Thread& thread = threads[profile.comm_of(id)];
     thread.weight += profile.weights[id];
     thread.stacks.push_back(id);
     total += profile.weights[id];
   }
 
   FlameData data;
-  for (const Frame& frame : profile.frames) {
-    data.add_label(frame.in_kernel ? "kernel" : "user", frame_label(profile, frame), profile.dso(frame));
+  const Frames& frames = profile.frames;
+  for (FrameId frame{}; frame != frames.end_id(); ++frame) {
+    data.add_label(frames[frame].in_kernel ? "kernel" : "user", frame_label(frames, frame),
+                   frames.dso(frame));
   }
   data.add_box(0, data.add_label("thread", "all"), total);
   const double least = static_cast<double>(total.period) * least_percent / 100;
   for (const auto& [name, thread] : threads) {
     data.add_box(1, data.add_label("thread", name), thread.weight);
-    for (const Branch& branch : grow_tree(profile, thread.stacks, Growth::callees, least)) {
-      data.add_box(branch.depth + 2, branch.frame, branch.weight);
+    for (const CallNode& node : call_tree(profile, thread.stacks, Direction::callees, least)) {
+      data.add_box(node.depth + 2, number_of(node.frame), node.weight);
     }
   }
 

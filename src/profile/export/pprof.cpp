@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "profile/export/export.hpp"
 
 namespace pmukit::profile {
@@ -23,6 +24,7 @@ struct Message {
     put_varint(bytes, value);
     return *this;
   }
+  Message& name(unsigned field, NameId value) { return number(field, number_of(value)); }
   Message& text(unsigned field, std::string_view value) {
     put_varint(bytes, field << 3 | 2);
     put_varint(bytes, value.size());
@@ -61,39 +63,39 @@ Result<std::string> gzip(std::string plain) {
   return packed;
 }
 
+enum class FunctionId : std::uint32_t {};
+
 /// A location for each frame, numbered from 1, with its function and binary.
-void put_frames(Message& out, const Profile& profile, Names& strings) {
-  std::map<Id, Id> mappings;
-  const auto mapping_of = [&](Id path) {
-    const auto [entry, is_new] = mappings.try_emplace(path, static_cast<Id>(mappings.size() + 1));
+void put_frames(Message& out, const Frames& frames, Names& strings) {
+  std::map<std::string_view, std::size_t> mappings;
+  const auto mapping_of = [&](FrameId frame) {
+    const auto [entry, is_new] = mappings.try_emplace(frames.path(frame), mappings.size() + 1);
     // The last field says that it has its functions' names, so that pprof doesn't look for the binary.
     if (is_new)
-      out.message(
-          kMapping,
-          Message().number(1, entry->second).number(5, strings.add(profile.names[path])).number(7, 1));
+      out.message(kMapping,
+                  Message().number(1, entry->second).name(5, strings.add(entry->first)).number(7, 1));
     return entry->second;
   };
   // pprof takes the first for the program.
-  const auto program = std::ranges::find_if(profile.frames, [&](const Frame& frame) {
-    return !profile.dso(frame).starts_with('[') && profile.dso(frame).find(".so") == std::string_view::npos;
-  });
-  if (program != profile.frames.end()) mapping_of(program->path);
+  for (FrameId frame{}; frame != frames.end_id() && mappings.empty(); ++frame) {
+    const std::string_view dso = frames.dso(frame);
+    if (!dso.starts_with('[') && dso.find(".so") == std::string_view::npos) mapping_of(frame);
+  }
 
-  Sequences functions;
-  for (Id id = 0; id < profile.frames.size(); ++id) {
-    const Frame& frame = profile.frames[id];
-    const Id mapping = mapping_of(frame.path);
-    const std::string_view source = profile.names[frame.source];
+  Sequences<FunctionId, NameId, NameId> functions;
+  for (FrameId frame{}; frame != frames.end_id(); ++frame) {
+    const std::size_t mapping = mapping_of(frame);
+    const std::string_view source = frames.source(frame);
     const std::size_t colon = source.rfind(':');
-    const Id name = strings.add(frame_label(profile, frame));
-    const Id file = colon == std::string_view::npos ? 0 : strings.add(source.substr(0, colon));
-    const Id known = functions.size();
-    const Id function = functions.add({name, file}) + 1;
-    if (function > known)
-      out.message(kFunction, Message().number(1, function).number(2, name).number(4, file));
+    const NameId name = strings.add(frame_label(frames, frame));
+    const NameId file =
+        colon == std::string_view::npos ? NameId::empty : strings.add(source.substr(0, colon));
+    const std::uint32_t known = number_of(functions.end_id());
+    const std::uint32_t function = number_of(functions.add(name, {file})) + 1;
+    if (function > known) out.message(kFunction, Message().number(1, function).name(2, name).name(4, file));
     const std::uint64_t line = parse_unsigned(source.substr(colon + 1), 10).value_or(0);
     out.message(kLocation, Message()
-                               .number(1, id + 1)
+                               .number(1, number_of(frame) + 1)
                                .number(2, mapping)
                                .message(4, Message().number(1, function).number(2, line)));
   }
@@ -101,28 +103,27 @@ void put_frames(Message& out, const Profile& profile, Names& strings) {
 
 }  // namespace
 
-Result<std::string> to_pprof(const Profile& profile, Id event, std::span<const Id> stacks) {
+Result<std::string> to_pprof(const Profile& profile, EventId event, std::span<const StackId> stacks) {
   Names strings;
   Message out;
   const auto put_type = [&](std::string_view name, std::string_view unit) {
-    out.message(kSampleType, Message().number(1, strings.add(name)).number(2, strings.add(unit)));
+    out.message(kSampleType, Message().name(1, strings.add(name)).name(2, strings.add(unit)));
   };
   put_type("samples", "count");
-  put_type(profile.events[event].name, profile.events[event].is_clock ? "nanoseconds" : "count");
-  for (const Id id : stacks) {
-    const Stack stack = profile.stack(id);
+  put_type(profile.events[event].name, profile.events[event].is_clock() ? "nanoseconds" : "count");
+  for (const StackId id : stacks) {
     std::string locations;
-    for (const Id frame : stack.frames) put_varint(locations, frame + 1);
-    const Id comm = strings.add(profile.names[profile.origins[stack.origin].comm]);
+    for (const FrameId frame : profile.stacks[id]) put_varint(locations, number_of(frame) + 1);
+    const NameId comm = strings.add(profile.comm_of(id));
     out.message(kSample, Message()
                              .text(1, locations)
-                             .number(2, stack.weight.samples)
-                             .number(2, stack.weight.period)
-                             .message(3, Message().number(1, strings.add("comm")).number(2, comm)));
+                             .number(2, profile.weights[id].samples)
+                             .number(2, profile.weights[id].period)
+                             .message(3, Message().name(1, strings.add("comm")).name(2, comm)));
   }
-  put_frames(out, profile, strings);
-  for (const std::string& note : profile.notes) out.number(kComment, strings.add(note));
-  for (Id id = 0; id < strings.size(); ++id) out.text(kString, strings[id]);
+  put_frames(out, profile.frames, strings);
+  for (const std::string& note : profile.notes) out.name(kComment, strings.add(note));
+  for (NameId id{}; id != strings.end_id(); ++id) out.text(kString, utf8::printable(strings[id]));
   return gzip(std::move(out.bytes));
 }
 

@@ -80,6 +80,8 @@ struct EventType {
   [[nodiscard]] bool is_tracker() const {
     return attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY;
   }
+  /// Whether it has any of these PERF_SAMPLE_* fields.
+  [[nodiscard]] bool has(std::uint64_t fields) const { return (attr.sample_type & fields) != 0; }
 };
 
 }  // namespace pmukit::perfdata

@@ -4,15 +4,18 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace pmukit::perfdata {
 namespace {
 
 constexpr std::uint64_t kBranchCounters = 1U << 19;  // PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8.
+constexpr std::uint64_t kSampleIdFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                                          PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
 
 std::size_t fields_among(std::uint64_t present, std::uint64_t fields) {
-  return static_cast<std::size_t>(std::popcount(present & fields));
+  std::size_t count = 0;  // Few bits are set, and std::popcount is a call on the baseline x86-64.
+  for (std::uint64_t bits = present & fields; bits != 0; bits &= bits - 1) ++count;
+  return count;
 }
 
 Readings take_readings(Cursor& cursor, std::uint64_t format) {
@@ -32,22 +35,30 @@ Readings take_readings(Cursor& cursor, std::uint64_t format) {
   return readings;
 }
 
-/// The fields after the call chain, as far as the user stack.
-void take_user_state(const perf_event_attr& attr, Cursor& cursor, Sample& sample) {
-  if ((attr.sample_type & PERF_SAMPLE_RAW) != 0) cursor.bytes(cursor.u32());
-  if ((attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0) {
-    const std::uint64_t branches = cursor.u64();
+void take_late_fields(const perf_event_attr& attr, Cursor& cursor, Sample& sample) {
+  const auto has = [type = attr.sample_type](std::uint64_t field) { return (type & field) != 0; };
+  const auto take_registers = [&](std::uint64_t abi, std::uint64_t mask) {
+    return cursor.words(abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : fields_among(mask, UINT64_MAX));
+  };
+  if (has(PERF_SAMPLE_RAW)) sample.raw = cursor.bytes(cursor.u32());
+  if (has(PERF_SAMPLE_BRANCH_STACK)) {
+    const std::uint64_t count = cursor.u64();
     cursor.words(fields_among(attr.branch_sample_type, PERF_SAMPLE_BRANCH_HW_INDEX));
-    cursor.words(branches, 3 + fields_among(attr.branch_sample_type, kBranchCounters));
+    sample.branches = {cursor.words(count, 3)};
+    cursor.words(count, fields_among(attr.branch_sample_type, kBranchCounters));
   }
-  if ((attr.sample_type & PERF_SAMPLE_REGS_USER) != 0) {
+  if (has(PERF_SAMPLE_REGS_USER)) {
     sample.register_abi = cursor.u64();
-    if (sample.register_abi != PERF_SAMPLE_REGS_ABI_NONE) {
-      sample.registers = cursor.words(fields_among(attr.sample_regs_user, ~std::uint64_t{0}));
-    }
+    sample.registers = take_registers(sample.register_abi, attr.sample_regs_user);
   }
-  sample.stack = cursor.bytes(cursor.u64());
+  if (has(PERF_SAMPLE_STACK_USER)) sample.stack = cursor.bytes(cursor.u64());
   if (!sample.stack.empty()) sample.stack = sample.stack.substr(0, cursor.u64());
+  if (has(PERF_SAMPLE_WEIGHT_TYPE)) sample.weight = cursor.u64();
+  if (has(PERF_SAMPLE_WEIGHT_STRUCT)) sample.weight &= UINT32_MAX;
+  if (has(PERF_SAMPLE_DATA_SRC)) sample.data_source = cursor.u64();
+  if (has(PERF_SAMPLE_TRANSACTION)) cursor.u64();
+  if (has(PERF_SAMPLE_REGS_INTR)) take_registers(cursor.u64(), attr.sample_regs_intr);
+  if (has(PERF_SAMPLE_PHYS_ADDR)) sample.physical_address = cursor.u64();
 }
 
 /// The word that `after` others follow at the end of a record.
@@ -90,7 +101,7 @@ bool decode_sample(const perf_event_attr& attr, std::string_view body, Sample& s
     sample.tid = cursor.u32();
   }
   if (has(PERF_SAMPLE_TIME)) sample.time = cursor.u64();
-  if (has(PERF_SAMPLE_ADDR)) cursor.u64();
+  if (has(PERF_SAMPLE_ADDR)) sample.address = cursor.u64();
   if (has(PERF_SAMPLE_ID)) cursor.u64();
   if (has(PERF_SAMPLE_STREAM_ID)) cursor.u64();
   if (has(PERF_SAMPLE_CPU)) {
@@ -100,7 +111,7 @@ bool decode_sample(const perf_event_attr& attr, std::string_view body, Sample& s
   sample.period = has(PERF_SAMPLE_PERIOD) ? cursor.u64() : std::max<std::uint64_t>(attr.sample_period, 1);
   if (has(PERF_SAMPLE_READ)) sample.readings = take_readings(cursor, attr.read_format);
   if (has(PERF_SAMPLE_CALLCHAIN)) sample.chain = cursor.words(cursor.u64());
-  if (has(PERF_SAMPLE_STACK_USER)) take_user_state(attr, cursor, sample);
+  take_late_fields(attr, cursor, sample);
   return cursor.ok();
 }
 
@@ -120,11 +131,26 @@ std::uint64_t event_id(const perf_event_attr& attr, const Record& record) {
   return cursor.u64();
 }
 
+bool decode_sample_id(const perf_event_attr& attr, const Record& record, Sample& sample) {
+  perf_event_attr layout{};
+  layout.sample_type = attr.sample_id_all != 0 ? attr.sample_type & kSampleIdFields : 0;
+  const std::size_t size = 8 * fields_among(layout.sample_type, kSampleIdFields);
+  // The fields are those of a sample, but for the identifier, which is last.
+  layout.sample_type &= ~std::uint64_t{PERF_SAMPLE_IDENTIFIER};
+  return size <= record.body.size() &&
+         decode_sample(layout, record.body.substr(record.body.size() - size), sample);
+}
+
 std::uint64_t record_time(const perf_event_attr& attr, const Record& record) {
-  if (attr.sample_id_all == 0 || (attr.sample_type & PERF_SAMPLE_TIME) == 0) return 0;
-  constexpr std::uint64_t kAfterTime =
-      PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
-  return word_from_end(record.body, fields_among(attr.sample_type, kAfterTime));
+  const std::uint64_t type = attr.sample_type;
+  if ((type & PERF_SAMPLE_TIME) == 0) return 0;
+  if (record.type == PERF_RECORD_SAMPLE) {
+    Cursor cursor(record.body);
+    cursor.words(fields_among(type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID));
+    return cursor.u64();
+  }
+  constexpr std::uint64_t kAfterTime = kSampleIdFields & ~std::uint64_t{PERF_SAMPLE_TID | PERF_SAMPLE_TIME};
+  return attr.sample_id_all == 0 ? 0 : word_from_end(record.body, fields_among(type, kAfterTime));
 }
 
 std::optional<MapRecord> decode_map(const Record& record) {

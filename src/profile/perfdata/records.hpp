@@ -42,6 +42,24 @@ struct Readings {
   [[nodiscard]] std::uint64_t id(std::size_t index) const { return words[index * stride + id_at]; }
 };
 
+/// Taken branches, the latest first.
+struct BranchStack {
+  struct Entry {
+    std::uint64_t from = 0;
+    std::uint64_t to = 0;
+    std::uint64_t flags = 0;  // The bit fields of perf_branch_entry.
+
+    [[nodiscard]] bool mispredicted() const { return (flags & 1) != 0; }
+    [[nodiscard]] bool predicted() const { return (flags & 2) != 0; }
+    /// Since the branch before; 0 if the PMU doesn't say.
+    [[nodiscard]] std::uint16_t cycles() const { return static_cast<std::uint16_t>(flags >> 4); }
+  };
+  Words words;
+
+  [[nodiscard]] std::size_t size() const { return words.size() / 3; }
+  Entry operator[](std::size_t i) const { return {words[3 * i], words[3 * i + 1], words[3 * i + 2]}; }
+};
+
 struct Sample {
   std::uint64_t ip = 0;
   std::uint32_t pid = 0;
@@ -54,6 +72,12 @@ struct Sample {
   std::uint64_t register_abi = PERF_SAMPLE_REGS_ABI_NONE;
   Words registers;         // Those of attr.sample_regs_user, in order.
   std::string_view stack;  // From the user stack pointer up.
+  std::string_view raw;    // A tracepoint's fields.
+  BranchStack branches;
+  std::uint64_t address = 0;  // Of the data.
+  std::uint64_t physical_address = 0;
+  std::uint64_t weight = 0;       // Most often a load's latency, in cycles.
+  std::uint64_t data_source = 0;  // A perf_mem_data_src.
 };
 
 /// Fills the fields that `attr` asks for, and the period. False if the record is too short.
@@ -61,7 +85,9 @@ bool decode_sample(const perf_event_attr& attr, std::string_view body, Sample& s
 
 /// The id of the event that wrote a record; 0 if records of this layout have none.
 [[nodiscard]] std::uint64_t event_id(const perf_event_attr& attr, const Record& record);
-/// The time at the end of a record other than a sample; 0 if it has none.
+/// The thread, time and CPU that end a record other than a sample. False if it is too short.
+bool decode_sample_id(const perf_event_attr& attr, const Record& record, Sample& sample);
+/// 0 if it has none.
 [[nodiscard]] std::uint64_t record_time(const perf_event_attr& attr, const Record& record);
 
 struct MapRecord {

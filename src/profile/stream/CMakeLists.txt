@@ -1,1 +1,1 @@
-pmukit_module(stream pmukit_symbols pmukit_aggregate zstd)
+pmukit_module(stream pmukit_symbols zstd)

@@ -2,36 +2,42 @@
 
 namespace pmukit::profile {
 
-Id Resolver::add_frame(Frame frame) {
-  const Id id = frame_ids_.add({frame.symbol, frame.path, frame.source});
-  if (id == profile_.frames.size()) profile_.frames.push_back(frame);
+FrameId Frames::add(Frame frame) {
+  const FrameId id = ids_.add(0, {frame.symbol, frame.path, frame.source});
+  if (id == end_id()) frames_.push_back(frame);
   return id;
 }
 
-Id Resolver::add_frame(std::string_view symbol, std::string_view path, std::string_view source,
-                       bool in_kernel) {
-  Names& names = profile_.names;
-  return add_frame({names.add(symbol), names.add(path), names.add(source), in_kernel});
+const Location& Resolver::look_up(AddressSpace& space, std::uint64_t address, std::uint64_t time,
+                                  Interval& valid) {
+  const Place place = binaries_.locate(space, space.find(address, time, valid), address);
+  const Symbol* symbol = place.address ? find_symbol(place.binary->symbols, *place.address) : nullptr;
+  return intern({place.binary, symbol, place.address.value_or(0)}, space.pid() == perfdata::kKernelPid);
 }
 
-Id Resolver::look_up(AddressSpace& space, std::uint64_t address, std::uint64_t time, Interval& valid) {
-  const Place place = place_at(space, address, time, valid);
-  Binary& binary = *place.binary;
-  const std::size_t none = binary.symbols.size();
-  const std::size_t index = place.address ? find_symbol(binary.symbols, *place.address).value_or(none) : none;
-  binary.frames.resize(none + 1, kNoId);
-  Id& function = binary.frames[index];
-  if (function == kNoId) {
-    const std::string_view name = index != none ? binary.symbols[index].name : binary.nameless;
-    function = add_frame(naming_.demangle ? demangle(name) : name, binary.path, naming_.lines ? kUnknown : "",
-                         space.pid() == perfdata::kKernelPid);
+const Location& Resolver::intern(Location location, bool in_kernel) {
+  Binary& binary = *location.binary;
+  const void* owner = location.symbol != nullptr ? static_cast<const void*>(location.symbol) : &binary;
+  const auto [entry, is_new] = locations_.try_emplace({owner, location.address}, location);
+  if (!is_new) return entry->second;
+
+  Names& names = frames_.names;
+  const auto [function, is_new_function] = functions_.try_emplace(owner);
+  if (is_new_function) {
+    const std::string_view name = location.symbol != nullptr ? location.symbol->name : binary.nameless;
+    function->second =
+        frames_.add({names.add(naming_.demangle ? demangle(name) : name), names.add(binary.path),
+                     names.add(naming_.lines ? kUnknown : ""), in_kernel});
   }
-  if (!naming_.lines || !binary.elf || !place.address) return function;
-  const std::string source = binary.elf->source_of(*place.address);
-  if (source.empty()) return function;
-  Frame line = profile_.frames[function];
-  line.source = profile_.names.add(source);
-  return add_frame(line);
+  FrameId* id = std::pmr::polymorphic_allocator<>(&arena_).new_object<FrameId>(function->second);
+  const std::string source = naming_.lines && binary.elf ? binary.elf->source_of(location.address) : "";
+  if (!source.empty()) {
+    Frame line = frames_[*id];
+    line.source = names.add(source);
+    *id = frames_.add(line);
+  }
+  entry->second.frames = {id, 1};
+  return entry->second;
 }
 
 }  // namespace pmukit::profile

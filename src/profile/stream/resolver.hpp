@@ -1,14 +1,53 @@
-// From an address in a process at a time to a frame of the profile.
+// From an address in a process at a time to its binary and its frames.
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
+#include <span>
+#include <unordered_map>
 #include <vector>
 
-#include "profile/aggregate/profile.hpp"
-#include "profile/symbols/address_space.hpp"
 #include "profile/symbols/binaries.hpp"
 
 namespace pmukit::profile {
+
+enum class FrameId : std::uint32_t {};
+
+/// A function, or a line of one.
+struct Frame {
+  NameId symbol{};
+  NameId path{};    // Of its binary.
+  NameId source{};  // "path:line"
+  bool in_kernel = false;
+};
+
+/// Distinct frames, and the names of these and of threads. Several streams may share them.
+class Frames {
+ public:
+  Names names;
+
+  FrameId add(Frame frame);
+  const Frame& operator[](FrameId id) const { return frames_[id]; }
+  [[nodiscard]] FrameId end_id() const { return frames_.end_id(); }
+
+  [[nodiscard]] std::string_view symbol(FrameId id) const { return names[frames_[id].symbol]; }
+  [[nodiscard]] std::string_view source(FrameId id) const { return names[frames_[id].source]; }
+  [[nodiscard]] std::string_view path(FrameId id) const { return names[frames_[id].path]; }
+  /// The name of its binary, without the folder.
+  [[nodiscard]] std::string_view dso(FrameId id) const { return path(id).substr(path(id).rfind('/') + 1); }
+
+ private:
+  Table<FrameId, Frame> frames_;
+  Sequences<FrameId, NameId> ids_;
+};
+
+/// An instruction of a binary. Each has one Location, which lives as long as the resolver.
+struct Location {
+  Binary* binary = nullptr;
+  const Symbol* symbol = nullptr;   // Null if the code has none.
+  std::uint64_t address = 0;        // As the binary's symbols count.
+  std::span<const FrameId> frames;  // Innermost first; never empty.
+};
 
 struct Naming {
   bool lines = false;  // Tell the lines of a function apart.
@@ -17,43 +56,48 @@ struct Naming {
 
 class Resolver {
  public:
-  Resolver(Binaries& binaries, Profile& profile, Naming naming)
-      : binaries_(binaries), profile_(profile), naming_(naming) {}
+  Resolver(Binaries& binaries, Frames& frames, Naming naming)
+      : binaries_(binaries), frames_(frames), naming_(naming) {}
 
-  Id frame_at(AddressSpace& space, std::uint64_t address, std::uint64_t time) {
+  const Location& locate(AddressSpace& space, std::uint64_t address, std::uint64_t time) {
     const std::uint64_t mixed = (address + (std::uint64_t{space.pid()} << 20)) * 0x9e3779b97f4a7c15;
     Recent& recent = recent_[mixed >> (64 - kRecentBits)];
     if (recent.address != address || recent.space != &space || !recent.valid.holds(time)) [[unlikely]] {
       recent = {address, &space};
-      recent.frame = look_up(space, address, time, recent.valid);
+      recent.location = &look_up(space, address, time, recent.valid);
     }
-    return recent.frame;
+    return *recent.location;
   }
 
-  /// The frame for code that isn't the host's: a guest's or a hypervisor's.
-  Id foreign_frame() { return add_frame(kUnknown, "[guest or hypervisor]", {}, false); }
-
-  Place place_at(AddressSpace& space, std::uint64_t address, std::uint64_t time, Interval& valid) {
-    return binaries_.locate(space, space.find(address, time, valid), address);
-  }
+  /// For code that isn't the host's: a guest's or a hypervisor's.
+  const Location& foreign() { return intern({&foreign_}, false); }
 
  private:
   struct Recent {
     std::uint64_t address = 0;
     const AddressSpace* space = nullptr;
     Interval valid;
-    Id frame = 0;
+    const Location* location = nullptr;
   };
   static constexpr unsigned kRecentBits = 15;
+  /// A symbol, or a binary for code that has none; and an address.
+  using Key = std::pair<const void*, std::uint64_t>;
+  struct KeyHash {
+    std::size_t operator()(Key key) const noexcept {
+      return std::hash<const void*>()(key.first) + key.second;
+    }
+  };
 
-  Id look_up(AddressSpace& space, std::uint64_t address, std::uint64_t time, Interval& valid);
-  Id add_frame(std::string_view symbol, std::string_view path, std::string_view source, bool in_kernel);
-  Id add_frame(Frame frame);
+  const Location& look_up(AddressSpace& space, std::uint64_t address, std::uint64_t time, Interval& valid);
+  const Location& intern(Location location, bool in_kernel);
 
   Binaries& binaries_;
-  Profile& profile_;
+  Frames& frames_;
   Naming naming_;
-  Sequences frame_ids_;
+  Binary foreign_{"[guest or hypervisor]"};
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Key, Location, KeyHash> locations_{&arena_};
+  std::pmr::unordered_map<const void*, FrameId> functions_{&arena_};
   std::vector<Recent> recent_ = std::vector<Recent>(std::size_t{1} << kRecentBits);
 };
 

@@ -11,7 +11,7 @@ void AddressSpace::index() {
     const auto at = std::lower_bound(bounds_.begin(), bounds_.end(), bound);
     return bounds_.size() + static_cast<std::size_t>(at - bounds_.begin());
   };
-  for (Id id = 0; id < regions_.size(); ++id) {
+  for (std::uint32_t id = 0; id < regions_.size(); ++id) {
     for (auto low = leaf(regions_[id].start), high = leaf(regions_[id].end); low < high;
          low /= 2, high /= 2) {
       if (low % 2 != 0) tree_[low++].push_back(id);
@@ -27,9 +27,9 @@ const Region* AddressSpace::find_own(std::uint64_t address, std::uint64_t time, 
   const Region* newest = nullptr;
   for (auto node = bounds_.size() + static_cast<std::size_t>(above - bounds_.begin()) - 1; node > 0;
        node /= 2) {
-    const std::vector<Id>& ids = tree_[node];
-    const auto later =
-        std::partition_point(ids.begin(), ids.end(), [&](Id id) { return regions_[id].since <= time; });
+    const auto& ids = tree_[node];
+    const auto later = std::partition_point(ids.begin(), ids.end(),
+                                            [&](std::uint32_t id) { return regions_[id].since <= time; });
     if (later != ids.end()) valid.cut_at(regions_[*later].since, time);
     if (later == ids.begin()) continue;
     const Region* region = &regions_[later[-1]];

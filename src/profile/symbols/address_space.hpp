@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "profile/symbols/interning.hpp"
-
 namespace pmukit::profile {
 
 /// The times from `first` to `last`, both included.
@@ -25,12 +23,14 @@ struct Interval {
   }
 };
 
+enum class ImageId : std::uint32_t { kernel };
+
 struct Region {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
   std::uint64_t offset = 0;
   std::uint64_t since = 0;
-  Id image = 0;  // An index into History::images.
+  ImageId image{};
 };
 
 /// One process between two execs, or the kernel.
@@ -64,7 +64,7 @@ class AddressSpace {
   std::vector<Region> regions_;
   std::vector<std::uint64_t> bounds_;  // Every start and end, ascending.
   /// A segment tree over the gaps between bounds. A node lists the regions that cover it, oldest first.
-  std::vector<std::vector<Id>> tree_;
+  std::vector<std::vector<std::uint32_t>> tree_;
 };
 
 }  // namespace pmukit::profile

@@ -52,7 +52,7 @@ Binaries::Binaries(const perfdata::Reader& recording, const History& history, Sy
 Place Binaries::locate(const AddressSpace& space, const Region* region, std::uint64_t address) {
   if (region == nullptr) {
     if (space.pid() != perfdata::kKernelPid) return {&nowhere_};
-    Binary& kernel = binary_of(History::kKernelImage, 0);
+    Binary& kernel = binary_of(ImageId::kernel, 0);
     return {&kernel, address + kernel.shift};
   }
   const Image& image = history_.images()[region->image];
@@ -72,7 +72,7 @@ bool Binaries::has_read(std::string_view path) const {
          });
 }
 
-Binary& Binaries::binary_of(Id id, std::uint64_t start) {
+Binary& Binaries::binary_of(ImageId id, std::uint64_t start) {
   by_image_.resize(history_.images().size());
   if (by_image_[id]) return *by_image_[id];
   const Image& image = history_.images()[id];
@@ -159,7 +159,7 @@ void Binaries::load_file(const Image& image, Binary& binary) {
 }
 
 bool Binaries::ran_on_this_kernel() const {
-  const std::string_view wanted = recorded_id(history_.images()[History::kKernelImage]);
+  const std::string_view wanted = recorded_id(history_.images()[ImageId::kernel]);
   const std::string running = perfdata::build_id_in_notes(images::kernel_notes());
   if (!wanted.empty() && !running.empty()) return same_build_id(wanted, running);
   utsname system{};

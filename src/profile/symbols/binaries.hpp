@@ -34,7 +34,6 @@ struct Binary {
   Symbols symbols;
   /// Added to a recorded address to give a symbol's: as the kernel or a module has moved since.
   std::uint64_t shift = 0;
-  std::vector<Id> frames;  // For the caller: one for each symbol, and one for none.
 };
 
 struct Place {
@@ -63,7 +62,7 @@ class Binaries {
     std::string failure;  // Why the text couldn't be read, if it couldn't.
   };
 
-  Binary& binary_of(Id image, std::uint64_t start);
+  Binary& binary_of(ImageId image, std::uint64_t start);
   Binary& jit_of(std::uint32_t pid);
   void load_file(const Image& image, Binary& binary);
   void load_vdso(const Image& image, Binary& binary);
@@ -78,7 +77,7 @@ class Binaries {
   const History& history_;
   SymbolSources sources_;
   std::vector<std::string>& notes_;
-  std::vector<std::unique_ptr<Binary>> by_image_;
+  Table<ImageId, std::unique_ptr<Binary>> by_image_;
   std::map<std::uint32_t, Binary> jits_;
   Binary nowhere_{std::string(kUnknown)};
   std::future<std::unique_ptr<Kallsyms>> pending_kallsyms_;

@@ -75,7 +75,7 @@ bool History::add(const perfdata::Record& record, std::uint64_t time) {
 void History::add_map(const perfdata::MapRecord& map, bool of_kernel, std::uint64_t time) {
   if (of_kernel && map.path.starts_with(perfdata::kKernelName)) {
     anchor_ = {std::string(map.path.substr(perfdata::kKernelName.size())), map.offset};
-    images_[kKernelImage].build_id = map.build_id;
+    images_[ImageId::kernel].build_id = map.build_id;
     return;
   }
   add_region(of_kernel ? perfdata::kKernelPid : map.pid,
@@ -88,7 +88,7 @@ void History::add_region(std::uint32_t pid, Image image, Region region) {
   std::string key = image.path;
   key.append({'\0', static_cast<char>(image.kind)});
   key += image.kind == Image::Kind::anonymous ? std::to_string(pid) : image.build_id;
-  const auto [entry, is_new] = image_ids_.try_emplace(std::move(key), static_cast<Id>(images_.size()));
+  const auto [entry, is_new] = image_ids_.try_emplace(std::move(key), images_.end_id());
   if (is_new) images_.push_back(std::move(image));
   region.image = entry->second;
   changes_.push_back({.time = region.since, .task = {.pid = pid}, .region = region});
@@ -127,17 +127,17 @@ void History::apply(const Change& change) {
       }
       [[fallthrough]];
     case Change::Kind::adopt: {
-      const Id* inherited = value_at(thread_names_[task.parent_tid], change.time, unused);
-      const Id name = inherited != nullptr ? *inherited : 0;
+      const NameId* inherited = value_at(thread_names_[task.parent_tid], change.time, unused);
+      const NameId name = inherited != nullptr ? *inherited : NameId::empty;
       thread_names_[task.tid].emplace_back(change.time, name);
     }
   }
 }
 
-Id History::name_of(std::uint32_t tid, std::uint64_t time, Interval& valid) {
+NameId History::name_of(std::uint32_t tid, std::uint64_t time, Interval& valid) {
   const auto found = thread_names_.find(tid);
-  const Id* name = found == thread_names_.end() ? nullptr : value_at(found->second, time, valid);
-  if (name != nullptr && *name != 0) return *name;
+  const NameId* name = found == thread_names_.end() ? nullptr : value_at(found->second, time, valid);
+  if (name != nullptr && *name != NameId::empty) return *name;
   return names_.add(tid == 0 ? "swapper" : format(":{}", static_cast<std::int32_t>(tid)));
 }
 

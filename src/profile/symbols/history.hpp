@@ -39,14 +39,12 @@ class History {
   void replay();
 
   // `valid` is narrowed to times that have the same answer.
-  Id name_of(std::uint32_t tid, std::uint64_t time, Interval& valid);
+  NameId name_of(std::uint32_t tid, std::uint64_t time, Interval& valid);
   AddressSpace& space_of(std::uint32_t pid, std::uint64_t time, Interval& valid);
   AddressSpace& kernel_space() { return kernel_space_; }
 
-  [[nodiscard]] const std::vector<Image>& images() const { return images_; }
+  [[nodiscard]] const Table<ImageId, Image>& images() const { return images_; }
   [[nodiscard]] const KernelAnchor& anchor() const { return anchor_; }
-  /// The image of the kernel itself, which holds any kernel address that nothing else does.
-  static constexpr Id kKernelImage = 0;
 
  private:
   struct Change {
@@ -54,7 +52,7 @@ class History {
     Kind kind = Kind::map;
     std::uint64_t time = 0;
     perfdata::ForkRecord task;  // The parent's ids are set only for `fork` and `adopt`.
-    Id name = 0;
+    NameId name{};
     Region region;
   };
   template <class T>
@@ -67,10 +65,10 @@ class History {
 
   Names& names_;
   std::vector<Change> changes_;
-  std::vector<Image> images_ = {{Image::Kind::kernel, std::string(perfdata::kKernelName)}};
-  std::unordered_map<std::string, Id> image_ids_;
+  Table<ImageId, Image> images_ = {{Image::Kind::kernel, std::string(perfdata::kKernelName)}};
+  std::unordered_map<std::string, ImageId> image_ids_;
   KernelAnchor anchor_;
-  Timelines<Id> thread_names_;
+  Timelines<NameId> thread_names_;
   Timelines<AddressSpace*> process_spaces_;
   std::deque<AddressSpace> spaces_;
   AddressSpace kernel_space_{perfdata::kKernelPid};

@@ -1,4 +1,4 @@
-// Small numbers for things that repeat. Each set numbers its members from 0, in order of arrival.
+// Small numbers for things that repeat. Each kind has an index type of its own: an `enum class` of 32 bits.
 #pragma once
 
 #include <algorithm>
@@ -14,79 +14,111 @@
 
 namespace pmukit::profile {
 
-using Id = std::uint32_t;
-inline constexpr Id kNoId = ~Id{0};
+template <class Id>
+concept Index = std::is_enum_v<Id> && std::is_same_v<std::underlying_type_t<Id>, std::uint32_t>;
 
-/// Texts. The empty one is 0.
+template <Index Id>
+inline constexpr Id kNone{UINT32_MAX};
+
+template <Index Id>
+constexpr std::uint32_t number_of(Id id) {
+  return static_cast<std::uint32_t>(id);
+}
+
+template <Index Id>
+constexpr Id& operator++(Id& id) {
+  return id = Id{number_of(id) + 1};
+}
+
+/// A vector that only its own index type can subscript.
+template <Index Id, class T>
+class Table : public std::vector<T> {
+ public:
+  using std::vector<T>::vector;
+  decltype(auto) operator[](Id id) { return std::vector<T>::operator[](number_of(id)); }
+  decltype(auto) operator[](Id id) const { return std::vector<T>::operator[](number_of(id)); }
+  /// The index that the next member will get.
+  [[nodiscard]] Id end_id() const { return static_cast<Id>(this->size()); }
+};
+
+enum class NameId : std::uint32_t { empty };
+
 class Names {
  public:
   Names() { add({}); }
   Names(Names&&) = default;
   Names& operator=(Names&&) = default;
 
-  Id add(std::string_view text) {
+  NameId add(std::string_view text) {
     if (const auto found = ids_.find(text); found != ids_.end()) return found->second;
-    const auto id = static_cast<Id>(texts_.size());
+    const NameId id = end_id();
     ids_.emplace(texts_.emplace_back(text), id);
     return id;
   }
-  std::string_view operator[](Id id) const { return texts_[id]; }
-  [[nodiscard]] Id size() const { return static_cast<Id>(texts_.size()); }
+  std::string_view operator[](NameId id) const { return texts_[number_of(id)]; }
+  [[nodiscard]] NameId end_id() const { return static_cast<NameId>(texts_.size()); }
 
  private:
   std::deque<std::string> texts_;
-  std::unordered_map<std::string_view, Id> ids_;
+  std::unordered_map<std::string_view, NameId> ids_;
 };
 
-/// Sequences of numbers, stored end to end.
+/// Distinct pairs of a head and a sequence of 32-bit items, numbered in order of arrival.
+template <Index Id, class Item, class Head = std::uint32_t>
 class Sequences {
  public:
-  Id add(std::span<const Id> sequence) {
-    const std::uint32_t hash = hash_of(sequence);
+  Id add(Head head, std::span<const Item> items) {
+    const std::uint32_t hash = hash_of(head, items);
     std::size_t at = hash & (slots_.size() - 1);
-    for (; slots_[at].id != kNoId; at = (at + 1) & (slots_.size() - 1)) {
-      if (slots_[at].hash == hash && std::ranges::equal((*this)[slots_[at].id], sequence, std::equal_to()))
-        return slots_[at].id;
+    for (; slots_[at].id != kNone<Id>; at = (at + 1) & (slots_.size() - 1)) {
+      const Id id = slots_[at].id;
+      if (slots_[at].hash == hash && heads_[id] == head && std::ranges::equal((*this)[id], items)) return id;
     }
-    slots_[at] = {hash, size()};
-    pool_.insert(pool_.end(), sequence.begin(), sequence.end());
+    const Id id = end_id();
+    slots_[at] = {hash, id};
+    heads_.push_back(head);
+    pool_.insert(pool_.end(), items.begin(), items.end());
     starts_.push_back(pool_.size());
     if (starts_.size() * 2 > slots_.size()) grow();
-    return size() - 1;
+    return id;
   }
-  Id add(std::initializer_list<Id> sequence) { return add(std::span(sequence.begin(), sequence.size())); }
+  Id add(Head head, std::initializer_list<Item> items) { return add(head, {items.begin(), items.size()}); }
 
   /// Good until the next `add`.
-  std::span<const Id> operator[](Id id) const {
-    return {pool_.data() + starts_[id], starts_[id + 1] - starts_[id]};
+  std::span<const Item> operator[](Id id) const {
+    return {pool_.data() + starts_[number_of(id)], pool_.data() + starts_[number_of(id) + 1]};
   }
-  [[nodiscard]] Id size() const { return static_cast<Id>(starts_.size() - 1); }
+  [[nodiscard]] Head head(Id id) const { return heads_[id]; }
+  [[nodiscard]] Id end_id() const { return heads_.end_id(); }
 
  private:
   struct Slot {
     std::uint32_t hash = 0;
-    Id id = kNoId;
+    Id id = kNone<Id>;
   };
 
-  static std::uint32_t hash_of(std::span<const Id> sequence) {
+  static std::uint32_t hash_of(Head head, std::span<const Item> items) {
     constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-    std::uint64_t hash = sequence.size();
-    for (const Id id : sequence) hash = ((hash << 23 | hash >> 41) ^ id) * kGoldenRatio;
+    std::uint64_t hash = (static_cast<std::uint64_t>(head) + 1) * kGoldenRatio;
+    for (const Item item : items) {
+      hash = ((hash << 23 | hash >> 41) ^ static_cast<std::uint64_t>(item)) * kGoldenRatio;
+    }
     return static_cast<std::uint32_t>(hash >> 32);
   }
 
   void grow() {
     std::vector<Slot> larger(slots_.size() * 2);
     for (const Slot& slot : slots_) {
-      if (slot.id == kNoId) continue;
+      if (slot.id == kNone<Id>) continue;
       std::size_t at = slot.hash & (larger.size() - 1);
-      while (larger[at].id != kNoId) at = (at + 1) & (larger.size() - 1);
+      while (larger[at].id != kNone<Id>) at = (at + 1) & (larger.size() - 1);
       larger[at] = slot;
     }
     slots_ = std::move(larger);
   }
 
-  std::vector<Id> pool_;
+  Table<Id, Head> heads_;
+  std::vector<Item> pool_;
   std::vector<std::size_t> starts_ = {0};
   std::vector<Slot> slots_ = std::vector<Slot>(64);
 };

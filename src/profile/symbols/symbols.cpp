@@ -69,11 +69,10 @@ void close_gaps(Symbols& symbols) {
 
 }  // namespace
 
-std::optional<std::size_t> find_symbol(const Symbols& symbols, std::uint64_t address) {
+const Symbol* find_symbol(const Symbols& symbols, std::uint64_t address) {
   const auto after = std::partition_point(symbols.begin(), symbols.end(),
                                           [&](const Symbol& symbol) { return symbol.start <= address; });
-  if (after == symbols.begin() || address >= after[-1].end) return std::nullopt;
-  return after - symbols.begin() - 1;
+  return after == symbols.begin() || address >= after[-1].end ? nullptr : &after[-1];
 }
 
 Symbols parse_jit_map(std::string_view text) {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +18,8 @@ struct Symbol {
 /// In order of address.
 using Symbols = std::vector<Symbol>;
 
-[[nodiscard]] std::optional<std::size_t> find_symbol(const Symbols& symbols, std::uint64_t address);
+/// Null if none holds the address.
+[[nodiscard]] const Symbol* find_symbol(const Symbols& symbols, std::uint64_t address);
 
 /// A JIT compiler's perf-PID.map: lines of "START SIZE NAME". A line displaces earlier ones that it overlaps.
 /// Other lines are skipped, since the program may have died while it wrote one.

@@ -7,7 +7,6 @@
 
 #include "cli/shared/command.hpp"
 #include "profile/aggregate/rows.hpp"
-#include "profile/stream/load.hpp"
 
 namespace pmukit::commands {
 
@@ -16,12 +15,13 @@ enum class Export : std::uint8_t { none, folded, pprof, html };
 struct ReportRequest {
   std::string input = "perf.data";
   std::string baseline;  // Empty unless comparing.
-  std::string output;    // Empty for standard output.
+  std::string output = "-";
   std::string event;
   cli::Format format = cli::Format::table;
   Export export_as = Export::none;
-  profile::LoadOptions load;
-  profile::Query query;
+  profile::StreamOptions stream;
+  profile::ProfileOptions profile;
+  profile::RowQuery query;
   std::optional<double> least_percent;
   bool by_period = false;
   bool debuginfod = false;

@@ -1,4 +1,4 @@
-// Choosing the part of a profile to show.
+// Choosing samples, and frames.
 #pragma once
 
 #include <span>
@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.hpp"
-#include "profile/aggregate/profile.hpp"
+#include "base/cpu_list.hpp"
+#include "profile/stream/resolver.hpp"
 
 namespace pmukit::profile {
 
@@ -26,18 +26,21 @@ class Patterns {
   std::vector<std::string> patterns_;
 };
 
+/// An empty list lets every sample through.
+struct SampleFilter {
+  Patterns comms;
+  std::vector<int> pids;
+  std::vector<int> tids;
+  CpuList cpus;
+  Interval time;  // In nanoseconds.
+};
+
 struct FrameFilter {
   Patterns symbols;
   Patterns dsos;  // By name or by path.
 
-  /// For each frame, whether it passes.
-  [[nodiscard]] std::vector<bool> apply(const Profile& profile) const;
+  [[nodiscard]] bool admits(const Frames& frames, FrameId frame) const;
+  [[nodiscard]] Table<FrameId, bool> apply(const Frames& frames) const;
 };
-
-/// The events of that name, with or without modifiers. For an empty name, all that could take samples.
-Result<std::vector<Id>> find_events(const Profile& profile, std::string_view name);
-
-/// The stacks of one event that go through a frame which passes the filter.
-[[nodiscard]] std::vector<Id> select_stacks(const Profile& profile, Id event, const FrameFilter& filter);
 
 }  // namespace pmukit::profile

@@ -1,4 +1,4 @@
-#include "request.hpp"
+#include "cli/report/helper/request.hpp"
 
 #include <cmath>
 
@@ -13,8 +13,9 @@ using profile::Key;
 
 /// The flags that need more work before they are part of a request.
 struct ReportFlags {
-  std::optional<std::string> input, file, sort, callers, callees, cpus, time;
+  std::optional<std::string> input, file, callers, callees, cpus, time;
   std::string format = "table";
+  std::string sort = "symbol";
   std::vector<std::string> comms, dsos, symbols, pids, tids;
   bool no_children = false;
   bool no_demangle = false;
@@ -47,8 +48,9 @@ void add_report_flags(cli::Options& options, ReportFlags& flags, ReportRequest& 
                  "Only these times, in the seconds that `perf script` shows");
   options.option("--percent-limit", "N", request.least_percent, "Leave out what is under N percent");
   options.flag("--period", request.by_period, "Weigh folded stacks by events, not by samples");
-  options.option("--symfs", "DIR", request.load.sources.root, "Look for binaries under this folder");
-  options.option("--kallsyms", "FILE", request.load.sources.kallsyms, "The recorded kernel's /proc/kallsyms");
+  options.option("--symfs", "DIR", request.stream.sources.root, "Look for binaries under this folder");
+  options.option("--kallsyms", "FILE", request.stream.sources.kallsyms,
+                 "The recorded kernel's /proc/kallsyms");
   options.flag("--debuginfod", request.debuginfod, "Fetch debug files from the servers in $DEBUGINFOD_URLS");
   options.flag("--no-demangle", flags.no_demangle, "Show C++ and Rust names as the linker has them");
   options.flag("--stdio,-n,--show-nr-samples", flags.ignored, "Always so; accepted as in perf");
@@ -81,7 +83,7 @@ Result<profile::Interval> parse_interval(std::string_view text) {
 
 Result<void> choose_filters(const ReportFlags& flags, ReportRequest& request) {
   request.query.filter = {profile::Patterns(flags.symbols), profile::Patterns(flags.dsos)};
-  profile::SampleFilter& filter = request.load.filter;
+  profile::SampleFilter& filter = request.stream.filter;
   filter.comms = profile::Patterns(flags.comms);
   filter.pids = PMUKIT_TRY(tasks::parse_ids(flags.pids, "--pid"));
   filter.tids = PMUKIT_TRY(tasks::parse_ids(flags.tids, "--tid"));
@@ -115,17 +117,18 @@ Result<void> check_combination(const ReportFlags& flags, const ReportRequest& re
 }
 
 void choose_detail(const ReportFlags& flags, ReportRequest& request) {
-  profile::Query& query = request.query;
-  const auto by = [&](Key key) { return has_key(query.keys, key); };
+  std::vector<Key>& keys = request.profile.keys;
   const bool exports = request.export_as != Export::none;
-  const bool needs_stacks =
-      exports || query.keep_stacks || query.by_inclusive || flags.callers || flags.callees;
+  request.query.by_inclusive = request.query.by_inclusive || flags.callers || flags.callees;
   const bool shows_inclusive =
-      !flags.no_children && request.baseline.empty() && (by(Key::symbol) || by(Key::dso) || by(Key::srcline));
-  request.load.detail = {needs_stacks || shows_inclusive, exports || by(Key::comm), by(Key::pid),
-                         by(Key::tid), by(Key::cpu)};
-  request.load.naming = {by(Key::srcline), !flags.no_demangle};
-  if ((by(Key::pid) || by(Key::tid)) && !by(Key::comm)) query.keys.push_back(Key::comm);
+      !flags.no_children && request.baseline.empty() && std::ranges::any_of(keys, profile::is_of_frame);
+  request.profile.stacks =
+      exports || request.query.keep_stacks || request.query.by_inclusive || shows_inclusive;
+  request.stream.naming = {has_key(keys, Key::srcline), !flags.no_demangle};
+  if (exports) keys = {Key::comm};
+  request.profile.last_names =
+      (has_key(keys, Key::pid) || has_key(keys, Key::tid)) && !has_key(keys, Key::comm);
+  if (request.profile.last_names) keys.push_back(Key::comm);
 }
 
 }  // namespace
@@ -147,7 +150,7 @@ Result<std::optional<ReportRequest>> parse_report_request(cli::Arguments argumen
   PMUKIT_TRY(check_combination(flags, request));
   PMUKIT_TRY(choose_filters(flags, request));
   request.input = flags.input.value_or(flags.file.value_or(request.input));
-  if (flags.sort) request.query.keys = PMUKIT_TRY(profile::parse_keys(*flags.sort));
+  request.profile.keys = PMUKIT_TRY(profile::parse_keys(flags.sort));
   if (flags.callers) request.query.relation = profile::Relation::callers;
   if (flags.callees) request.query.relation = profile::Relation::callees;
   request.query.subject = flags.callers.value_or(flags.callees.value_or(""));

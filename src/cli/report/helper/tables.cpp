@@ -1,4 +1,4 @@
-#include "tables.hpp"
+#include "cli/report/helper/tables.hpp"
 
 #include <cmath>
 
@@ -11,22 +11,20 @@
 namespace pmukit::commands {
 namespace {
 
-using profile::EventTotals;
-using profile::Id;
+using profile::Event;
+using profile::EventId;
 using profile::Key;
 using profile::Profile;
 
 /// Under each row, -g leaves out callers with less than this share of all samples.
 constexpr double kLeastBranchPercent = 0.5;
 
-bool is_number(Key key) { return key == Key::pid || key == Key::tid || key == Key::cpu; }
-
 /// Writes lines of figures and keys. People get a table for each event, with the figures first and the
 /// longest names last; programs get one list, with the event in each row.
-class Sheet {
+class KeyedWriter {
  public:
-  Sheet(int fd, const ReportRequest& request, std::vector<cli::Column> figures)
-      : fd_(fd), format_(request.format), keys_(request.query.keys), figures_(std::move(figures)) {
+  KeyedWriter(int fd, const ReportRequest& request, std::vector<cli::Column> figures)
+      : fd_(fd), format_(request.format), keys_(request.profile.keys), figures_(std::move(figures)) {
     for (std::size_t i = 0; i < keys_.size(); ++i) order_.push_back(i);
     const auto is_short = [&](std::size_t i) { return keys_[i] != Key::symbol; };
     if (for_people()) std::stable_partition(order_.begin(), order_.end(), is_short);
@@ -37,7 +35,7 @@ class Sheet {
 
   [[nodiscard]] bool for_people() const { return format_ == cli::Format::table; }
 
-  Result<void> start(const EventTotals& event, std::string_view heading) {
+  Result<void> start(const Event& event, std::string_view heading) {
     event_ = event.name;
     if (writer_ && !for_people()) return {};
     std::string text = writer_ ? "\n" : "";
@@ -88,9 +86,9 @@ class Sheet {
   std::deque<std::string> texts_;
 };
 
-std::string heading_of(const EventTotals& event, const profile::Query& query) {
+std::string heading_of(const Event& event, const profile::RowQuery& query) {
   std::string text = format("{} samples of {}", event.total.samples, event.name);
-  if (event.is_clock) {
+  if (event.is_clock()) {
     append(text, ", standing for {:.3f} s", static_cast<double>(event.total.period) / 1e9);
   } else {
     append(text, ", standing for {} events", event.total.period);
@@ -100,84 +98,80 @@ std::string heading_of(const EventTotals& event, const profile::Query& query) {
                 query.subject);
 }
 
-void add_callers(Sheet& sheet, const Profile& profile, const profile::Row& row, const EventTotals& event,
+void add_callers(KeyedWriter& writer, const Profile& profile, const profile::Row& row, const Event& event,
                  double least_percent) {
   const double least = static_cast<double>(event.total.period) * least_percent / 100;
-  const auto branches = grow_tree(profile, row.stacks, profile::Growth::callers, least);
+  const auto branches = call_tree(profile, row.stacks, profile::Direction::callers, least);
   // A caller that accounts for all of its callee stays at its indent, so that long chains don't drift right.
   std::vector<std::pair<std::size_t, std::uint64_t>> path = {{0, UINT64_MAX}};
-  for (const profile::Branch& branch : branches) {
+  for (const profile::CallNode& branch : branches) {
     path.resize(branch.depth + 1);
     const bool forks = branch.weight.period != path.back().second;
     const std::size_t indent = path.back().first + (forks ? 2 : 0);
     path.emplace_back(indent, branch.weight.period);
-    sheet.add_remark(format("{:{}}{:>7} <- {}", "", indent,
-                            forks ? format("{:.2f}%", branch.weight.percent_of(event.total)) : "",
-                            frame_label(profile, profile.frames[branch.frame])));
+    writer.add_remark(format("{:{}}{:>7} <- {}", "", indent,
+                             forks ? format("{:.2f}%", branch.weight.percent_of(event.total)) : "",
+                             frame_label(profile.frames, branch.frame)));
   }
 }
 
 }  // namespace
 
 Result<void> print_rows(int fd, const ReportRequest& request, const Profile& profile,
-                        std::span<const Id> events) {
-  const profile::Query& query = request.query;
-  const bool inclusive = request.load.detail.stacks &&
-                         std::ranges::any_of(events, [&](Id id) { return profile.events[id].has_stacks; });
+                        std::span<const EventId> events) {
+  const profile::RowQuery& query = request.query;
+  const bool inclusive = request.profile.stacks && std::ranges::any_of(events, [&](EventId id) {
+                           return profile.events[id].has_stacks();
+                         });
   const bool for_people = request.format == cli::Format::table;
   std::vector<cli::Column> columns = {{"self", true}, {"samples", true}};
   if (!for_people) columns.push_back({"period"});
   if (inclusive) columns.push_back({"inclusive", true});
   if (inclusive && !for_people) columns.push_back({"inclusive_samples"});
-  Sheet sheet(fd, request, columns);
+  KeyedWriter writer(fd, request, columns);
 
-  for (const Id id : events) {
-    const EventTotals& event = profile.events[id];
+  for (const EventId id : events) {
+    const Event& event = profile.events[id];
     const std::vector<profile::Row> rows = PMUKIT_TRY(tabulate(profile, id, query));
     if (rows.empty() && event.total.samples != 0)
       cli::say(format("no sample of {} is left to show", event.name));
-    PMUKIT_TRY(sheet.start(event, heading_of(event, query)));
+    PMUKIT_TRY(writer.start(event, heading_of(event, query)));
     for (const profile::Row& row : rows) {
-      const bool by_inclusive = query.by_inclusive || query.relation != profile::Relation::none;
-      if ((by_inclusive ? row.inclusive : row.self).percent_of(event.total) <
-          request.least_percent.value_or(0))
-        break;
-      std::vector<cli::Cell> figures = {sheet.percent(row.self.percent_of(event.total)), row.self.samples};
+      if (query.weight_of(row).percent_of(event.total) < request.least_percent.value_or(0)) break;
+      std::vector<cli::Cell> figures = {writer.percent(row.self.percent_of(event.total)), row.self.samples};
       if (!for_people) figures.emplace_back(row.self.period);
-      figures.push_back(event.has_stacks ? sheet.percent(row.inclusive.percent_of(event.total)) : nullptr);
-      figures.push_back(event.has_stacks ? cli::Cell(row.inclusive.samples) : nullptr);
-      std::vector<std::string> keys;
-      for (const Key key : query.keys) keys.push_back(key_text(profile, row, key));
-      sheet.add(figures, keys);
+      figures.push_back(event.has_stacks() ? writer.percent(row.inclusive.percent_of(event.total)) : nullptr);
+      figures.push_back(event.has_stacks() ? cli::Cell(row.inclusive.samples) : nullptr);
+      writer.add(figures, key_texts(profile, row));
       if (query.keep_stacks)
-        add_callers(sheet, profile, row, event, request.least_percent.value_or(kLeastBranchPercent));
+        add_callers(writer, profile, row, event, request.least_percent.value_or(kLeastBranchPercent));
     }
   }
-  return sheet.finish();
+  return writer.finish();
 }
 
 Result<void> print_differences(int fd, const ReportRequest& request, const Profile& baseline,
-                               const Profile& profile, std::span<const Id> events) {
-  Sheet sheet(
+                               const Profile& profile, std::span<const EventId> events) {
+  KeyedWriter writer(
       fd, request,
       {{"baseline", true}, {"self", true}, {"delta", true}, {"baseline_samples", true}, {"samples", true}});
-  for (const Id id : events) {
-    const EventTotals& event = profile.events[id];
-    const Id earlier = PMUKIT_TRY(counterpart(baseline, event));
-    const EventTotals& before = baseline.events[earlier];
-    PMUKIT_TRY(sheet.start(event, format("{}; baseline: {}", heading_of(event, request.query),
-                                         heading_of(before, request.query))));
+  for (const EventId id : events) {
+    const Event& event = profile.events[id];
+    const EventId earlier = PMUKIT_TRY(counterpart(baseline, event));
+    const Event& before = baseline.events[earlier];
+    PMUKIT_TRY(writer.start(event, format("{}; baseline: {}", heading_of(event, request.query),
+                                          heading_of(before, request.query))));
     for (const profile::Difference& row :
          PMUKIT_TRY(compare(baseline, earlier, profile, id, request.query))) {
       if (std::abs(row.change) < request.least_percent.value_or(0)) break;
-      const std::vector<cli::Cell> figures = {sheet.percent(row.before.percent_of(before.total)),
-                                              sheet.percent(row.after.percent_of(event.total)),
-                                              sheet.percent(row.change, true), row.before.samples,
+      const std::vector<cli::Cell> figures = {writer.percent(row.before.percent_of(before.total)),
+                                              writer.percent(row.after.percent_of(event.total)),
+                                              writer.percent(row.change, true), row.before.samples,
                                               row.after.samples};
-      sheet.add(figures, row.keys);
+      writer.add(figures, row.keys);
     }
   }
-  return sheet.finish();
+  return writer.finish();
 }
 
 }  // namespace pmukit::commands

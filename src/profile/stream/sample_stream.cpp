@@ -1,0 +1,219 @@
+#include "profile/stream/sample_stream.hpp"
+
+#include <zstd.h>
+
+#include "base/format.hpp"
+#include "profile/perfdata/losses.hpp"
+
+namespace pmukit::profile {
+namespace {
+
+using perfdata::EventType;
+using perfdata::Record;
+
+perfdata::Inflate zstd_inflater() {
+  const std::shared_ptr<ZSTD_DStream> stream(ZSTD_createDStream(), ZSTD_freeDStream);
+  return [stream](std::string_view& input, std::span<char> output) -> std::optional<std::size_t> {
+    ZSTD_inBuffer in{input.data(), input.size(), 0};
+    ZSTD_outBuffer out{output.data(), output.size(), 0};
+    if (ZSTD_isError(ZSTD_decompressStream(stream.get(), &out, &in)) != 0) return std::nullopt;
+    input.remove_prefix(in.pos);
+    return out.pos;
+  };
+}
+
+/// Without times on every record, their order in the file stands in.
+bool has_times(const EventType& event) {
+  return event.attr.sample_id_all != 0 && event.has(PERF_SAMPLE_TIME);
+}
+
+/// A record of no known event is laid out as the first's are.
+const EventType& layout_of(const perfdata::Metadata& metadata, const Record& record) {
+  const EventType* event = metadata.event_of(record);
+  return event != nullptr ? *event : metadata.events()[0];
+}
+
+std::uint64_t time_of(const EventType& event, const Record& record, std::uint64_t position) {
+  return has_times(event) ? perfdata::record_time(event.attr, record) : position;
+}
+
+bool admits(const std::vector<int>& list, std::uint32_t value) {
+  return list.empty() || std::find(list.begin(), list.end(), static_cast<int>(value)) != list.end();
+}
+
+}  // namespace
+
+SampleStream::SampleStream(perfdata::Reader recording, Frames& frames, StreamOptions options)
+    : recording_(std::move(recording)),
+      frames_(frames),
+      options_(std::move(options)),
+      history_(frames.names),
+      binaries_(recording_, history_, options_.sources, notes_),
+      resolver_(binaries_, frames, options_.naming),
+      records_(recording_.records(zstd_inflater())) {}
+
+Result<std::unique_ptr<SampleStream>> SampleStream::open(perfdata::Reader recording, Frames& frames,
+                                                         StreamOptions options) {
+  const SymbolSources& sources = options.sources;
+  if (!sources.root.empty() && !is_folder(sources.root)) {
+    return fail(ErrorKind::bad_input, "not a folder", "name the root of a tree of binaries", sources.root);
+  }
+  if (!sources.kallsyms.empty() && !exists(sources.kallsyms)) {
+    return fail(ErrorKind::bad_input, "no such file", "name a copy of /proc/kallsyms", sources.kallsyms);
+  }
+  std::unique_ptr<SampleStream> stream(new SampleStream(std::move(recording), frames, std::move(options)));
+  PMUKIT_TRY(stream->read_history());
+  const SampleFilter& filter = stream->options_.filter;
+  if (!filter.cpus.empty()) PMUKIT_TRY(stream->require(PERF_SAMPLE_CPU));
+  if (filter.time.first != 0 || filter.time.last != UINT64_MAX) PMUKIT_TRY(stream->require(PERF_SAMPLE_TIME));
+  return stream;
+}
+
+Result<void> SampleStream::require(perf_event_sample_format field) const {
+  for (const EventType& event : events()) {
+    if (event.is_tracker() || (field == PERF_SAMPLE_TIME ? has_times(event) : event.has(field))) continue;
+    return fail(ErrorKind::usage,
+                format("its samples have no {}", field == PERF_SAMPLE_TIME ? "times" : "CPU"),
+                "record with `pmukit record`, or `perf record -T --sample-cpu`", recording_.name());
+  }
+  return {};
+}
+
+bool SampleStream::wants(const Record& record) const {
+  return record.type == PERF_RECORD_SAMPLE ||
+         (options_.switches &&
+          (record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE));
+}
+
+Result<void> SampleStream::read_history() {
+  perfdata::Metadata& metadata = recording_.metadata();
+  perfdata::RecordStream records = recording_.records(zstd_inflater());
+  perfdata::Losses losses;
+  std::uint64_t position = 0;
+  for (Record record; records.next(record);) {
+    ++position;
+    if (record.type >= perfdata::kAttrRecord) {
+      if (!metadata.add_record(record)) return records.refuse(record, "a malformed description");
+      if (!events().empty()) losses.add(record, events()[0]);
+      continue;
+    }
+    if (events().empty()) return records.refuse(record, "a record before any event");
+    const EventType& event = layout_of(metadata, record);
+    const std::uint64_t time = time_of(event, record, position);
+    if (wants(record)) {
+      if (record.mode() == PERF_RECORD_MISC_KERNEL) binaries_.expect_kernel();
+      if (options_.in_time_order) order_.plan(position, time);
+    } else if (!losses.add(record, event) || !history_.add(record, time)) {
+      return records.refuse(record, format("a record of type {} that is too short", record.type));
+    }
+  }
+  if (PMUKIT_TRY(recording_.is_cut_short(records))) {
+    notes_.push_back(format("{} is cut short; every complete sample before offset {} is shown",
+                            recording_.name(), records.unread_offset()));
+  }
+  if (events().empty()) {
+    return perfdata::corrupt(recording_.name(), records.unread_offset(), "it ends without naming an event");
+  }
+  for (std::string& note : losses.describe()) notes_.push_back(std::move(note));
+  history_.replay();
+  return {};
+}
+
+Result<void> SampleStream::status() const {
+  if (error_) return fail(*error_);
+  return records_.status();
+}
+
+const Sample* SampleStream::next() {
+  while (!next_group_member()) {
+    Record record;
+    if (error_ || !next_record(record) || !decode(record)) return nullptr;
+    if (sample_.readings.id_at == 0) break;
+  }
+  return &sample_;
+}
+
+bool SampleStream::next_record(Record& record) {
+  while (!order_.take(record)) {
+    if (!records_.next(record)) {
+      order_.reach_end();
+      return order_.take(record);
+    }
+    ++position_;
+    if (!wants(record)) continue;
+    if (!options_.in_time_order) return true;
+    const std::uint64_t time = time_of(layout_of(recording_.metadata(), record), record, position_);
+    if (!order_.hold(position_, time, record)) return true;
+  }
+  return true;
+}
+
+bool SampleStream::decode(const Record& record) {
+  const auto refuse = [&](std::string_view what) {
+    error_ = records_.refuse(record, what).value();
+    return false;
+  };
+  const perfdata::Metadata& metadata = recording_.metadata();
+  const EventType* event = metadata.event_of(record);
+  if (event == nullptr) return refuse("a sample of an event that the file doesn't list");
+  // One event's samples all set the same fields.
+  if (event != sample_.event || record.type != PERF_RECORD_SAMPLE || sample_.kind != Sample::Kind::sample) {
+    sample_ = {.event = event};
+  }
+  sample_.mode = record.mode();
+  if (record.type == PERF_RECORD_SAMPLE) {
+    if (!decode_sample(event->attr, record.body, sample_))
+      return refuse("a sample that is shorter than its fields");
+  } else {
+    if (!decode_sample_id(event->attr, record, sample_)) return refuse("a context switch that is too short");
+    sample_.kind = (record.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0           ? Sample::Kind::switch_in
+                   : (record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) == 0 ? Sample::Kind::switch_out
+                                                                              : Sample::Kind::preempted;
+  }
+  for (std::size_t i = 0; sample_.readings.id_at != 0 && i < sample_.readings.count; ++i) {
+    if (metadata.event_with_id(sample_.readings.id(i)) == nullptr) {
+      return refuse("a reading of an event that the file doesn't list");
+    }
+  }
+  if (!has_times(*event)) sample_.time = position_;
+  next_reading_ = 0;
+  stack_.clear();
+  follow_task();
+  return true;
+}
+
+bool SampleStream::next_group_member() {
+  const perfdata::Readings& readings = sample_.readings;
+  while (!error_ && readings.id_at != 0 && next_reading_ < readings.count) {
+    const std::uint64_t id = readings.id(next_reading_);
+    const std::uint64_t value = readings.value(next_reading_++);
+    const EventType* member = recording_.metadata().event_with_id(id);
+    const std::uint64_t last =
+        std::exchange(last_readings_[{id, member->attr.inherit != 0 ? sample_.tid : 0}], value);
+    if (value <= last) continue;
+    sample_.event = member;
+    sample_.period = value - last;
+    return true;
+  }
+  return false;
+}
+
+void SampleStream::follow_task() {
+  const SampleFilter& filter = options_.filter;
+  if (task_.tid != sample_.tid || task_.pid != sample_.pid || !task_.valid.holds(sample_.time)) {
+    task_ = {sample_.pid, sample_.tid, {}};
+    task_.space = &history_.space_of(sample_.pid, sample_.time, task_.valid);
+    task_.comm = history_.name_of(sample_.tid, sample_.time, task_.valid);
+    task_.selected = admits(filter.pids, sample_.pid) && admits(filter.tids, sample_.tid) &&
+                     filter.comms.admit(frames_.names[task_.comm]);
+  }
+  sample_.comm = task_.comm;
+  sample_.selected = task_.selected && filter.time.holds(sample_.time) && admits(filter.cpus, sample_.cpu);
+}
+
+NameId SampleStream::last_name_of(std::uint32_t tid) {
+  Interval unused;
+  return history_.name_of(tid, UINT64_MAX, unused);
+}
+
+}  // namespace pmukit::profile

@@ -1,0 +1,120 @@
+// The samples of a recording, one at a time, with their threads and code named. Every view is a consumer of
+// it. The file is read twice: first for its mappings and threads, and then for its samples. None is kept, so
+// memory follows mappings, symbols and distinct addresses.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profile/perfdata/reader.hpp"
+#include "profile/stream/copied_stacks.hpp"
+#include "profile/stream/filter.hpp"
+#include "profile/stream/resolver.hpp"
+#include "profile/stream/time_order.hpp"
+
+namespace pmukit::profile {
+
+struct StreamOptions {
+  bool in_time_order = false;  // Else in the file's order, which is quicker.
+  bool switches = false;       // Also give the records of context switches.
+  Naming naming;
+  SampleFilter filter;
+  SymbolSources sources;
+};
+
+/// A leader's sample that carries its group's counts comes once for each member that has moved, with that
+/// member's increase as its period.
+struct Sample : perfdata::Sample {
+  enum class Kind : std::uint8_t { sample, switch_in, switch_out, preempted };
+  Kind kind = Kind::sample;
+  const perfdata::EventType* event = nullptr;
+  unsigned mode = 0;  // PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER and so on.
+  NameId comm{};
+  bool selected = false;  // It passes the filter. The others come too, for the sake of totals.
+};
+
+struct StackEntry {
+  std::uint64_t address = 0;  // In the process. For a caller, it is inside the call instruction.
+  const Location* location = nullptr;
+};
+
+class SampleStream {
+ public:
+  /// `frames` gets the names, and must outlive the stream.
+  static Result<std::unique_ptr<SampleStream>> open(perfdata::Reader recording, Frames& frames,
+                                                    StreamOptions options);
+
+  /// Null at the end or after an error. The sample is good until the next call.
+  const Sample* next();
+  /// The error that ended the stream, if one did.
+  Result<void> status() const;
+
+  /// The last sample's own instruction.
+  const Location& location() { return locate(space_for(sample_.mode), sample_.ip); }
+  /// That, and then its callers. They are unwound only when asked for.
+  std::span<const StackEntry> stack();
+
+  [[nodiscard]] const perfdata::Reader& recording() const { return recording_; }
+  [[nodiscard]] const std::vector<perfdata::EventType>& events() const {
+    return recording_.metadata().events();
+  }
+  [[nodiscard]] const Binaries& binaries() const { return binaries_; }
+  /// The name with which a thread ended.
+  NameId last_name_of(std::uint32_t tid);
+  /// What the user should know so far: losses, a file cut short, binaries that have changed.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  /// Refuses a recording in which an event lacks PERF_SAMPLE_CPU or PERF_SAMPLE_TIME.
+  Result<void> require(perf_event_sample_format field) const;
+
+ private:
+  /// What is known of the thread of the last sample, which the next is likely to share.
+  struct Task {
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    Interval valid{1, 0};
+    AddressSpace* space = nullptr;
+    NameId comm{};
+    bool selected = false;
+  };
+
+  SampleStream(perfdata::Reader recording, Frames& frames, StreamOptions options);
+  Result<void> read_history();
+  [[nodiscard]] bool wants(const perfdata::Record& record) const;
+  bool next_record(perfdata::Record& record);
+  bool decode(const perfdata::Record& record);
+  bool next_group_member();
+  void follow_task();
+  void add_callers();
+  /// Null for a mode that isn't the host's.
+  AddressSpace* space_for(unsigned mode);
+  const Location& locate(AddressSpace* space, std::uint64_t address);
+  void push(AddressSpace* space, std::uint64_t address) {
+    stack_.push_back({address, &locate(space, address)});
+  }
+
+  perfdata::Reader recording_;
+  Frames& frames_;
+  StreamOptions options_;
+  std::vector<std::string> notes_;
+  History history_;
+  Binaries binaries_;
+  Resolver resolver_;
+  perfdata::RecordStream records_;
+  TimeOrder order_;
+  std::uint64_t position_ = 0;  // How many records have been read.
+  std::optional<Error> error_;
+  Sample sample_;
+  Task task_;
+  std::size_t next_reading_ = 0;
+  std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint64_t> last_readings_;
+  std::vector<StackEntry> stack_;
+  CopiedStacks copied_stacks_{binaries_};
+  std::vector<unwind::Frame> unwound_;
+  bool noted_no_unwinder_ = false;
+};
+
+}  // namespace pmukit::profile
