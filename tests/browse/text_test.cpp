@@ -38,6 +38,20 @@ TEST(Messages, EscapeWhatTheyQuote) {
   EXPECT_THAT(run_pmukit({"encode", "x\xc2\x9b\x9b"}).err, HasSubstr(R"(x\u009b\x9b)"));
 }
 
+TEST(Pager, TakesLongListsOnATerminalOnly) {
+  if (!has_program("script")) GTEST_SKIP() << "script is not installed";
+  const auto on_terminal = [](const std::string& pager, const std::string& words) {
+    return run_shell(pager + " script -qec 'stty rows 24; $PMUKIT list --cpu haswell " + words +
+                     "' /dev/null")
+        .out;
+  };
+  const std::string marking = "PAGER='sed s/^/paged:/'";
+  EXPECT_THAT(on_terminal(marking, "l2"), HasSubstr("paged:"));
+  EXPECT_THAT(on_terminal(marking, "task-clock"), testing::Not(HasSubstr("paged:")));
+  EXPECT_THAT(on_terminal(marking, "l2 | cat"), testing::Not(HasSubstr("paged:")));
+  EXPECT_THAT(on_terminal("PAGER=no-such-pager", "l2"), HasSubstr("L2_RQSTS.MISS"));
+}
+
 TEST(LineEnds, MayBeLoneCarriageReturns) {
   const Outcome specs = run_pmukit({"encode", "--as", "perf", "-"}, "# mine\rtask-clock\rpage-faults\r");
   EXPECT_EQ(specs.out, "task-clock\npage-faults\n") << specs.err;

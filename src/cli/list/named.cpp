@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/shared/command.hpp"
+#include "cli/shared/pager.hpp"
 #include "events/metrics/metrics.hpp"
 #include "list.hpp"
 
@@ -35,7 +36,7 @@ class Page {
     text_.erase(text_.find_last_not_of(' ') + 1) += '\n';
   }
 
-  Result<void> print() const { return cli::print(text_); }
+  Result<void> print() const { return cli::print_paged(text_); }
 
  private:
   void add_padded(std::string_view text, std::size_t width) {
