@@ -72,6 +72,7 @@ TEST(Coverage, ExtSelIsSet) {
   ASSERT_EQ(rows.size(), 495U);
   for (const test::Row& row : rows) {
     const Platform platform = described(row["cpu"]);
+    if (row["name"].starts_with("UNC_Q_MESSAGE.")) continue;  // Refused: their table has no match values.
     const Event event = must(encode(platform, row["name"], Dialect::perf)).front();
     EXPECT_EQ(event.config[0] & 0x2000ff, 0x200000 | parse_unsigned(row["code"]).value_or(0)) << row.place;
   }
@@ -85,7 +86,7 @@ TEST(Coverage, EveryEventOfEveryModelEncodesByName) {
     const Platform platform = must(Platform::describe(catalogs, model));
     for (const catalog::EventRow row : platform.model()->events()) {
       // Linux has no driver for this box, and a newer Linux may have boxes that no descriptor does.
-      if (platform.pmus(row.pmu()).empty()) continue;
+      if (platform.pmus(row.pmu()).empty() || !row.attribute("Refused").empty()) continue;
       events.clear();
       const Result<void> encoded = encode_into(events, platform, row.name(), Dialect::perf);
       ASSERT_TRUE(encoded) << model << ": " << encoded.error().message();

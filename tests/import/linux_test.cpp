@@ -77,6 +77,7 @@ TEST_F(Linux, WhatIsNotUnderstoodIsReported) {
     {"BriefDescription": "No name"}, {"EventName": "cycles", "LegacyConfigCode": "0"}])");
   load("t.json", {.model = "haswell"});
   EXPECT_THAT(attribute("A", "Unverified"), HasSubstr("'Sparkle' is unknown"));
+  EXPECT_THAT(attribute("A", "Refused"), HasSubstr("'Sparkle' is unknown"));
   EXPECT_EQ(spelt("B"), "haswell cpu/event=0x2,msr_0x3e0=0x5/");
   EXPECT_THAT(attribute("B", "Unverified"), HasSubstr("0x3e0"));
   EXPECT_THAT(draft.notes, testing::ElementsAre(HasSubstr("t.json:1: A"), HasSubstr("t.json:2: B"),

@@ -61,7 +61,9 @@ Result<std::size_t> list_events(const ListRequest& request) {
     Page page;
     for (const browse::Entry& entry : listing.entries) {
       const std::string tag = std::string(entry.pmu) + (entry.deprecated ? ", deprecated" : "") +
-                              (entry.unverified ? ", unverified" : "");
+                              (entry.refused      ? ", refused"
+                               : entry.unverified ? ", unverified"
+                                                  : "");
       page.add(entry.name, tag, entry.description, request.details ? details_of(entry) : "");
     }
     PMUKIT_TRY(page.print());
@@ -78,10 +80,12 @@ Result<std::size_t> list_events(const ListRequest& request) {
                          {"present"},
                          {"deprecated"},
                          {"unverified"},
+                         {"refused"},
                          {"details"}});
     for (const browse::Entry& entry : listing.entries) {
       rows.add({entry.name, entry.pmu, entry.description, entry.topic, entry.present, entry.deprecated,
-                entry.unverified, request.details ? cli::Cell(details_of(entry)) : cli::Absent{}});
+                entry.unverified, entry.refused,
+                request.details ? cli::Cell(details_of(entry)) : cli::Absent{}});
     }
     PMUKIT_TRY(rows.flush());
   }

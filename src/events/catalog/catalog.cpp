@@ -8,6 +8,7 @@
 #include "base/installation.hpp"
 #include "base/text.hpp"
 #include "events/catalog/draft.hpp"
+#include "events/catalog/updates.hpp"
 
 namespace pmukit::catalog {
 namespace {
@@ -86,6 +87,19 @@ std::optional<double> Node::real() const {
 }
 
 Result<Catalog::Pointer> Catalog::installed() {
+  Pointer own = PMUKIT_TRY(shipped());
+  for (const UpdateScope scope : {UpdateScope::user, UpdateScope::system}) {
+    std::optional<std::string> path = update_path(*own, scope);
+    if (!path || !exists(*path)) continue;
+    Mapping mapping = PMUKIT_TRY(Mapping::of_file(*path));
+    Result<Pointer> updated = load(std::move(mapping), {}, std::move(*path));
+    if (!updated) updated.error().remedy = "remove the file, or run `pmukit catalog update` again";
+    return updated;
+  }
+  return own;
+}
+
+Result<Catalog::Pointer> Catalog::shipped() {
   std::string path = PMUKIT_TRY(installed_file("share/pmukit/pmukit.catalog"));
   Mapping mapping = PMUKIT_TRY(Mapping::of_file(path));
   return load(std::move(mapping), {}, std::move(path));
@@ -159,9 +173,12 @@ void Catalog::drop_pages() const {
   if (!mapping_.bytes().empty()) madvise(mapping_.bytes().data(), mapping_.bytes().size(), MADV_DONTNEED);
 }
 
+std::uint64_t Catalog::fingerprint() const {
+  return reinterpret_cast<const Header*>(bytes_.data())->checksum;
+}
+
 Result<void> Catalog::verify() const {
-  if (reinterpret_cast<const Header*>(bytes_.data())->checksum == checksum(bytes_.substr(sizeof(Header))))
-    return {};
+  if (fingerprint() == checksum(bytes_.substr(sizeof(Header)))) return {};
   return fail(ErrorKind::bad_input, "the catalog is damaged: its checksum is wrong", std::string(kRemake),
               name_);
 }

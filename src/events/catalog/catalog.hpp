@@ -166,8 +166,11 @@ class Catalog {
  public:
   using Pointer = std::shared_ptr<const Catalog>;
 
-  /// Maps the catalog that was installed with this program, checking its header and directory.
+  /// Maps the catalog that is used by default, checking its header and directory: the one that `catalog
+  /// update` made, if there is one, else `shipped()`.
   static Result<Pointer> installed();
+  /// Maps the catalog that was built with this program.
+  static Result<Pointer> shipped();
   /// Maps a user's catalog, and checks its checksum too.
   static Result<Pointer> open(const std::string& path);
   /// A catalog that `write` has just made.
@@ -183,6 +186,8 @@ class Catalog {
   /// documents()[KIND][NAME]
   [[nodiscard]] Node documents() const { return nodes_.empty() ? Node() : Node(this, nodes_.data()); }
 
+  /// The checksum that the file states, which tells it from any other.
+  [[nodiscard]] std::uint64_t fingerprint() const;
   /// Reads the whole file, to see that it is as it was written.
   Result<void> verify() const;
 
@@ -196,6 +201,7 @@ class Catalog {
     const std::string_view bytes = section_bytes(Record::kTag, sizeof(Record));
     return {reinterpret_cast<const Record*>(bytes.data()), bytes.size() / sizeof(Record)};
   }
+  [[nodiscard]] std::span<const SectionEntry> sections() const { return directory_; }
   [[nodiscard]] std::string_view section_bytes(std::uint32_t tag, std::uint32_t record_size) const;
 
   [[nodiscard]] std::string_view text(Range range) const {

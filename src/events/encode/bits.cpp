@@ -1,6 +1,7 @@
 // Rows, aliases and fields become the bits of one event.
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "base/format.hpp"
@@ -14,6 +15,12 @@ namespace {
 
 Failure missing_field(const Pmu& pmu, std::string_view field) {
   if (pmu.fault) return fail(*pmu.fault);
+  if (std::ranges::any_of(pmu.newer_fields, [&](std::string_view name) { return same_name(name, field); })) {
+    return fail(
+        ErrorKind::unsupported,
+        format("the {} PMU has '{}' in a word after config3, which pmukit can't set", pmu.name, field),
+        "leave that term out");
+  }
   if (!pmu.type && pmu.fields.empty()) {
     return fail(ErrorKind::no_pmu,
                 format("this machine has no {} PMU, and the catalog doesn't describe its field '{}'",
@@ -27,6 +34,14 @@ Failure missing_field(const Pmu& pmu, std::string_view field) {
   return fail(ErrorKind::unsupported, format("the {} PMU has no field '{}'", pmu.name, field),
               suggester.remedy(names.empty() ? format("it takes only {}", whole_words)
                                              : format("its fields are {}", join(names, ", "))));
+}
+
+Failure refused(const Pmu& pmu, catalog::EventRow row, std::string_view why) {
+  std::vector<std::string> terms;
+  for (const catalog::Term term : row.terms()) terms.push_back(format("{}={}", term.field, hex(term.value)));
+  if (why.ends_with('.')) why.remove_suffix(1);
+  return fail(ErrorKind::unsupported, format("{} would give a wrong count. {}", row.name(), why),
+              format("to count the table's bits all the same, write {}/{}/", pmu.family, join(terms, ",")));
 }
 
 /// A table's or a driver's term. A whole word adds to the fields, and a zero needs no field.
@@ -71,6 +86,8 @@ Event& append_blank(Events& out, const Pmu& pmu) {
 
 Result<void> apply_row(Event& event, catalog::EventRow row) {
   if (event.pmu->fault) return fail(*event.pmu->fault);
+  if (const std::string_view why = row.attribute("Refused"); !why.empty())
+    return refused(*event.pmu, row, why);
   event.name = std::string(row.name());
   event.row = row;
   for (const catalog::Term term : row.terms()) PMUKIT_TRY(add_term(event, term.field, term.value));

@@ -14,12 +14,23 @@ namespace {
 /// A list of every event of the largest model, on every box, gives about a tenth of this.
 constexpr std::size_t kMostEvents = 1'000'000;
 
+/// Some rows are another event's code, counted in user mode alone.
+Result<void> apply_row_levels(Event& event) {
+  if (!event.row || event.row->attribute("UserOnly").empty()) return {};
+  Modifiers& modifiers = event.modifiers;
+  if (modifiers.exclude_user)
+    return fail(ErrorKind::usage, "it is defined for user mode alone", "leave out the privilege levels");
+  modifiers.exclude_kernel = modifiers.exclude_hv = modifiers.levels_given = true;
+  return {};
+}
+
 /// A member's modifiers with its group's added, and a label that says so.
 Result<void> add_group_modifiers(Event& event, std::string_view spec, std::string_view group) {
   std::string own = modifier_letters(event.modifiers);
   const Modifiers& given = event.modifiers;
   if (given.levels_given && !given.exclude_user && !given.exclude_kernel && !given.exclude_hv) own += "ukh";
   event.modifiers = PMUKIT_TRY(parse_modifiers(own, group));
+  PMUKIT_TRY(apply_row_levels(event));
   if (event.label != spec) return {};
   const std::size_t end = spec.find_last_of(":/");
   const bool has_letters =
@@ -41,6 +52,8 @@ Result<void> append_event(Events& out, const Platform& platform, std::string_vie
   for (Event& event : std::span(out).subspan(start)) {
     if (Result<void> complete = event.options.empty() ? Result<void>() : check_parameters(event); !complete)
       return fail_at(spec, std::move(complete.error()));
+    if (Result<void> levels = apply_row_levels(event); !levels)
+      return fail_at(spec, std::move(levels.error()));
     if (event.label.empty()) event.label = std::string(spec);
     event.item += first_item;
   }

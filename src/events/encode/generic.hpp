@@ -28,4 +28,8 @@ struct GenericMapping {
 /// The bits that reach the PMU: a native event's own, or a generic event's mapping if that is known.
 [[nodiscard]] std::optional<Config> native_config(const Platform& platform, const Event& event);
 
+/// Turns a generic event on one of several Arm core types into that type's own code, if it has one. Before
+/// Linux 6.6, Arm's driver can't be told which type a generic event is for.
+void use_arm_code(const Platform& platform, Event& event);
+
 }  // namespace pmukit

@@ -67,11 +67,7 @@ std::vector<FieldValue> fields_covering(const Pmu& pmu, const Config& config, Co
 template <class Visit>
 void for_each_name(const Platform& platform, const Pmu& pmu, const Config& config, Visit visit) {
   const CodeSieve sieve(pmu, config);
-  const Model* model = platform.model() ? &*platform.model() : nullptr;
-  const auto cores = platform.core_pmus();
-  for (std::size_t i = 0; i < platform.core_models().size(); ++i) {
-    if (cores[i] == &pmu) model = &platform.core_models()[i];
-  }
+  const Model* model = platform.model() ? &platform.model_of(pmu) : nullptr;
   std::map<std::string_view, bool> counts_family;
   Event event{.pmu = &pmu};
   for (const catalog::Table& table : model != nullptr ? model->tables() : std::span<const catalog::Table>()) {

@@ -8,6 +8,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "events/catalog/draft.hpp"
+#include "events/encode/generic.hpp"
 #include "events/platform/cpu_id.hpp"
 #include "events/spec/perf_syntax.hpp"
 #include "events/spec/punctuation.hpp"
@@ -73,7 +74,16 @@ Result<bool> append_from_tables(Events& out, const Platform& platform, std::stri
     const auto row = core_models[i].find_event(name);
     if (row && (only == nullptr || only == core)) PMUKIT_TRY(append_rows(out, platform, *row, true, core));
   }
-  if (out.size() > start) return true;
+  if (out.size() > start) {
+    // Where the catalog lacks a core type or the name, the driver may know it.
+    for (const Pmu* core : only == nullptr ? platform.core_pmus() : std::span<const Pmu* const>()) {
+      const Alias* alias = platform.model_of(*core).find_event(name) ? nullptr : core->alias(name);
+      if (alias == nullptr) continue;
+      PMUKIT_TRY(apply_alias(append_blank(out, *core), *alias));
+      out.back().name = out[start].name;
+    }
+    return true;
+  }
   for (const catalog::Table& table : model->tables()) {
     const auto row = table.find_event(name);
     if (!row || (!core_models.empty() && row->pmu() == catalog::kCorePmu)) continue;
@@ -159,6 +169,7 @@ void append_generic(Events& out, const Platform& platform, std::uint32_t type, s
     event.kind = EventKind::generic;
     event.type = type;
     event.config[0] = config | (cores.size() > 1 ? std::uint64_t{pmu->type.value_or(0)} << 32 : 0);
+    if (cores.size() > 1 && !pmu->name.starts_with("cpu")) use_arm_code(platform, event);
   }
 }
 

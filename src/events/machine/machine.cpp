@@ -58,7 +58,7 @@ struct Machine::State {
   [[nodiscard]] const Directory& pmu_directory() const {
     return directory.get([&] {
       std::vector<std::string> names;
-      if (root) names = list_folder(*root + std::string(sysfs::kPmuFolder)).value_or(names);
+      if (root) names = sysfs::read_pmu_names(*root);
       for (const Pmu& pmu : facts.pmus) names.push_back(pmu.name);
       std::vector<Lazy<Pmu>> pmus(names.size());
       return Directory{std::move(names), std::move(pmus)};

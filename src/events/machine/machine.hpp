@@ -28,6 +28,8 @@ struct CpuPlace {
   int die = 0;
   int core = 0;  // Unique only within its package and die.
   int node = 0;
+  int cluster = 0;  // Cores that share a level-2 cache or a clock. Unique only within its package.
+  int cache = 0;    // The lowest CPU that shares its last-level cache, which is how perf names that cache.
 };
 
 struct Topology {

@@ -57,6 +57,7 @@ struct Pmu {
   CpuList cpus;                       // An uncore's cpumask, or a core type's CPUs. Empty: any CPU.
   std::string identifier;             // What a system table's `Compat` must match; an Arm core's MIDR.
   std::vector<Field> fields;
+  std::vector<std::string> newer_fields;  // Those in config4 or a later word, which can't be set.
   std::vector<Alias> aliases;
   std::vector<std::pair<std::string, std::string>> capabilities;
   std::optional<Error> fault;  // Set if its sysfs files are malformed; reported when the PMU is used.

@@ -63,8 +63,10 @@ Result<SavedFiles> gather(const Machine& machine, const std::string& root) {
   from.copy(cpus, {"online", "offline", "present", "possible", "smt/active"});
   for (const int cpu : PMUKIT_TRY(Result<CpuList>(machine.online()))) {
     from.copy(format("{}/cpu{}", cpus, cpu),
-              {"topology/physical_package_id", "topology/die_id", "topology/core_id",
+              {"topology/physical_package_id", "topology/die_id", "topology/core_id", "topology/cluster_id",
                "topology/thread_siblings_list", "regs/identification/midr_el1"});
+    for (int index = 0; index <= sysfs::kLastCacheIndex; ++index)
+      from.copy(format("{}/cpu{}/cache/index{}/shared_cpu_list", cpus, cpu, index));
   }
   for (const std::string& node : from.entries(std::string(sysfs::kNodeFolder)))
     from.copy(format("{}/{}/cpulist", sysfs::kNodeFolder, node));

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
+#include <tuple>
 
 #include "base/file.hpp"
 #include "base/format.hpp"
@@ -73,6 +75,27 @@ Result<void> assign_nodes(const std::string& root, Topology& topology) {
     }
   }
   return {};
+}
+
+int read_cache(const std::string& root, int cpu) {
+  for (int index = kLastCacheIndex; index >= 0; --index) {
+    const auto list =
+        read_value(format("{}{}/cpu{}/cache/index{}/shared_cpu_list", root, kCpuFolder, cpu, index));
+    if (const Result<CpuList> cpus = parse_cpu_list(list.value_or("")); cpus && !cpus->empty())
+      return cpus->front();
+  }
+  return 0;
+}
+
+/// Arm's device trees number the cores of each cluster from 0. They are then numbered through, in CPU order.
+void separate_clusters(Topology& topology) {
+  std::map<std::tuple<int, int, int, int>, int> numbers;
+  for (const CpuPlace& place : topology.places)
+    numbers.try_emplace({place.package, place.die, place.cluster, place.core},
+                        static_cast<int>(numbers.size()));
+  if (std::ssize(numbers) == topology.cores()) return;
+  for (CpuPlace& place : topology.places)
+    place.core = numbers[{place.package, place.die, place.cluster, place.core}];
 }
 
 }  // namespace
@@ -151,8 +174,14 @@ Result<Topology> read_topology(const std::string& root, const CpuList& online) {
     }
     // The kernel writes -1 where the platform doesn't say.
     const int die = std::max(read_integer(folder + "die_id").value_or(0), 0);
-    topology.places.push_back({cpu, std::max(*package, 0), die, *core < 0 ? cpu : *core});
+    topology.places.push_back({.cpu = cpu,
+                               .package = std::max(*package, 0),
+                               .die = die,
+                               .core = *core < 0 ? cpu : *core,
+                               .cluster = std::max(read_integer(folder + "cluster_id").value_or(0), 0),
+                               .cache = read_cache(root, cpu)});
   }
+  separate_clusters(topology);
   PMUKIT_TRY(assign_nodes(root, topology));
   for (const int cpu : read_cpu_list(format("{}{}/present", root, kCpuFolder)).value_or(CpuList{})) {
     if (!has_cpu(online, cpu)) topology.offline.push_back(cpu);

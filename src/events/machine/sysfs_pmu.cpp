@@ -13,9 +13,30 @@ std::vector<std::string> names_in(const std::string& folder) {
   return list_folder(folder).value_or(std::vector<std::string>{});
 }
 
+/// Whether a layout such as "config4:0-63" is in a word that Config doesn't have.
+bool is_in_newer_word(std::string_view layout) {
+  constexpr std::string_view kWord = "config";
+  return layout.starts_with(kWord) &&
+         parse_unsigned(cut(layout, ':').first.substr(kWord.size()), 10) >= std::tuple_size_v<Config>;
+}
+
+/// An Arm core's MIDR. Only a CPU that is online shows it.
+std::string read_midr(const std::string& root, const CpuList& cpus) {
+  for (const int cpu : cpus) {
+    if (auto midr = read_value(format("{}{}/cpu{}/regs/identification/midr_el1", root, kCpuFolder, cpu)))
+      return std::move(*midr);
+  }
+  return {};
+}
+
 Result<void> read_fields(const std::string& folder, Pmu& pmu) {
   for (const std::string& name : names_in(folder)) {
-    Result<Field> field = Field::parse(name, read_value(folder + name).value_or(""));
+    const std::string layout = read_value(folder + name).value_or("");
+    if (is_in_newer_word(layout)) {
+      pmu.newer_fields.push_back(name);
+      continue;
+    }
+    Result<Field> field = Field::parse(name, layout);
     if (!field) return fail_at(folder + name, field.error());
     pmu.fields.push_back(std::move(*field));
   }
@@ -64,11 +85,8 @@ Result<void> read_pmu_files(const std::string& root, const std::string& folder, 
     pmu.cpus = std::move(*cpus);
     if (pmu.kind != PmuKind::core) pmu.kind = PmuKind::uncore;
   }
-  pmu.identifier =
-      read_value(pmu.kind == PmuKind::core && !pmu.cpus.empty()
-                     ? format("{}{}/cpu{}/regs/identification/midr_el1", root, kCpuFolder, pmu.cpus.front())
-                     : folder + "identifier")
-          .value_or("");
+  const bool is_arm_core = pmu.kind == PmuKind::core && !pmu.name.starts_with("cpu");
+  pmu.identifier = is_arm_core ? read_midr(root, pmu.cpus) : read_value(folder + "identifier").value_or("");
   for (const std::string& name : names_in(folder + "caps")) {
     pmu.capabilities.emplace_back(name, read_value(format("{}caps/{}", folder, name)).value_or(""));
   }
@@ -81,6 +99,16 @@ Result<void> read_pmu_files(const std::string& root, const std::string& folder, 
 bool is_core_pmu(const std::string& root, const std::string& name) {
   if (name == "cpu" || name == "cpu_core" || name == "cpu_atom" || name == "cpum_cf") return true;
   return !name.starts_with("uncore_") && exists(format("{}{}/{}/cpus", root, kPmuFolder, name));
+}
+
+std::vector<std::string> read_pmu_names(const std::string& root) {
+  std::vector<std::string> names = names_in(root + std::string(kPmuFolder));
+  // Intel's driver registers every core type of the design, even one that the part was sold without.
+  std::erase_if(names, [&](const std::string& name) {
+    return (name.starts_with("cpu_") || name.starts_with("armv")) &&
+           read_value(format("{}{}/{}/cpus", root, kPmuFolder, name)) == "";
+  });
+  return names;
 }
 
 Pmu read_pmu(const std::string& root, const std::string& name) {

@@ -53,6 +53,11 @@ bool matches_whole(std::string_view pattern, std::string_view text) {
   return found && match.rm_so == 0 && static_cast<std::size_t>(match.rm_eo) == text.size();
 }
 
+bool is_catch_all(const catalog::CpuRule& rule) {
+  return rule.arch == "x86" && count_separators(rule.pattern) == 2 &&
+         rule.pattern.ends_with("-[[:xdigit:]]+");
+}
+
 bool matches_cpu_id(const catalog::CpuRule& rule, std::string_view id) {
   if (rule.arch == "arm64" && parse_unsigned(rule.pattern)) return matches_midr(rule.pattern, id);
   // On x86 the stepping counts only where the row has one.

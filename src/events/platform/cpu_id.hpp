@@ -12,4 +12,7 @@ namespace pmukit {
 
 [[nodiscard]] bool matches_cpu_id(const catalog::CpuRule& rule, std::string_view id);
 
+/// Whether the rule takes every model of an x86 family, as "AuthenticAMD-26-[[:xdigit:]]+" does.
+[[nodiscard]] bool is_catch_all(const catalog::CpuRule& rule);
+
 }  // namespace pmukit

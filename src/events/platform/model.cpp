@@ -70,7 +70,9 @@ std::string_view model_of_id(const Catalogs& catalogs, std::string_view id) {
   if (id.empty()) return {};
   for (const auto& file : catalogs) {
     for (const catalog::CpuRule rule : file->cpu_rules()) {
-      if (matches_cpu_id(rule, id)) return rule.model;
+      if (!matches_cpu_id(rule, id)) continue;
+      // A row for all the rest of a family also matches CPUs made after it. A descriptor names the real ones.
+      if (!is_catch_all(rule) || !find_document(catalogs, "cpu", rule.model)["ids"]) return rule.model;
     }
   }
   return {};
@@ -150,6 +152,7 @@ catalog::Node Model::descriptor_of(const Pmu& pmu) const {
     if (selects_pmu(node["name"].text(), pmu.name)) return node;
     if (node["kind"].text() == "core" && cores++ == 0) first_core = node;
   }
+  if (pmu.name == "cpu" && first_core["name"].text() == "cpu_core") return first_core;
   // Arm's driver names the core PMU after the firmware's description, which varies.
   return pmu.kind == PmuKind::core && cores == 1 ? first_core : catalog::Node();
 }

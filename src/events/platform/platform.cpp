@@ -96,6 +96,8 @@ struct Platform::State {
     Pmus found = present(pattern);
     if (!found.empty() || !get_model()) return found;
     for (const catalog::Node& node : get_model()->pmu_descriptors()) {
+      // A hybrid design has a plain "cpu" in a virtual machine, and on old kernels if it has big cores alone.
+      if (pattern == "cpu_core" && node["name"].text() == pattern) found = present(catalog::kCorePmu);
       if (!is_table_name(pattern, node)) continue;
       const Pmus boxes = present(node["name"].text());
       found.insert(found.end(), boxes.begin(), boxes.end());
@@ -156,6 +158,14 @@ std::span<const Model> Platform::core_models() const {
     }
     return models;
   });
+}
+
+const Model& Platform::model_of(const Pmu& pmu) const {
+  const std::span<const Model> models = core_models();
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    if (core_pmus()[i] == &pmu) return models[i];
+  }
+  return *model();
 }
 
 std::span<const Pmu* const> Platform::core_pmus() const {

@@ -40,6 +40,9 @@ class Platform {
   const Result<Model>& model() const;
   /// Where the core types are different models, as on Arm's big.LITTLE: one per core PMU. Otherwise none.
   [[nodiscard]] std::span<const Model> core_models() const;
+  /// The model whose tables hold for `pmu`: its own among `core_models()`, else `model()`, which must be
+  /// there.
+  [[nodiscard]] const Model& model_of(const Pmu& pmu) const;
 
   // Where the machine lacks a PMU that the model has, these give the described one, which has no `type`.
 

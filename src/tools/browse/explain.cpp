@@ -26,6 +26,8 @@ void add_row_notes(Explanation& about, catalog::EventRow row) {
     const std::string_view value = row.attribute(key);
     if (!value.empty() && value != "null") about.notes.emplace_back(key, value);
   }
+  if (const std::string_view why = row.attribute("UserOnly"); !why.empty())
+    about.notes.emplace_back("Corrected", format("It is counted in user mode alone. {}", why));
   for (const auto& [key, sentence] : kFlags) {
     if (row.attribute(key) == "1") about.notes.emplace_back("Note", sentence);
   }

@@ -64,7 +64,8 @@ class Lister {
                 row.topic(), pmu != nullptr && pmu->type};
     for (const catalog::Attribute attribute : row.attributes()) {
       entry.deprecated |= attribute.key == "Deprecated" && attribute.value != "0";
-      entry.unverified |= attribute.key == "Unverified";
+      entry.refused |= attribute.key == "Refused";
+      entry.unverified |= attribute.key == "Unverified" || entry.refused;
     }
     entry.row = row;
     add(entry);

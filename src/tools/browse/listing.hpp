@@ -34,6 +34,7 @@ struct Entry {
   bool present = false;  // Whether this machine has the PMU.
   bool deprecated = false;
   bool unverified = false;
+  bool refused = false;  // Its code is known to be wrong.
   std::optional<catalog::EventRow> row;
 };
 

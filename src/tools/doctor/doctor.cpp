@@ -1,5 +1,7 @@
 #include "tools/doctor/doctor.hpp"
 
+#include <algorithm>
+
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "events/encode/encode.hpp"
@@ -18,12 +20,22 @@ Result<Finding> check_cpu(const Examination& here) {
   const CpuIdentity& cpu = here.platform.machine().cpu();
   const std::string id = cpu.id.empty() ? "a CPU that gives no id" : cpu.id;
   const std::string who = cpu.brand.empty() ? id : format("{} ({})", cpu.brand, id);
-  if (model->name().empty()) {
+  const auto without_table = [](const std::string& what) {
     return Finding{
         Health::limited,
-        who + " is not in the catalog, so only generic events, the driver's own and raw codes have names",
-        "name its nearest relative with --cpu, or compile newer tables with `pmukit catalog import`"};
+        what +
+            " is not in the catalog, so only generic events, the driver's own and raw codes have "
+            "names, and there are no vendor metrics",
+        "`pmukit catalog import` compiles newer tables; --cpu names a relative whose codes you trust"};
+  };
+  if (model->name().empty()) return without_table(who);
+  const auto lacks_table = [](const Model& core) { return core.events().empty(); };
+  const std::span<const Model> types = here.platform.core_models();
+  if (const auto type = std::ranges::find_if(types, lacks_table); type != types.end()) {
+    const Pmu& pmu = *here.platform.core_pmus()[static_cast<std::size_t>(type - types.begin())];
+    return without_table(format("the core type {} of {}", pmu.identifier, pmu.name));
   }
+  if (lacks_table(*model)) return without_table(format("the event table of {} ({})", model->name(), who));
   return Finding{.detail = format("{}: {} events of model {}", who, model->events().size(), model->name())};
 }
 

@@ -24,6 +24,8 @@ struct Correction {
   std::string pmu;  // Empty for any.
   std::string evidence;
   bool unverified = false;  // The events can't be trusted even so, and the evidence says why.
+  bool refuse = false;      // They would count something else, and no source has the right bits.
+  bool user_only = false;   // They are right only in user mode.
   std::unordered_map<std::string, Repair> repairs;            // By the event's name in lower case.
   std::vector<std::pair<std::string, std::string>> formulas;  // Wrong text in metrics, and its replacement.
 };
@@ -46,7 +48,7 @@ Result<Repair> read_repair(const catalog::DraftNode& node) {
 }
 
 Result<Correction> read_correction(const catalog::DraftNode& node) {
-  PMUKIT_TRY(expect_keys(node, "models pmu evidence unverified events formulas"));
+  PMUKIT_TRY(expect_keys(node, "models pmu evidence unverified refuse user_only events formulas"));
   for (const std::string_view key : {"models", "evidence", "events"}) {
     if (member(node, key) == nullptr)
       return fault_in(node, format("[correction.{}] has no '{}'", node.key, key));
@@ -56,6 +58,8 @@ Result<Correction> read_correction(const catalog::DraftNode& node) {
 
   if (const auto* pmu = member(node, "pmu")) correction.pmu = PMUKIT_TRY(expect_text(*pmu));
   if (const auto* doubt = member(node, "unverified")) correction.unverified = !is_false(*doubt);
+  if (const auto* refuse = member(node, "refuse")) correction.refuse = !is_false(*refuse);
+  if (const auto* levels = member(node, "user_only")) correction.user_only = !is_false(*levels);
   PMUKIT_TRY(expect_table(*member(node, "events")));
   for (const catalog::DraftNode& event : members(*member(node, "events"))) {
     correction.repairs[to_lower(event.key)] = PMUKIT_TRY(read_repair(event));
@@ -78,6 +82,8 @@ bool holds(const catalog::DraftEvent& event, const Terms& terms) {
 void repair_event(catalog::DraftEvent& event, std::string_view source, const Repair& repair,
                   const Correction& correction) {
   if (correction.unverified) add_attribute(event.attributes, "Unverified", correction.evidence);
+  if (correction.refuse) add_attribute(event.attributes, "Refused", correction.evidence);
+  if (correction.user_only) add_attribute(event.attributes, "UserOnly", correction.evidence);
   if (holds(event, repair.now) && repair.pmu.empty()) return;
   add_attribute(event.attributes, "Corrected",
                 format("{} has {}{}. {}", source, terms_text(event.terms),

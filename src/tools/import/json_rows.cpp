@@ -137,6 +137,14 @@ constexpr auto kFixedEvents = std::to_array<FixedEvent>({
     {"CPU_CLK_UNHALTED.REF", "event=0x00,umask=0x03"},
 });
 
+/// The small cores' fixed counters 4 to 6, by the unit mask of the table's pseudo-code. Linux 6.12 knows them
+/// only by these codes (intel_skt_event_constraints), and would put the table's on a general counter.
+constexpr auto kFixedTopdownEvents = std::to_array<std::pair<std::uint64_t, std::string_view>>({
+    {5, "event=0x73"},
+    {6, "event=0x9c,umask=0x01"},
+    {7, "event=0xc2,umask=0x02"},
+});
+
 /// A number, or the first of a list, which is the default.
 Result<std::uint64_t> row_number(const JsonRow& row, std::string_view key) {
   const std::string_view text = row[key];
@@ -218,6 +226,13 @@ Result<void> reencode_fixed_event(catalog::DraftEvent& event, const JsonRow& row
   const bool is_bus_clock =
       same_name(event.name, "CPU_CLK_UNHALTED.REF") && term_value(event.terms, "event") == 0x3c;
   if (is_bus_clock || !row["Compat"].empty()) return {};
+  if (term_value(event.terms, "event") == 0 && event.name.starts_with("TOPDOWN_")) {
+    for (const auto& [umask, terms] : kFixedTopdownEvents) {
+      if (term_value(event.terms, "umask") != umask) continue;
+      event.terms = PMUKIT_TRY(parse_terms(terms));
+      return {};
+    }
+  }
   for (const auto& [name, terms] : kFixedEvents) {
     if (same_name(name, event.name)) event.terms = PMUKIT_TRY(parse_terms(terms));
   }
@@ -263,7 +278,11 @@ Result<void> add_row_event(const RowContext& context, const JsonRow& row) {
     add_attribute(event.attributes, field.key, field.value);
     // Whatever field the key stands for, it is 0 already.
     if (!field.value.empty() && parse_unsigned(to_lower(field.value)) != 0) {
-      doubt(context, event, format("the key '{}' is unknown, and isn't encoded", field.key));
+      const std::string why = format("the key '{}' is unknown, and isn't encoded", field.key);
+      doubt(context, event, why);
+      // A number may well be bits of the code.
+      if (parse_unsigned(to_lower(field.value)))
+        add_attribute(event.attributes, "Refused", "In its table, " + why);
     }
   }
   context.table.events.push_back(std::move(event));

@@ -21,7 +21,7 @@ struct RowContext {
 };
 
 /// Adds the row's event, its metric, or both. A malformed number is an error; a key or register that we don't
-/// know gives a note, and marks the event as unverified.
+/// know gives a note, and marks the event as unverified; if its value is a number, as refused too.
 Result<void> add_json_row(const RowContext& context, const JsonRow& row);
 
 /// The kernel's name for the PMU family that the tables call `unit`.

@@ -8,6 +8,7 @@
 #include "base/user_file.hpp"
 #include "events/toml/node.hpp"
 #include "tools/import/json_rows.hpp"
+#include "tools/import/mapfile.hpp"
 #include "tools/import/paths.hpp"
 #include "tools/import/sources.hpp"
 
@@ -120,22 +121,17 @@ class LinuxReader {
 };
 
 Result<void> read_linux_mapfile(catalog::Draft& draft, const std::string& folder) {
-  const std::string text = PMUKIT_TRY(read_user_file(folder + "/mapfile.csv"));
   const std::string arch(base_name(real_path(folder)));
-  catalog::Origin origin{folder + "/mapfile.csv", 0};
-  for (const std::string_view line : lines(text)) {
-    ++origin.line;
-    const std::vector<std::string_view> cells = split(line, ',');
-    if (cells.empty() || cells[0].starts_with('#') || same_name(cells[0], "Family-model")) continue;
+  for (const auto& [cells, origin] : PMUKIT_TRY(read_mapfile(folder))) {
     if (cells.size() != 4) {
       return fail(ErrorKind::bad_input, format("the row has {} columns", cells.size()),
                   "write CPU-ID,VERSION,FOLDER,core", origin.text());
     }
-    if (!is_folder(format("{}/{}", folder, cells[2]))) {
+    if (cells[2].empty() || !is_folder(format("{}/{}", folder, cells[2]))) {
       draft.notes.push_back(format("{}: left out, since there is no folder {}", origin.text(), cells[2]));
       continue;
     }
-    PMUKIT_TRY(add_cpu_rule(draft, {arch, std::string(cells[0]), to_lower(base_name(cells[2]))}, origin));
+    PMUKIT_TRY(add_cpu_rule(draft, {arch, cells[0], to_lower(base_name(cells[2]))}, origin));
   }
   return {};
 }

@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "base/user_file.hpp"
+#include "tools/import/mapfile.hpp"
 #include "tools/import/paths.hpp"
 #include "tools/import/perfmon_rows.hpp"
 #include "tools/import/sources.hpp"
@@ -50,14 +50,9 @@ Result<std::string> core_pmu_of_role(std::string_view role, const catalog::Origi
 
 /// The rows that list events. A CPU's files all take the model that its core file is named after.
 Result<std::vector<PerfmonUse>> read_perfmon_mapfile(const std::string& folder) {
-  const std::string text = PMUKIT_TRY(read_user_file(folder + "/mapfile.csv"));
   std::vector<PerfmonUse> uses;
   std::map<std::string, std::string> models;
-  catalog::Origin origin{folder + "/mapfile.csv", 0};
-  for (const std::string_view line : lines(text)) {
-    ++origin.line;
-    const std::vector<std::string_view> cells = split(line, ',');
-    if (cells.empty() || cells[0].starts_with('#') || same_name(cells[0], "Family-model")) continue;
+  for (const auto& [cells, origin] : PMUKIT_TRY(read_mapfile(folder))) {
     if (cells.size() < 4) {
       return fail(ErrorKind::bad_input, format("the row has {} columns", cells.size()),
                   "write CPU-ID,VERSION,FILE,TYPE", origin.text());
@@ -66,7 +61,7 @@ Result<std::vector<PerfmonUse>> read_perfmon_mapfile(const std::string& folder) 
     if (type == "metrics" || type == "retire latency") continue;
     PerfmonUse use{.path = format("{}{}{}", folder, cells[2].starts_with('/') ? "" : "/", cells[2]),
                    .model = model_in_file_name(cells[2]),
-                   .cpu_id = std::string(cells[0]),
+                   .cpu_id = cells[0],
                    .origin = origin};
     if (type == "hybridcore") {
       use.core_pmu = cells.size() >= 7 ? PMUKIT_TRY(core_pmu_of_role(cells[6], origin))

@@ -64,6 +64,7 @@ bool are_aliases(catalog::EventRow a, catalog::EventRow b) {
   };
   if (is_fixed(a) != is_fixed(b) || (is_fixed(a) && a.pmu() == b.pmu())) return true;
   if ((a.attribute("PEBS") == "2") != (b.attribute("PEBS") == "2")) return true;
+  if (a.attribute("UserOnly").empty() != b.attribute("UserOnly").empty()) return true;
   if (a.scale() != b.scale() || a.attribute("FilterFields") != b.attribute("FilterFields")) return true;
   if (bare_letters(a.name()) == bare_letters(b.name())) return true;
   const std::string meaning = bare_letters(a.description());
@@ -145,6 +146,7 @@ void check_duplicates(Findings& out, const Platform& platform, Entries entries) 
   std::map<std::string, std::vector<const Entry*>> by_encoding;
   std::unordered_map<std::string, const Entry*> by_name;
   for (const Entry& entry : entries) {
+    if (!entry.row.attribute("Refused").empty()) continue;
     // Rows of two sources, two systems, or two boxes that a table tells apart may share anything.
     const std::string_view box = pmu_family(entry.row.pmu()) == entry.row.pmu() ? "" : entry.row.pmu();
     const std::string scope = format("{} {} {}", entry.source, box, entry.row.attribute("Compat"));

@@ -81,7 +81,8 @@ std::string place_of(catalog::EventRow row) {
 
 Finding finding_on(const Entry& entry, Rule rule, std::string message) {
   const catalog::EventRow row = entry.row;
-  const bool is_doubted = !row.attribute("Unverified").empty() || !row.attribute("Experimental").empty();
+  const bool is_doubted = !row.attribute("Refused").empty() || !row.attribute("Unverified").empty() ||
+                          !row.attribute("Experimental").empty();
   return {.rule = rule,
           .severity = is_doubted ? Severity::warning : Severity::error,
           .events = {std::string(row.name())},

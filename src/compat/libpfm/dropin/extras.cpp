@@ -43,7 +43,8 @@ void Extras::add_catalog(const libpfm::Tables& tables, const libpfm::TableRecord
     if (known != nullptr && (mask.empty() || tables.find_mask(*known, cut(mask, '.').first) != nullptr))
       continue;
     Event event{.pmu = &pmu};
-    if (!apply_row(event, row)) continue;
+    // libpfm4's caller chooses the privilege levels, so it can't have an event that is defined by them.
+    if (!apply_row(event, row) || !row.attribute("UserOnly").empty()) continue;
     const std::string_view precision = row.attribute("PEBS");
     add(row.name(),
         {.description = std::string(row.description()),

@@ -80,6 +80,8 @@ Pmu described_format(const catalog::DraftNode& descriptor) {
 }
 
 bool gives_config(const catalog::DraftEvent& row, const Pmu& pmu, const Config& config) {
+  if (std::ranges::any_of(row.attributes, [](const auto& attribute) { return attribute.key == "Refused"; }))
+    return false;
   Config bits{};
   for (const catalog::DraftTerm& term : row.terms) {
     Config one{};
