@@ -15,6 +15,9 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(PMUKIT_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG") # Quicker to compile, and nearly as quick to run.
+endif()
 
 set(PMUKIT_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(PMUKIT_HELPER_DIR ${PROJECT_BINARY_DIR}/libexec/pmukit)
