@@ -8,7 +8,6 @@
 #include "events/encode/generic.hpp"
 #include "guest/harness/guest.hpp"
 #include "requests.hpp"
-#include "support/paths.hpp"
 
 namespace pmukit::plan {
 namespace {
@@ -20,8 +19,6 @@ struct Driver {
   std::string fields;  // Those that get random values, to reach codes that no table has.
   std::string extras;  // Specs to draw from, beside the table's.
   int most_precise = 0;
-  /// x86 only: CPUID leaf 0xa's EAX and EDX, and PERF_CAPABILITIES.
-  std::vector<std::uint64_t> pretence;
 };
 
 void PrintTo(const Driver& driver, std::ostream* out) { *out << driver.model; }
@@ -53,51 +50,23 @@ Driver arm(const std::string& model, bool quick) {
           .extras = "cpu_cycles cpu/event=0x11,long/ cpu/event=0x8,long/"};
 }
 
-guest::Machine x86_machine(const std::string& cpu) {
-  return {"amd64",
-          "x86_64-linux-gnu",
-          "linux-image-6.12-cloud-amd64",
-          {"qemu-system-x86_64", "-cpu", cpu, "-m", "512"},
-          "console=ttyS0 nokaslr nmi_watchdog=0 no_timer_check mitigations=off"};
-}
-
-Driver without_leaf_0xa(const std::string& model, const std::string& cpu, bool quick = false) {
+Driver x86(const std::string& model, bool quick = false) {
   return {.model = model,
           .quick = quick,
-          .machine = x86_machine(cpu),
+          .machine = guest::x86(model, {}, "nmi_watchdog=0"),
           .fields = "event umask cmask inv edge",
-          .extras = "branches branch-misses cache-misses L1-dcache-loads",
-          .pretence = {0, 0, 0}};
+          .extras = "branches branch-misses cache-misses L1-dcache-loads"};
 }
 
-struct IntelCore {
-  int number;  // The model number in family 6.
-  std::uint64_t general, fixed;
-  std::uint64_t capabilities;
-  int most_precise;
-};
-
-// PERF_CAPABILITIES: the format of precise records; from Ice Lake on, adaptive records and top-down metrics.
-constexpr std::uint64_t kPebs1 = 0x100, kPebs2 = 0x200, kPebs3 = 0x300, kAdaptivePebs = 0x4400,
-                        kMetrics = 0x8000;
-
-Driver intel(const std::string& model, IntelCore core, bool quick = false) {
-  // The driver trusts the offcore registers only outside a hypervisor.
-  Driver driver = without_leaf_0xa(model, format("Haswell,model={},-hypervisor", core.number), quick);
+Driver intel(const std::string& model, int most_precise, bool quick = false) {
+  Driver driver = x86(model, quick);
   driver.fields += " offcore_rsp ldlat";
   driver.extras +=
       " ref-cycles bus-cycles LLC-loads LLC-load-misses mem-loads mem-loads-aux mem-stores slots "
       "topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound topdown-heavy-ops "
       "topdown-mem-bound";
-  if (core.most_precise > 0) driver.extras += " mem-loads:p";
-  driver.most_precise = core.most_precise;
-  driver.pretence = {0x0730'0003 | core.general << 8, 0x600 | core.fixed, core.capabilities};
-  return driver;
-}
-
-Driver amd(const std::string& model, const std::string& cpu) {
-  Driver driver = without_leaf_0xa(model, cpu);
-  driver.pretence[0] = 1;  // Any but 0 has gdb add to CPUID; this driver doesn't read leaf 0xa.
+  if (most_precise > 0) driver.extras += " mem-loads:p";
+  driver.most_precise = most_precise;
   return driver;
 }
 
@@ -108,25 +77,27 @@ std::vector<Driver> drivers() {
       power("power10", false),
       arm("neoverse-n1", true),
       arm("cortex-a53", false),
-      without_leaf_0xa("knc", "qemu64,vendor=GenuineIntel,family=11,model=1", true),
-      intel("haswell", {0x3c, 4, 3, kPebs2, 3}, true),
-      amd("amdzen1", "EPYC"),
-      intel("nehalemep", {0x1a, 4, 3, kPebs1, 1}),
-      intel("westmereep-dp", {0x2c, 4, 3, kPebs1, 1}),
-      intel("sandybridge", {0x2a, 4, 3, kPebs1, 0}),  // Precise events need microcode that QEMU lacks.
-      intel("ivytown", {0x3e, 4, 3, kPebs1, 1}),
-      intel("broadwellx", {0x4f, 4, 3, kPebs2, 3}),
-      intel("skylakex", {0x55, 4, 3, kPebs3, 3}),
-      intel("icelakex", {0x6a, 8, 4, kAdaptivePebs | kMetrics, 3}),
-      intel("sapphirerapids", {0x8f, 8, 4, kAdaptivePebs | kMetrics, 3}),
-      intel("graniterapids", {0xad, 8, 4, kAdaptivePebs | kMetrics, 3}),
-      intel("silvermont", {0x37, 2, 3, kPebs2, 2}),
-      intel("knightslanding", {0x57, 2, 3, kPebs2, 2}),
-      intel("goldmont", {0x5c, 4, 3, kPebs3, 3}),
-      intel("goldmontplus", {0x7a, 4, 3, kPebs3, 3}),
-      intel("elkhartlake", {0x96, 4, 3, kAdaptivePebs, 3}),
-      intel("alderlaken", {0xbe, 6, 3, kAdaptivePebs, 3}),
-      intel("sierraforest", {0xaf, 8, 3, kAdaptivePebs, 3}),
+      x86("knc", true),
+      intel("haswell", 3, true),
+      x86("amdzen1"),
+      x86("amdzen3"),
+      x86("amdzen4"),
+      intel("nehalemep", 1),
+      intel("westmereep-dp", 1),
+      intel("sandybridge", 0),  // Precise events need microcode that QEMU lacks.
+      intel("ivytown", 1),
+      intel("broadwellx", 3),
+      intel("skylakex", 3),
+      intel("icelakex", 3),
+      intel("sapphirerapids", 3),
+      intel("graniterapids", 3),
+      intel("silvermont", 2),
+      intel("knightslanding", 2),
+      intel("goldmont", 3),
+      intel("goldmontplus", 3),
+      intel("elkhartlake", 3),
+      intel("alderlaken", 3),
+      intel("sierraforest", 3),
   };
 }
 
@@ -235,19 +206,6 @@ class Examiner {
   EventDice dice_;
 };
 
-/// Boots the same kernel once before, to learn where gdb must step in.
-guest::Run boot_with_pmu(const Driver& driver, guest::Guest guest) {
-  if (driver.pretence.empty()) return guest::boot(guest);
-  static const guest::Run symbols = guest::boot(
-      {.machine = x86_machine("qemu64"),
-       .commands = {"grep -E ' (check_hw_exists|native_cpuid|native_read_msr|smp_init)$' /proc/kallsyms"}});
-  if (!symbols.unavailable.empty()) return symbols;
-  guest.machine.qemu.insert(guest.machine.qemu.begin(),
-                            {test::source_path("tests/plan/with-x86-pmu"), symbols.commands[0].out,
-                             hex(driver.pretence[0]), hex(driver.pretence[1]), hex(driver.pretence[2])});
-  return guest::boot(guest);
-}
-
 class RealDriver : public testing::TestWithParam<Driver> {};
 
 TEST_P(RealDriver, AgreesWithThePlanner) {
@@ -263,13 +221,11 @@ TEST_P(RealDriver, AgreesWithThePlanner) {
   std::string input;
   for (const Question& question : examiner.questions) input += question.line + '\n';
 
-  const guest::Run run = boot_with_pmu(
-      driver, {.machine = driver.machine,
-               .programs = {"open_groups"},
-               .files = {{"tmp/groups", input}},
-               .commands = {driver.pretence.empty() ? "open_groups --run <groups" : "open_groups <groups"},
-               .timeout_seconds = 120 + static_cast<int>(groups / 100)});
-  if (!run.unavailable.empty()) GTEST_SKIP() << run.unavailable;
+  const auto run = PMUKIT_BOOT({.machine = driver.machine,
+                                .programs = {"open_groups"},
+                                .files = {{"tmp/groups", input}},
+                                .commands = {"open_groups --run <groups"},
+                                .timeout_seconds = 240 + static_cast<int>(groups / 10)});
   const auto answers = split(run.commands[0].out, '\n');
   ASSERT_EQ(answers.size(), examiner.questions.size()) << run.commands[0].err;
 

@@ -1,6 +1,5 @@
 #include "guest/harness/guest.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -16,7 +15,6 @@ namespace {
 using test::must;
 
 constexpr int kHostLacksSomething = 77;
-constexpr int kProgramMissing = 127;
 
 Run unavailable(const std::string& why) {
   if (std::getenv("PMUKIT_REQUIRE_GUESTS") != nullptr) throw std::runtime_error(why);
@@ -43,38 +41,25 @@ test::Outcome prepare(const Guest& guest, const test::Scratch& folder) {
   return test::run(words);
 }
 
-test::Outcome run_qemu(const Guest& guest, const test::Scratch& folder) {
-  std::vector<std::string> words = {"timeout", "-k", "5", std::to_string(guest.timeout_seconds)};
+test::Outcome start(const Guest& guest, const test::Scratch& folder) {
+  std::vector<std::string> words = {test::source_path("tests/guest/start"), folder.path(),
+                                    std::to_string(guest.cpus), std::to_string(guest.timeout_seconds),
+                                    guest.machine.kernel_arguments};
   words.insert(words.end(), guest.machine.qemu.begin(), guest.machine.qemu.end());
-  words.insert(words.end(),
-               {"-accel", "tcg", "-nic", "none", "-nodefaults", "-display", "none", "-no-reboot", "-serial",
-                "stdio", "-smp", std::to_string(guest.cpus), "-kernel", folder.path("kernel"), "-initrd",
-                folder.path("initrd"), "-append", guest.machine.kernel_arguments + " quiet panic=-1"});
   return test::run(words);
 }
 
-/// QEMU's own status says nothing about the guest; only a whole archive on the console does.
-void unpack_results(const test::Outcome& qemu, const test::Scratch& folder) {
-  constexpr std::string_view kOpening = "@@results";
-  const std::size_t begin = qemu.out.find(kOpening);
-  const std::size_t end = qemu.out.find("@@end", begin);
-  if (end == std::string::npos)
-    throw std::runtime_error(
-        format("the guest didn't finish (status {}):\n{}{}", qemu.status, qemu.out, qemu.err));
-  const auto archive = std::string_view(qemu.out).substr(0, end).substr(begin + kOpening.size());
-  const auto unpacked = test::run({"sh", "-c", "base64 -di | tar -xzm -C \"$0\"", folder.path()}, archive);
-  if (unpacked.status != 0) throw std::runtime_error("the guest's results are damaged: " + unpacked.err);
-}
-
 Run read_results(const Guest& guest, const test::Scratch& folder) {
-  const auto contents = [&](const std::string& name) { return must(read_text_file(folder.path(name))); };
+  const auto contents = [&](const std::string& name) {
+    return must(read_text_file(folder.path("results/" + name)));
+  };
   Run run;
   for (std::size_t i = 0; i < guest.commands.size(); ++i) {
     run.commands.push_back({.status = std::stoi(contents(format("{}.status", i))),
                             .out = contents(format("{}.out", i)),
                             .err = contents(format("{}.err", i))});
   }
-  for (const std::string& name : must(list_folder(folder.path("files"))))
+  for (const std::string& name : must(list_folder(folder.path("results/files"))))
     run.files[name] = contents("files/" + name);
   return run;
 }
@@ -97,12 +82,20 @@ Machine arm64_new_kernel() {
   return machine;
 }
 
+Machine x86(const std::string& model, const Topology& topology, const std::string& kernel_arguments) {
+  return {.debian_arch = "amd64",
+          .triplet = "host",
+          .kernel_package = "model",
+          .qemu = {test::source_path("tests/x86/qemu"), model, std::to_string(topology.sockets),
+                   std::to_string(topology.threads),
+                   topology.small_cpus ? std::to_string(*topology.small_cpus) : "model"},
+          .kernel_arguments = kernel_arguments};
+}
+
 Run boot(const Guest& guest) {
-  const auto& words = guest.machine.qemu;
-  const auto emulator = std::find_if(words.begin(), words.end(),
-                                     [](const auto& word) { return word.starts_with("qemu-system-"); });
-  if (emulator != words.end() && !test::has_program(*emulator))
-    return unavailable(*emulator + " is missing; run ./dev packages guest");
+  const std::string& emulator = guest.machine.qemu.front();
+  if (emulator.starts_with("qemu-system-") && !test::has_program(emulator))
+    return unavailable(emulator + " is missing; run ./dev packages guest");
 
   const test::Scratch folder;
   write_jobs(guest, folder);
@@ -110,11 +103,9 @@ Run boot(const Guest& guest) {
   if (prepared.status == kHostLacksSomething) return unavailable(prepared.err);
   if (prepared.status != 0) throw std::runtime_error("can't prepare the guest:\n" + prepared.err);
 
-  const test::Outcome qemu = run_qemu(guest, folder);
-  if (qemu.status == kProgramMissing) return unavailable(qemu.err);
-  const test::Scratch results;
-  unpack_results(qemu, results);
-  return read_results(guest, results);
+  const test::Outcome started = start(guest, folder);
+  if (started.status != 0) throw std::runtime_error(started.err);
+  return read_results(guest, folder);
 }
 
 }  // namespace pmukit::guest

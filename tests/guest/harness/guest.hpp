@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,11 +17,11 @@ namespace pmukit::guest {
 
 struct Machine {
   std::string debian_arch;     // "arm64"
-  std::string triplet;         // Its compilers' prefix: "aarch64-linux-gnu".
+  std::string triplet;         // Its compilers' prefix: "aarch64-linux-gnu"; or "host".
   std::string kernel_package;  // Debian's meta-package: "linux-image-cloud-arm64".
-  /// QEMU, with its machine, CPU and memory options; perhaps after a script that is to start it.
+  /// QEMU, with its machine, CPU and memory options; or a script that starts it.
   std::vector<std::string> qemu;
-  std::string kernel_arguments;  // These name the console at least.
+  std::string kernel_arguments;
 };
 
 /// 6 counters and a cycle counter. With one CPU, instructions and cycles are both exact.
@@ -28,10 +29,20 @@ Machine arm64(const std::string& cpu = "neoverse-n1");
 /// The same on Linux 6.12, where the other has 6.1.
 Machine arm64_new_kernel();
 
+struct Topology {
+  int sockets = 1;
+  int threads = 1;                     // Of a core.
+  std::optional<unsigned> small_cpus;  // A mask. By default, a hybrid model's odd CPUs.
+};
+
+/// A file of tests/x86/models, beneath Linux 6.12's drivers. It runs the programs of the host's own build.
+Machine x86(const std::string& model, const Topology& topology = {},
+            const std::string& kernel_arguments = {});
+
 struct Guest {
   Machine machine = arm64();
   int cpus = 1;
-  /// What to cross-build: folders of tests/guest/programs, "pmukit", or a helper such as "pmukit-record".
+  /// What to put in it: folders of tests/guest/programs, "pmukit", or a helper such as "pmukit-record".
   /// The catalog comes along.
   std::vector<std::string> programs;
   std::map<std::string, std::string> sysctls;  // {"kernel.perf_user_access", "1"}

@@ -1,5 +1,5 @@
 # pmukit_guest_program(NAME LIBRARY...): /bin/NAME in a guest, from this folder's sources.
-# The host's build declares them too, but only so that clang-tidy sees them.
+# An x86 guest takes the host's build, so a test that boots one depends on program_NAME.
 function(pmukit_guest_program name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(program_${name} ${sources})

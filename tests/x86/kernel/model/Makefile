@@ -1,0 +1,1 @@
+obj-y += counters.o description.o pci.o registers.o sampling.o
