@@ -21,6 +21,8 @@ Failure fail_at(std::string_view place, Error error) {
 Failure fail_errno(int code, std::string_view action, std::string_view place) {
   ErrorKind kind = ErrorKind::system;
   std::string remedy;
+  if (code == ENOENT && action == "read" && place.empty())
+    return fail(ErrorKind::bad_input, "can't read a file whose name is empty", "name one");
   if (code == ENOENT || code == ENOTDIR || code == EISDIR) {
     kind = ErrorKind::bad_input;
     remedy = "check the path";

@@ -147,6 +147,8 @@ Result<OutputFile> OutputFile::claim(const std::string& path, OutputOptions opti
 Result<void> OutputFile::claim_file(const std::string& target) {
   leaf_ = leaf_part(target);
   folder_ = above_standard(Fd(open(folder_part(target).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+  if (!folder_)
+    folder_ = above_standard(Fd(open(folder_part(target).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)));
   if (!folder_) return fail_errno(errno, "write", name_);
   PMUKIT_TRY(lock_name());
 
@@ -166,16 +168,17 @@ Result<void> OutputFile::claim_file(const std::string& target) {
 
 // The file may not exist yet, so the lock is on its folder, at two bytes that its name picks: one for those
 // who replace it, one for those who append. A folder takes only read locks, so each writer sets its own and
-// then looks for another's. Two that see each other step back for different times.
+// then looks for another's. Two that see each other step back for different times. A folder that we may
+// not read takes no lock, and there `commit` finds the other writer.
 Result<void> OutputFile::lock_name() const {
   const auto first = static_cast<off_t>(std::hash<std::string>()(leaf_) >> 3U) * 2;
   const bool appends = options_.mode == OutputMode::append;
   for (int attempt = 1; attempt <= kLockAttempts; ++attempt) {
     struct flock ours = {.l_type = F_RDLCK, .l_start = appends ? first + 1 : first, .l_len = 1};
     struct flock theirs = {.l_type = F_WRLCK, .l_start = first, .l_len = appends ? 1 : 2};
-    if (fcntl(folder_.get(), F_OFD_SETLK, &ours) != 0 || fcntl(folder_.get(), F_OFD_GETLK, &theirs) != 0)
-      return fail_errno(errno, "lock", name_);
-    if (theirs.l_type == F_UNLCK) return {};
+    const bool locked =
+        fcntl(folder_.get(), F_OFD_SETLK, &ours) == 0 && fcntl(folder_.get(), F_OFD_GETLK, &theirs) == 0;
+    if (!locked || theirs.l_type == F_UNLCK) return {};
     ours.l_type = F_UNLCK;
     fcntl(folder_.get(), F_OFD_SETLK, &ours);
     usleep(static_cast<useconds_t>(gettid() % 16 * attempt * 20));

@@ -38,6 +38,13 @@ TEST(Messages, EscapeWhatTheyQuote) {
   EXPECT_THAT(run_pmukit({"encode", "x\xc2\x9b\x9b"}).err, HasSubstr(R"(x\u009b\x9b)"));
 }
 
+TEST(Messages, AreWholeSentences) {
+  EXPECT_THAT(run_pmukit({"encode", "--cpu"}).err, HasSubstr("--cpu needs a value"));
+  EXPECT_THAT(run_pmukit({"plan", "--counters", "x"}).err,
+              HasSubstr("--counters takes a whole number, not 'x'"));
+  EXPECT_THAT(run_pmukit({"lint", ""}).err, HasSubstr("can't read a file whose name is empty"));
+}
+
 TEST(Pager, TakesLongListsOnATerminalOnly) {
   if (!has_program("script")) GTEST_SKIP() << "script is not installed";
   const auto on_terminal = [](const std::string& pager, const std::string& words) {

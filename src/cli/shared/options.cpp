@@ -20,13 +20,15 @@ struct Options::Parser {
   std::vector<std::string>* command = nullptr;
   std::vector<std::string>* positionals = nullptr;
 
-  /// A flag that CLI11 hasn't been told of yet. Telling it of all of them would be a tenth of a short run.
+  /// A flag that CLI11 hasn't been told of yet. It compares each new flag with every other, so telling it of
+  /// all of them doubles the instructions of `pmukit stat true`, from one million to two.
   struct Declared {
     std::string names, value, help;
     /// For an option: takes each value, and says whether it is well formed.
     std::function<bool(const std::string&)> take;
     /// For a flag: takes the number of times that it was given.
     std::function<void(std::int64_t)> count;
+    std::string_view wanted;  // What a well-formed value is.
   };
   std::vector<Declared> declared;
   std::string examples;
@@ -47,8 +49,9 @@ struct Options::Parser {
   }
 
   void add(std::string_view names, std::string_view value, std::string_view help,
-           std::function<bool(const std::string&)> take) {
-    declared.push_back({std::string(names), std::string(value), std::string(help), std::move(take)});
+           std::function<bool(const std::string&)> take, std::string_view wanted = {}) {
+    declared.push_back(
+        {std::string(names), std::string(value), std::string(help), std::move(take), {}, wanted});
   }
 
   /// Registers the positional arguments and the flags that `words` may use; for the help, everything.
@@ -69,7 +72,12 @@ struct Options::Parser {
         continue;
       }
       const auto take_all = [&flag](const CLI::results_t& values) {
-        return std::all_of(values.begin(), values.end(), flag.take);
+        for (const std::string& value : values) {
+          if (flag.take(value)) continue;
+          throw CLI::ValidationError(
+              format("{} takes {}, not '{}'", join(split(flag.names, ','), " or "), flag.wanted, value));
+        }
+        return true;
       };
       app.add_option(flag.names, take_all, flag.help)
           ->type_name(flag.value)
@@ -152,19 +160,23 @@ void Options::option(std::string_view names, std::string_view value, std::option
 
 void Options::option(std::string_view names, std::string_view value, std::optional<std::int64_t>& target,
                      std::string_view help) {
-  parser_->add(names, value, help, [&target](std::string_view text) {
-    const bool negative = text.starts_with('-');
-    const auto size = parse_unsigned(text.substr(negative ? 1 : 0));
-    if (!size || *size > INT64_MAX) return false;
-    target = static_cast<std::int64_t>(*size) * (negative ? -1 : 1);
-    return true;
-  });
+  parser_->add(
+      names, value, help,
+      [&target](std::string_view text) {
+        const bool negative = text.starts_with('-');
+        const auto size = parse_unsigned(text.substr(negative ? 1 : 0));
+        if (!size || *size > INT64_MAX) return false;
+        target = static_cast<std::int64_t>(*size) * (negative ? -1 : 1);
+        return true;
+      },
+      "a whole number");
 }
 
 void Options::option(std::string_view names, std::string_view value, std::optional<double>& target,
                      std::string_view help) {
-  parser_->add(names, value, help,
-               [&target](const std::string& text) { return (target = parse_double(text)).has_value(); });
+  parser_->add(
+      names, value, help,
+      [&target](const std::string& text) { return (target = parse_double(text)).has_value(); }, "a number");
 }
 
 void Options::option(std::string_view names, std::string_view value, std::vector<std::string>& target,
@@ -199,6 +211,9 @@ Result<bool> Options::parse(Arguments arguments) {
     app.footer("Examples:\n  " + join(split(parser_->examples, '\n'), "\n  "));
     PMUKIT_TRY(write_all(STDOUT_FILENO, app.help(), "standard output"));
     return false;
+  } catch (const CLI::ArgumentMismatch& error) {
+    // Its text is "--cpu: 1 required MODEL missing".
+    return fail(ErrorKind::usage, format("{} needs a value", cut(error.what(), ':').first), see_help);
   } catch (const CLI::Error& error) {
     return fail(ErrorKind::usage, error.what(), see_help);
   }

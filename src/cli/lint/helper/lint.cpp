@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/shared/command.hpp"
+#include "cli/shared/json.hpp"
 #include "events/catalog/writer.hpp"
 #include "tools/import/import.hpp"
 #include "tools/lint/lint.hpp"
@@ -54,14 +55,10 @@ Result<void> print_rows(const std::vector<lint::Finding>& findings, cli::Format 
   cli::RowWriter rows(STDOUT_FILENO, style,
                       {{"rule"}, {"severity"}, {"cpu"}, {"events"}, {"message"}, {"place"}});
   for (const lint::Finding& finding : findings) {
-    std::string names = "[";
-    for (const std::string& name : finding.events) {
-      if (names.size() > 1) names += ',';
-      cli::append_json(names, name);
-    }
-    names += ']';
-    rows.add({to_string(finding.rule), to_string(finding.severity), finding.cpu,
-              cli::Nested{names, join(finding.events, " ")}, finding.message, finding.place});
+    auto names = cli::NestedBuilder::array();
+    for (const std::string& name : finding.events) names.add(name);
+    rows.add({to_string(finding.rule), to_string(finding.severity), finding.cpu, names.cell(),
+              finding.message, finding.place});
   }
   return rows.flush();
 }
