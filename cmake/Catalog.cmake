@@ -1,18 +1,27 @@
 # The target `catalog` compiles data/ and the vendors' tables into PMUKIT_CATALOG_FILE.
 
 set(PMUKIT_PMU_EVENTS "$ENV{PMUKIT_PMU_EVENTS}" CACHE STRING
-    "Linux's event tables: a tree, a tarball or a URL. Empty for Debian's newest linux-source package")
+    "Linux's event tables: a tree, a tarball or a URL. Empty for the newest linux-source package of Debian's backports")
 
-# PMUKIT_LINUX_TABLES is the folder that holds them. It is looked for again only when it is gone or the source changes.
-if(NOT IS_DIRECTORY "${PMUKIT_LINUX_TABLES}" OR NOT "${PMUKIT_PMU_EVENTS}" STREQUAL "${PMUKIT_LINUX_TABLES_FROM}")
-  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/fetch-pmu-events "${PMUKIT_PMU_EVENTS}"
+# PMUKIT_LINUX_TABLES is the folder that holds them. It is looked for again only when it is gone, or when the source or
+# the script changes.
+set(fetcher ${CMAKE_CURRENT_LIST_DIR}/fetch-pmu-events)
+file(SHA256 ${fetcher} fetcher_hash)
+if(NOT IS_DIRECTORY "${PMUKIT_LINUX_TABLES}" OR NOT "${PMUKIT_PMU_EVENTS} ${fetcher_hash}" STREQUAL "${PMUKIT_LINUX_TABLES_FROM}")
+  execute_process(COMMAND ${fetcher} "${PMUKIT_PMU_EVENTS}"
                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                   OUTPUT_VARIABLE tables OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
   if(failed)
     message(FATAL_ERROR "Linux's event tables are missing; the lines above say what to do.")
   endif()
   set(PMUKIT_LINUX_TABLES "${tables}" CACHE INTERNAL "")
-  set(PMUKIT_LINUX_TABLES_FROM "${PMUKIT_PMU_EVENTS}" CACHE INTERNAL "")
+  set(PMUKIT_LINUX_TABLES_FROM "${PMUKIT_PMU_EVENTS} ${fetcher_hash}" CACHE INTERNAL "")
+endif()
+
+# `pmukit catalog update` runs the same script.
+configure_file(${fetcher} ${PMUKIT_HELPER_DIR}/fetch-pmu-events COPYONLY)
+if(PMUKIT_PROGRAMS)
+  install(PROGRAMS ${fetcher} DESTINATION libexec/pmukit)
 endif()
 
 file(GLOB_RECURSE own_tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/*.toml)

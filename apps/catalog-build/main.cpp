@@ -13,6 +13,7 @@
 #include "tools/import/linux.hpp"
 #include "tools/import/sources.hpp"
 #include "tools/import/toml.hpp"
+#include "tools/lint/quarantine.hpp"
 
 namespace pmukit {
 namespace {
@@ -30,9 +31,10 @@ Result<catalog::Draft> read_sources(const std::string& tree, const std::string& 
     return fail(ErrorKind::bad_input, "there are no event tables here",
                 "set PMUKIT_PMU_EVENTS to a Linux tree, which has them in tools/perf/pmu-events", tree);
   }
-  PMUKIT_TRY(import::read_linux_tree(draft, *tables));
+  PMUKIT_TRY(import::read_linux_tree(draft, *tables, import::BadRows::leave_out));
   PMUKIT_TRY(import::apply_corrections(draft, draft.documents));
   import::assume_descriptors(draft, {});
+  PMUKIT_TRY(lint::refuse_shared_codes(draft));
   PMUKIT_TRY(import::read_libpfm(draft));
 
   import::shorten_origins(draft, *tables);

@@ -76,8 +76,8 @@ TEST(PerfPeer, EveryCoreEventAgreesOrHasARow) {
   if (!has_program("perf") || !run({"perf", "--version"}).out.starts_with("perf version 6.1."))
     GTEST_SKIP() << "the rows describe Debian 12's perf 6.1";
   for (const catalog::Source source : described("haswell").model()->catalogs().back()->sources()) {
-    if (source.name == "linux" && !source.version.starts_with("6.12"))
-      GTEST_SKIP() << "the rows describe Linux 6.12's tables";
+    if (source.name == "linux" && !source.version.starts_with("7.3"))
+      GTEST_SKIP() << "the rows describe Linux 7.3's tables";
   }
   const std::vector<Row> differences = read_rows("tests/encode/perf_differences.tsv");
   std::size_t compared = 0;

@@ -61,6 +61,22 @@ TEST(WrongCodes, FixedTopdownCountersHaveTheDriversCodes) {
   EXPECT_EQ(must(encode(platform, "cpu_atom/TOPDOWN_RETIRING.ALL/")).front().config[0], 0x2c2U);
 }
 
+// Intel's perfmon tables have these values; Linux 7.3's copies don't.
+TEST(WrongCodes, BitsThatLinuxLostAreRestored) {
+  EXPECT_EQ(must(encode(described("skylakex"), "UNC_CHA_TOR_INSERTS.IA_HIT_CRD")).front().config[1],
+            0x4023300000000U);
+  const Platform platform = described("pantherlake");
+  if (platform.model()->tables().empty()) GTEST_SKIP() << "the tables are older than Panther Lake";
+  EXPECT_EQ(must(encode(platform, "cpu_core/BR_INST_RETIRED.FAR_BRANCH/")).front().config[0], 0x100000000c4U);
+}
+
+TEST(FormerNames, KeepTheirCodes) {
+  EXPECT_EQ(must(encode(described("amdzen5"), "ls_any_fills_from_sys.all_dram_io")).front().config[0],
+            0x4844U);
+  EXPECT_EQ(must(encode(described("broadwellx"), "QPI_DATA_BANDWIDTH_TX")).front().scale, 8);
+  EXPECT_EQ(must(encode(described("u74"), "DATA_TLB_MISS")).front().config[0], 0x1002U);
+}
+
 using Mapfile = ImportTest;
 
 TEST_F(Mapfile, CellsMayBeQuoted) {

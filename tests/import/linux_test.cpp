@@ -73,13 +73,13 @@ TEST_F(Linux, ReadsATree) {
 
 TEST_F(Linux, WhatIsNotUnderstoodIsReported) {
   scratch.write("t.json", R"([{"EventName": "A", "EventCode": "1", "Sparkle": "3"},
-    {"EventName": "B", "EventCode": "2", "MSRIndex": "0x3e0", "MSRValue": "5"},
+    {"EventName": "B", "EventCode": "2", "MSRIndex": "0x3e9", "MSRValue": "5"},
     {"BriefDescription": "No name"}, {"EventName": "cycles", "LegacyConfigCode": "0"}])");
   load("t.json", {.model = "haswell"});
   EXPECT_THAT(attribute("A", "Unverified"), HasSubstr("'Sparkle' is unknown"));
   EXPECT_THAT(attribute("A", "Refused"), HasSubstr("'Sparkle' is unknown"));
-  EXPECT_EQ(spelt("B"), "haswell cpu/event=0x2,msr_0x3e0=0x5/");
-  EXPECT_THAT(attribute("B", "Unverified"), HasSubstr("0x3e0"));
+  EXPECT_EQ(spelt("B"), "haswell cpu/event=0x2,msr_0x3e9=0x5/");
+  EXPECT_THAT(attribute("B", "Unverified"), HasSubstr("0x3e9"));
   EXPECT_THAT(draft.notes, testing::ElementsAre(HasSubstr("t.json:1: A"), HasSubstr("t.json:2: B"),
                                                 HasSubstr("no EventName"), HasSubstr("generic event")));
 }

@@ -92,9 +92,9 @@ Result<std::string> resolve_model(const Catalogs& catalogs, std::string_view tex
   }
   Suggester suggester(text);
   find_model_name(catalogs, text, &suggester);
-  return fail(
-      ErrorKind::usage, format("unknown CPU '{}'", text),
-      suggester.remedy("`pmukit list --cpus` shows the models, and `pmukit catalog import` adds one"));
+  return fail(ErrorKind::usage, format("unknown CPU '{}'", text),
+              suggester.remedy("`pmukit list --cpus` shows the models, and `pmukit catalog update` or "
+                               "`pmukit catalog import` adds more"));
 }
 
 Model::Model(Catalogs catalogs, std::string name) : catalogs_(std::move(catalogs)), name_(std::move(name)) {

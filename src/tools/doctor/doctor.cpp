@@ -21,12 +21,11 @@ Result<Finding> check_cpu(const Examination& here) {
   const std::string id = cpu.id.empty() ? "a CPU that gives no id" : cpu.id;
   const std::string who = cpu.brand.empty() ? id : format("{} ({})", cpu.brand, id);
   const auto without_table = [](const std::string& what) {
-    return Finding{
-        Health::limited,
-        what +
-            " is not in the catalog, so only generic events, the driver's own and raw codes have "
-            "names, and there are no vendor metrics",
-        "`pmukit catalog import` compiles newer tables; --cpu names a relative whose codes you trust"};
+    return Finding{Health::limited,
+                   what +
+                       " is not in the catalog, so only generic events, the driver's own and raw codes have "
+                       "names, and there are no vendor metrics",
+                   "`pmukit catalog update` gets newer tables; --cpu names a relative whose codes you trust"};
   };
   if (model->name().empty()) return without_table(who);
   const auto lacks_table = [](const Model& core) { return core.events().empty(); };

@@ -49,7 +49,8 @@ Result<Repair> read_repair(const catalog::DraftNode& node) {
 
 Result<Correction> read_correction(const catalog::DraftNode& node) {
   PMUKIT_TRY(expect_keys(node, "models pmu evidence unverified refuse user_only events formulas"));
-  for (const std::string_view key : {"models", "evidence", "events"}) {
+  for (const std::string_view key :
+       {"models", "evidence", member(node, "formulas") != nullptr ? "formulas" : "events"}) {
     if (member(node, key) == nullptr)
       return fault_in(node, format("[correction.{}] has no '{}'", node.key, key));
   }
@@ -60,9 +61,10 @@ Result<Correction> read_correction(const catalog::DraftNode& node) {
   if (const auto* doubt = member(node, "unverified")) correction.unverified = !is_false(*doubt);
   if (const auto* refuse = member(node, "refuse")) correction.refuse = !is_false(*refuse);
   if (const auto* levels = member(node, "user_only")) correction.user_only = !is_false(*levels);
-  PMUKIT_TRY(expect_table(*member(node, "events")));
-  for (const catalog::DraftNode& event : members(*member(node, "events"))) {
-    correction.repairs[to_lower(event.key)] = PMUKIT_TRY(read_repair(event));
+  if (const auto* events = member(node, "events")) {
+    PMUKIT_TRY(expect_table(*events));
+    for (const catalog::DraftNode& event : members(*events))
+      correction.repairs[to_lower(event.key)] = PMUKIT_TRY(read_repair(event));
   }
   if (const auto* formulas = member(node, "formulas")) {
     PMUKIT_TRY(expect_table(*formulas));
@@ -112,7 +114,7 @@ std::size_t correct_table(catalog::DraftTable& table, const Correction& correcti
       continue;
     const Repair& repair = found->second;
     if (!holds(event, repair.was)) {
-      ++skipped;
+      if (repair.now.empty() || !holds(event, repair.now)) ++skipped;  // No note if Linux has our value.
       continue;
     }
     repair_event(event, table.source, repair, correction);

@@ -188,10 +188,11 @@ void doubt(const RowContext& context, catalog::DraftEvent& event, const std::str
 Result<void> read_extra_register(const RowContext& context, catalog::DraftEvent& event, const JsonRow& row) {
   const std::uint64_t index = PMUKIT_TRY(row_number(row, "MSRIndex"));
   const std::uint64_t value = PMUKIT_TRY(row_number(row, "MSRValue"));
-  const std::string_view field = index == 0x1a6 || index == 0x1a7 ? "offcore_rsp"
-                                 : index == 0x3f6                 ? "ldlat"
-                                 : index == 0x3f7                 ? "frontend"
-                                                                  : "";
+  const std::string_view field = index == 0x1a6 || index == 0x1a7   ? "offcore_rsp"
+                                 : index >= 0x3e0 && index <= 0x3e3 ? "offmodule_rsp"
+                                 : index == 0x3f6                   ? "ldlat"
+                                 : index == 0x3f7                   ? "frontend"
+                                                                    : "";
   if (!field.empty()) {
     term_slot(event.terms, field) = value;
   } else if (index != 0) {

@@ -15,7 +15,6 @@
 namespace pmukit::import {
 namespace {
 
-constexpr std::string_view kLinuxSource = "linux";
 /// arch/arm64/VENDOR/MODEL/sys is the deepest that Linux reads.
 constexpr int kDeepestModelFolder = 3;
 
@@ -34,10 +33,23 @@ std::string linux_version(std::string folder) {
   return "unknown";
 }
 
+/// Nothing in the name of powerpc/compat says whose it is.
+std::string model_of_folder(std::string_view name) {
+  return name == "compat" ? "power_compat" : to_lower(name);
+}
+
+/// The outcome of reading a row, or a note in its place.
+Result<void> excuse(catalog::Draft& draft, BadRows bad_rows, Result<void> outcome) {
+  if (outcome || bad_rows == BadRows::fail) return outcome;
+  draft.notes.push_back(format("{}: left out, since {}", outcome.error().place, outcome.error().cause));
+  return {};
+}
+
 /// Reads the folders of one architecture.
 class LinuxReader {
  public:
-  LinuxReader(catalog::Draft& draft, const std::string& folder) : draft_(draft) {
+  LinuxReader(catalog::Draft& draft, const std::string& folder, BadRows bad_rows = BadRows::fail)
+      : draft_(draft), bad_rows_(bad_rows) {
     add_source(draft, {std::string(kLinuxSource), linux_version(folder), "GPL-2.0"});
   }
 
@@ -55,14 +67,17 @@ class LinuxReader {
   }
 
   Result<void> read_folder(const std::string& folder, const std::string& model, int depth) {
-    for (const std::string& name : PMUKIT_TRY(list_folder(folder))) {
+    std::vector<std::string> names = PMUKIT_TRY(list_folder(folder));
+    // Messages suggest the first model that has an event, which should be a real CPU.
+    std::ranges::stable_partition(names, [](const std::string& name) { return name != "compat"; });
+    for (const std::string& name : names) {
       const std::string path = format("{}/{}", folder, name);
       if (name.starts_with('.')) continue;
       if (has_suffix(name, ".json")) {
         if (depth > 0) PMUKIT_TRY(read_file(path, model));
       } else if (depth < kDeepestModelFolder && is_folder(path)) {
         // A `sys` folder's rows go with a PMU's identifier, not with the CPU.
-        PMUKIT_TRY(read_folder(path, name == "sys" ? "" : name, depth + 1));
+        PMUKIT_TRY(read_folder(path, name == "sys" ? "" : model_of_folder(name), depth + 1));
       }
     }
     return {};
@@ -80,8 +95,9 @@ class LinuxReader {
                        std::string(name.substr(0, name.rfind('.')))};
     std::replace(context.topic.begin(), context.topic.end(), '-', ' ');
     for (JsonRow& row : file.rows) {
-      PMUKIT_TRY(inherit(row));
-      PMUKIT_TRY(add_json_row(context, row));
+      Result<void> added = inherit(row);
+      if (added) added = add_json_row(context, row);
+      PMUKIT_TRY(excuse(draft_, bad_rows_, std::move(added)));
     }
     return {};
   }
@@ -117,10 +133,11 @@ class LinuxReader {
   }
 
   catalog::Draft& draft_;
+  BadRows bad_rows_;
   std::unordered_map<std::string, JsonRow> standard_;
 };
 
-Result<void> read_linux_mapfile(catalog::Draft& draft, const std::string& folder) {
+Result<void> read_linux_mapfile(catalog::Draft& draft, const std::string& folder, BadRows bad_rows) {
   const std::string arch(base_name(real_path(folder)));
   for (const auto& [cells, origin] : PMUKIT_TRY(read_mapfile(folder))) {
     if (cells.size() != 4) {
@@ -131,7 +148,8 @@ Result<void> read_linux_mapfile(catalog::Draft& draft, const std::string& folder
       draft.notes.push_back(format("{}: left out, since there is no folder {}", origin.text(), cells[2]));
       continue;
     }
-    PMUKIT_TRY(add_cpu_rule(draft, {arch, cells[0], to_lower(base_name(cells[2]))}, origin));
+    PMUKIT_TRY(excuse(draft, bad_rows,
+                      add_cpu_rule(draft, {arch, cells[0], model_of_folder(base_name(cells[2]))}, origin)));
   }
   return {};
 }
@@ -159,22 +177,22 @@ std::optional<std::string> find_linux_tables(const std::string& path) {
   return std::nullopt;
 }
 
-Result<void> read_linux_tree(catalog::Draft& draft, const std::string& folder) {
+Result<void> read_linux_tree(catalog::Draft& draft, const std::string& folder, BadRows bad_rows) {
   for (const std::string& arch : PMUKIT_TRY(list_folder(folder))) {
     const std::string path = format("{}/{}", folder, arch);
     if (exists(path + "/mapfile.csv")) {
-      PMUKIT_TRY(read_linux_arch(draft, path));
-    } else if (arch != "test" && is_folder(path)) {
-      // Newer trees list perf's software and generic events under `common`; those are built in.
+      PMUKIT_TRY(read_linux_arch(draft, path, bad_rows));
+    } else if (arch != "test" && arch != "common" && is_folder(path)) {
+      // `common` lists perf's software and generic events, which are built in.
       draft.notes.push_back(format("{}: left out, since no mapfile.csv names a CPU for it", path));
     }
   }
   return {};
 }
 
-Result<void> read_linux_arch(catalog::Draft& draft, const std::string& folder) {
-  LinuxReader reader(draft, folder);
-  PMUKIT_TRY(read_linux_mapfile(draft, folder));
+Result<void> read_linux_arch(catalog::Draft& draft, const std::string& folder, BadRows bad_rows) {
+  LinuxReader reader(draft, folder, bad_rows);
+  PMUKIT_TRY(read_linux_mapfile(draft, folder, bad_rows));
   PMUKIT_TRY(reader.read_standard_rows(folder));
   return reader.read_folder(folder, "", 0);
 }

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/output_file.hpp"
+#include "cli/catalog/helper/update.hpp"
 #include "cli/shared/command.hpp"
 #include "events/catalog/writer.hpp"
 #include "events/metrics/shelf.hpp"
@@ -16,8 +17,9 @@ namespace pmukit::commands {
 namespace {
 
 constexpr std::string_view kCatalogHelp =
-    "Compile event tables, and see where a catalog's came from.\n\n"
+    "Compile or update event tables, and see where a catalog's came from.\n\n"
     "Usage: pmukit catalog import PATH... -o FILE\n"
+    "       pmukit catalog update [FILE]\n"
     "       pmukit catalog sources [FILE]\n\n"
     "Examples:\n"
     "  pmukit catalog import perfmon/ARL -o arl.catalog\n"
@@ -116,11 +118,12 @@ Result<int> run_sources(cli::Arguments arguments) {
 Result<int> run_catalog(cli::Arguments arguments) {
   const std::string_view action = arguments.empty() ? "" : arguments[0];
   if (action == "import") return run_import(arguments.subspan(1));
+  if (action == "update") return run_catalog_update(arguments.subspan(1));
   if (action == "sources") return run_sources(arguments.subspan(1));
   if (action != "--help" && action != "-h") {
-    return fail(ErrorKind::usage,
-                action.empty() ? "no action is named" : format("unknown action '{}'", action),
-                "write `pmukit catalog import PATH... -o FILE` or `pmukit catalog sources`");
+    return fail(
+        ErrorKind::usage, action.empty() ? "no action is named" : format("unknown action '{}'", action),
+        "write `pmukit catalog import PATH... -o FILE`, `pmukit catalog update` or `pmukit catalog sources`");
   }
   PMUKIT_TRY(cli::print(kCatalogHelp));
   return 0;
