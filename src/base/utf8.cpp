@@ -32,12 +32,8 @@ bool is_in(std::span<const CodeRange> ranges, char32_t code) {
                              [&](CodeRange range) { return range.first <= code && code <= range.last; });
 }
 
-/// Without an early exit, so that the compiler can test many bytes at once.
 bool is_plain_ascii(std::string_view text) {
-  unsigned char others = 0;
-  for (const char c : text)
-    others |= static_cast<unsigned char>(static_cast<unsigned char>(c - ' ') > '~' - ' ');
-  return others == 0;
+  return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; });
 }
 
 template <class Visit>
@@ -65,6 +61,16 @@ Character first_character(std::string_view text) {
   const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
   if (code < kLeastOfSize[size] || code > 0x10ffff || is_surrogate) return {};
   return {code, size};
+}
+
+std::string encoded(char32_t code) {
+  if (code < 0x80) return {static_cast<char>(code)};
+  const std::size_t size = code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+  std::string bytes(size, '\0');
+  for (std::size_t i = size - 1; i > 0; --i, code >>= 6U)
+    bytes[i] = static_cast<char>(0x80U | (code & 0x3fU));
+  bytes[0] = static_cast<char>(0xf00U >> size | code);  // As many leading ones as there are bytes.
+  return bytes;
 }
 
 std::string repaired(std::string_view text) {

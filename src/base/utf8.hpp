@@ -15,6 +15,8 @@ struct Character {
 
 /// The first character of `text`, which must not be empty.
 [[nodiscard]] Character first_character(std::string_view text);
+/// The bytes of a character.
+[[nodiscard]] std::string encoded(char32_t code);
 
 /// Well-formed UTF-8: each stray byte becomes U+FFFD. For formats that carry any character, such as protobuf.
 [[nodiscard]] std::string repaired(std::string_view text);

@@ -45,6 +45,10 @@ TEST(Utf8, RepairsExactlyWhatTheCLibraryRejects) {
   }
 }
 
+TEST(Utf8, EncodesEachLength) {
+  EXPECT_EQ(utf8::encoded(U'a') + utf8::encoded(U'é') + utf8::encoded(U'日') + utf8::encoded(U'🔥'), "aé日🔥");
+}
+
 TEST(Utf8, MeasuresColumns) {
   EXPECT_EQ(utf8::display_width("µs"), 2U);
   EXPECT_EQ(utf8::display_width("日本"), 4U);

@@ -83,7 +83,9 @@ description = """à "é" \
   EXPECT_THAT(run_pmukit({"explain", "--cpu", "haswell", "--catalog", catalog, "A"}).out,
               HasSubstr(R"(à "é" école été ñ")"));
   EXPECT_THAT(run_pmukit({"lint", folder.write("bad.toml", "[event.haswell]\nA = “event=1”\n")}).err,
-              HasSubstr("bad.toml:2: '“' (U+201C) stands outside quotes"));
+              testing::ContainsRegex("bad.toml:2: .*use plain quotes"));
+  EXPECT_THAT(run_pmukit({"lint", folder.write("bad.toml", "[event.haswell]\nA = 'caf\xe9'\n")}).err,
+              HasSubstr("save the file as UTF-8"));
 }
 
 }  // namespace

@@ -16,9 +16,17 @@
 namespace pmukit::cli {
 namespace {
 
+using std::string_view_literals::operator""sv;
+
 constexpr std::size_t kBlockSize = 32768;
 
 bool contains(std::string_view text, char c) { return text.find(c) != std::string_view::npos; }
+
+void append_quoted(std::string& out, std::string_view text) {
+  out += '"';
+  out += text;
+  out += '"';
+}
 
 /// A spreadsheet would run it.
 bool looks_like_formula(std::string_view text) {
@@ -45,7 +53,7 @@ struct CellWriter {
   void operator()(std::nullptr_t) const {
     out += style == Format::json ? "null" : style == Format::csv ? "" : "-";
   }
-  void operator()(bool value) const { out += value ? "true" : "false"; }
+  void operator()(bool value) const { out += value ? "true"sv : "false"sv; }
   void operator()(std::int64_t value) const { append(out, "{}", value); }
   void operator()(std::uint64_t value) const { append(out, "{}", value); }
   void operator()(double value) const { std::isfinite(value) ? append(out, "{}", value) : (*this)(nullptr); }
@@ -72,7 +80,7 @@ Result<Format> parse_format(std::string_view name) {
 void append_json(std::string& out, std::string_view text) {
   const bool printable = utf8::is_printable(text);
   if (printable && !contains(text, '"') && !contains(text, '\\')) {
-    out.append(1, '"').append(text).append(1, '"');
+    append_quoted(out, text);
   } else {
     out += nlohmann::json(text).dump(-1, ' ', !printable, nlohmann::json::error_handler_t::replace);
   }
@@ -149,7 +157,9 @@ void RowWriter::add(std::span<const Cell> cells) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Cell cell = i < cells.size() ? cells[i] : Absent{};
     if (format_ == Format::json && !std::holds_alternative<Absent>(cell)) {
-      pending_.append({std::exchange(separator, ','), '"'}).append(columns_[i].name).append("\":");
+      pending_ += std::exchange(separator, ',');
+      append_quoted(pending_, columns_[i].name);
+      pending_ += ':';
     }
     std::visit(writer, cell);
     if (format_ == Format::csv) pending_ += i + 1 < columns_.size() ? ',' : '\n';

@@ -40,62 +40,37 @@ Result<void> check_toml_lines(std::string_view text, const std::string& name) {
   return {};
 }
 
-/// Follows TOML's comments and strings, one ASCII token at a time.
-class TomlQuoting {
- public:
-  /// Takes the token that starts `rest`, and returns its size.
-  std::size_t advance(std::string_view rest) {
-    if (std::exchange(escaped_, false)) return 1;
-    if (closer_.empty()) return open(rest);
-    // A multi-line string may end with quotes of its own.
-    const bool closes_later = closer_.size() == 3 && rest.substr(1).starts_with(closer_);
-    if (rest.starts_with(closer_) && !closes_later) return std::exchange(closer_, {}).size();
-    escaped_ = closer_.front() == '"' && rest.front() == '\\';
-    return 1;
-  }
-  [[nodiscard]] bool takes_any_letter() const { return !closer_.empty() && !escaped_; }
-  [[nodiscard]] bool may_join_lines() const { return closer_ == R"(""")"; }
+// Wherever toml++ 3.3 looks for white space, letters such as é bring it to code that is marked unreachable.
+// It handles all above U+FEFF, so it gets the others in plane 13, where Unicode assigns nothing.
+constexpr char32_t kSparePlane = 0xd0000;
+constexpr char32_t kPlaneSize = 0x10000;
 
- private:
-  std::size_t open(std::string_view rest) {
-    for (const std::string_view quote : {R"(""")", "'''", "\"", "'"}) {
-      if (!rest.starts_with(quote)) continue;
-      closer_ = quote;
-      return quote.size();
-    }
-    if (rest.front() == '#') closer_ = "\n";
-    return 1;
-  }
-
-  std::string_view closer_;  // What ends the comment or string that we are in.
-  bool escaped_ = false;
-};
-
-/// Wherever toml++ 3.3 looks for white space, letters such as é bring it to code that is marked unreachable.
-/// Outside quotes they are refused. After a backslash that joins lines, it must get them as escapes.
-Result<std::string> escape_toml_letters(std::string_view text, const std::string& name) {
+/// Moves the letters beyond ASCII from the plane that starts at `from` to the one that starts at `to`.
+std::string move_letters(std::string_view text, char32_t from, char32_t to) {
   if (std::ranges::all_of(text, is_ascii)) return std::string(text);
   std::string out;
-  TomlQuoting quoting;
-  bool after_escape = false;
-  for (std::size_t size = 0; !text.empty(); text.remove_prefix(size)) {
-    const utf8::Character letter = utf8::first_character(text);
-    const bool ascii = is_ascii(text.front());
-    const auto code = static_cast<unsigned>(letter.code.value_or(0));
-    if (!letter.code || (!ascii && !quoting.takes_any_letter())) {
-      const std::string place = format("{}:{}", name, 1 + std::ranges::count(out, '\n'));
-      if (!letter.code) return fail(ErrorKind::bad_input, "the text is not UTF-8", "save it as UTF-8", place);
-      return fail(ErrorKind::bad_input,
-                  format("'{}' (U+{:04X}) stands outside quotes or after a backslash",
-                         text.substr(0, letter.size), code),
-                  "use plain quotes and spaces, and put other letters in quotes", place);
-    }
-    size = ascii ? quoting.advance(text) : letter.size;
-    // toml++ would drop the blanks that follow such an escape.
-    after_escape = quoting.may_join_lines() && (!ascii || (after_escape && (code == ' ' || code == '\t')));
-    out += after_escape ? format("\\U{:08X}", code) : std::string(text.substr(0, size));
+  while (!text.empty()) {
+    const auto [code, size] = utf8::first_character(text);
+    const bool moves = code && *code >= from + 0x80 && *code < from + kPlaneSize;
+    out += moves ? utf8::encoded(*code - from + to) : text.substr(0, size);
+    text.remove_prefix(size);
   }
   return out;
+}
+
+std::string hide_letters(std::string_view text) { return move_letters(text, 0, kSparePlane); }
+std::string restore_letters(std::string_view text) { return move_letters(text, kSparePlane, 0); }
+
+Failure syntax_fault(const toml::parse_error& error, std::string_view text, const std::string& name) {
+  const std::uint32_t number = error.source().begin.line;
+  const std::vector<std::string_view> all = lines(text);
+  const std::string_view line = number > 0 && number <= all.size() ? all[number - 1] : "";
+  const char* const remedy = std::ranges::all_of(line, is_ascii) ? ""
+                             : utf8::repaired(line) != line
+                                 ? "save the file as UTF-8"
+                                 : "use plain quotes and spaces, and put other letters in quotes";
+  return fail(ErrorKind::bad_input, restore_letters(error.description()), remedy,
+              Origin{name, number}.text());
 }
 
 Result<DraftNode> convert_toml(const toml::node& from, std::string_view key, const std::string& file,
@@ -118,7 +93,7 @@ Result<DraftNode::Children> convert_toml_table(const toml::table& table, const s
 
 Result<DraftNode> convert_toml(const toml::node& from, std::string_view key, const std::string& file,
                                int depth) {
-  DraftNode node{.key = std::string(key), .origin = {file, from.source().begin.line}};
+  DraftNode node{.key = restore_letters(key), .origin = {file, from.source().begin.line}};
   if (depth > kDeepestToml) return fault_in(node, format("tables nest more than {} deep", kDeepestToml));
   if (const auto* table = from.as_table()) {
     node.value = PMUKIT_TRY(convert_toml_table(*table, file, depth));
@@ -128,7 +103,7 @@ Result<DraftNode> convert_toml(const toml::node& from, std::string_view key, con
       items.push_back(PMUKIT_TRY(convert_toml(item, {}, file, depth + 1)));
     node.value = std::move(items);
   } else if (const auto* text = from.as_string()) {
-    node.value = text->get();
+    node.value = restore_letters(text->get());
   } else if (const auto* integer = from.as_integer()) {
     node.value = integer->get();
   } else if (const auto* real = from.as_floating_point()) {
@@ -136,7 +111,7 @@ Result<DraftNode> convert_toml(const toml::node& from, std::string_view key, con
   } else if (const auto* flag = from.as_boolean()) {
     node.value = flag->get();
   } else {
-    return fault_in(node, format("'{}' is a date or a time", key), "put it in quotes");
+    return fault_in(node, format("'{}' is a date or a time", node.key), "put it in quotes");
   }
   return node;
 }
@@ -168,11 +143,8 @@ Result<void> join_toml(DraftNode& into, DraftNode& from) {
 
 Result<void> parse_toml(Draft& draft, std::string_view text, const std::string& name) {
   PMUKIT_TRY(check_toml_lines(text, name));
-  const toml::parse_result parsed = toml::parse(PMUKIT_TRY(escape_toml_letters(text, name)));
-  if (!parsed) {
-    return fail(ErrorKind::bad_input, std::string(parsed.error().description()), {},
-                Origin{name, parsed.error().source().begin.line}.text());
-  }
+  const toml::parse_result parsed = toml::parse(hide_letters(text));
+  if (!parsed) return syntax_fault(parsed.error(), text, name);
   DraftNode root = PMUKIT_TRY(convert_toml(parsed.table(), {}, name, 0));
   for (DraftNode& kind : members(root)) {
     kind.key = to_lower(kind.key);
