@@ -24,14 +24,16 @@ if(PMUKIT_PROGRAMS)
   install(PROGRAMS ${fetcher} DESTINATION libexec/pmukit)
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/Names.cmake)
+
 file(GLOB_RECURSE own_tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/*.toml)
 file(GLOB_RECURSE linux_tables ${PMUKIT_LINUX_TABLES}/tools/perf/pmu-events/arch/*.json
                                ${PMUKIT_LINUX_TABLES}/tools/perf/pmu-events/arch/*.csv)
 cmake_path(GET PMUKIT_CATALOG_FILE PARENT_PATH catalog_folder)
 add_custom_command(
   OUTPUT ${PMUKIT_CATALOG_FILE}
-  COMMAND ${CMAKE_COMMAND} -E make_directory ${catalog_folder}
-  COMMAND catalog-build ${PMUKIT_CATALOG_FILE} ${PMUKIT_LINUX_TABLES} ${PROJECT_SOURCE_DIR} ${own_tables}
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${catalog_folder}/papi
+  COMMAND catalog-build ${PMUKIT_CATALOG_FILE} ${PMUKIT_LINUX_TABLES} ${PROJECT_SOURCE_DIR} "${PMUKIT_NAMES_FOLDER}" "${PMUKIT_PAPI_TABLE}" ${own_tables}
   DEPENDS catalog-build ${own_tables} ${linux_tables}
   COMMENT "Compiling the event catalog"
   VERBATIM)

@@ -1,5 +1,6 @@
-// Compiles the catalog that is installed: catalog-build OUTPUT LINUX PROJECT TOML...
+// Compiles the catalog that is installed: catalog-build OUTPUT LINUX PROJECT NEWER-NAMES PAPI-CSV TOML...
 #include <cstdio>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "base/format.hpp"
 #include "base/output_file.hpp"
 #include "compat/libpfm/import/libpfm.hpp"
+#include "compat/papi/import.hpp"
 #include "events/catalog/writer.hpp"
 #include "tools/import/corrections.hpp"
 #include "tools/import/known.hpp"
@@ -20,7 +22,7 @@ namespace {
 
 /// Sources are read in their order of precedence.
 Result<catalog::Draft> read_sources(const std::string& tree, const std::string& project,
-                                    std::span<const std::string> own_files) {
+                                    const std::string& newer_names, std::span<const std::string> own_files) {
   catalog::Draft draft;
   import::add_source(draft, {"pmukit", PMUKIT_VERSION, "MIT"});
   for (const std::string& path : own_files) PMUKIT_TRY(catalog::read_toml(draft, path));
@@ -35,7 +37,7 @@ Result<catalog::Draft> read_sources(const std::string& tree, const std::string& 
   PMUKIT_TRY(import::apply_corrections(draft, draft.documents));
   import::assume_descriptors(draft, {});
   PMUKIT_TRY(lint::refuse_shared_codes(draft));
-  PMUKIT_TRY(import::read_libpfm(draft));
+  PMUKIT_TRY(import::read_libpfm(draft, newer_names));
 
   import::shorten_origins(draft, *tables);
   import::shorten_origins(draft, project);
@@ -43,9 +45,13 @@ Result<catalog::Draft> read_sources(const std::string& tree, const std::string& 
 }
 
 Result<void> build(std::span<const std::string> arguments) {
-  if (arguments.size() < 3)
-    return fail(ErrorKind::usage, "usage: catalog-build OUTPUT LINUX PROJECT TOML...");
-  const catalog::Draft draft = PMUKIT_TRY(read_sources(arguments[1], arguments[2], arguments.subspan(3)));
+  if (arguments.size() < 5)
+    return fail(ErrorKind::usage, "usage: catalog-build OUTPUT LINUX PROJECT NEWER-NAMES PAPI-CSV TOML...");
+  catalog::Draft draft =
+      PMUKIT_TRY(read_sources(arguments[1], arguments[2], arguments[3], arguments.subspan(5)));
+  const std::filesystem::path papi_folder = std::filesystem::path(arguments[0]).replace_filename("papi");
+  for (const auto& [model, table] : PMUKIT_TRY(papi::import_presets(draft, arguments[4], arguments[3])))
+    PMUKIT_TRY(replace_file(papi_folder / (model + ".csv"), table));
   for (const std::string& note : draft.notes) std::puts(("note: " + note).c_str());
   OutputFile output = PMUKIT_TRY(OutputFile::claim(arguments[0], {.kind = OutputKind::catalog}));
   return output.commit(PMUKIT_TRY(catalog::write(draft)));

@@ -57,12 +57,27 @@ TEST_F(Papi, ListsAllThatItListsWithTheOriginal) {
   EXPECT_THAT(theirs, testing::Not(testing::HasSubstr(":LOAD_LATENCY_GT_32 ")));
 }
 
+TEST_F(Papi, GetsPresetsForCpusNewerThanItself) {
+  // papi_decode prints each preset on a line, with its native events.
+  const auto preset = [](const std::string& pmu, const std::string& name) {
+    const std::string all = output({with_drop_in(), "LIBPFM_FORCE_PMU=" + pmu, "papi_decode", "-a"});
+    return std::string(cut(std::string_view(all).substr(std::min(all.find(name), all.size())), '\n').first);
+  };
+  if (output({"LIBPFM_FORCE_PMU=hsw", "papi_native_avail"}).find("L2_RQSTS") == std::string::npos)
+    GTEST_SKIP() << "PAPI may not use perf events here";
+  EXPECT_THAT(preset("hsw", "PAPI_L1_DCM"), testing::HasSubstr("L1D:REPLACEMENT"));
+  EXPECT_THAT(preset("amd64_fam1ah_zen5", "PAPI_TOT_CYC"), testing::HasSubstr("CYCLES_NOT_IN_HALT"));
+  EXPECT_THAT(preset("gnr", "PAPI_DP_OPS"), testing::HasSubstr("512B_PACKED_DOUBLE"));
+  EXPECT_THAT(preset("sierraforest", "PAPI_TOT_INS"), testing::HasSubstr("INST_RETIRED:ANY_P"));
+  EXPECT_THAT(preset("arm_n1", "PAPI_L1_DCM"), testing::HasSubstr("L1D_CACHE_REFILL"));
+}
+
 // On the made-up Alder Lake, every event counts nanoseconds.
 TEST_F(Papi, CountsAnEventThatTheOriginalDoesNotKnow) {
   if (const std::string why = MadeUpSysroot::obstacle(); !why.empty()) GTEST_SKIP() << why;
   MadeUpSysroot machine;
   machine.make_hybrid();
-  const std::string event = "cpu_atom::TOPDOWN_FE_BOUND:ALL";
+  const std::string event = "adl_grt::TOPDOWN_FE_BOUND:ALL";
   const std::string ours = output({with_drop_in(), "PMUKIT_SYSROOT=" + machine.path(), "papi_command_line",
                                    event, "perf::TASK-CLOCK", "page-faults"});
   const auto nanoseconds = static_cast<double>(count_of(ours, "perf::TASK-CLOCK"));

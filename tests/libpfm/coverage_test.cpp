@@ -14,7 +14,7 @@ Config expected_config(const pfm::ListedPmu& pmu, const std::string& spec, const
   const libpfm::Codes& codes = answer.codes;
   const auto is = [&](std::string_view part) { return pmu.name.find(part) != std::string_view::npos; };
   if (pmu.record.type != libpfm::PmuType::uncore)
-    return {pfm::ask_perf(spec).value_or(pfm::PerfAnswer()).config, is("netburst") ? 0 : codes[1]};
+    return {original().ask_perf(spec).value_or(pfm::PerfAnswer()).config, is("netburst") ? 0 : codes[1]};
   if (is("amd64") || is("nhm_") || is("wsm_") || is("snb_") || is("ivb_"))
     return {codes[0] & ~std::uint64_t{0x500000}};
   if (is("_upi")) return {codes[0] | codes[1] << 32};
@@ -24,9 +24,9 @@ Config expected_config(const pfm::ListedPmu& pmu, const std::string& spec, const
 class Coverage : public testing::Test {
  protected:
   void compare(const pfm::ListedPmu& pmu, const std::string& spec) {
-    pfm::Answer theirs = pfm::ask(spec);
+    pfm::Answer theirs = original().ask(spec);
     // The dialect follows perf's layer, which has no `h` on some CPUs.
-    if (theirs && pmu.record.type != libpfm::PmuType::uncore && !pfm::ask_perf(spec))
+    if (theirs && pmu.record.type != libpfm::PmuType::uncore && !original().ask_perf(spec))
       theirs = {libpfm::Status::attribute};
     Events events;
     const Result<void> mine = encode_libpfm(events, disputes_.platform(pmu.name), spec);
@@ -108,7 +108,7 @@ TEST_F(Coverage, RespellingGivesTheSameBits) {
     ASSERT_TRUE(respelt) << "\n" << spec << ": " << respelt.error().message();
     const bool is_own = pmu.record.type == libpfm::PmuType::core && !disputes_.is_recorded(spec);
     if (is_own) {
-      EXPECT_EQ(expected_config(pmu, *respelt, pfm::ask(*respelt)), first->front().config)
+      EXPECT_EQ(expected_config(pmu, *respelt, original().ask(*respelt)), first->front().config)
           << spec << " as " << *respelt;
     }
     const Events second = must(encode(platform, *respelt, Dialect::libpfm));

@@ -56,8 +56,9 @@ class Disputes {
       return events.front().config;
     };
     const auto winner = on.model()->find_event(name);
-    const auto own =
-        on.model()->tables().empty() ? std::nullopt : on.model()->tables().back().find_event(name);
+    const auto tables = on.model()->tables();
+    const auto table = std::ranges::find(tables, "libpfm4", &catalog::Table::source);
+    const auto own = table != tables.end() ? table->find_event(name) : std::nullopt;
     if (!winner || !own) return false;
     if (!winner->is(*own)) return bits(*winner) != bits(*own);
     return !own->attribute("AliasOf").empty() && is_disputed(on, own->attribute("AliasOf"));

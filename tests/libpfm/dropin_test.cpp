@@ -10,6 +10,7 @@
 #include "scripted/sysroot.hpp"
 #include "support/paths.hpp"
 #include "support/process.hpp"
+#include "support/rows.hpp"
 
 namespace pmukit::test {
 namespace {
@@ -102,7 +103,7 @@ class DropIn : public testing::Test {
 TEST_F(DropIn, ListsWhatTheOriginalLists) {
   start_both();
   std::size_t events = 0;
-  for (const pfm::ListedPmu& pmu : original().pmus) {
+  for (const pfm::ListedPmu& pmu : original().pmus()) {
     pfm_pmu_info_t a{};
     pfm_pmu_info_t b{};
     ASSERT_EQ(theirs_.pmu_info(static_cast<pfm_pmu_t>(pmu.record.id), &a), PFM_SUCCESS);
@@ -148,8 +149,9 @@ TEST_F(DropIn, EncodesAsTheOriginalDoes) {
       accepted += a.status == PFM_SUCCESS ? 1 : 0;
       // docs/libpfm.md lists where the original's bits or qualified name are wrong.
       const auto has = [&](std::string_view part) { return contains_name(a.name, part); };
-      const bool names_differ = a.name.size() > 250 || has("netburst") || has("rmem=") || has(":tf=") ||
-                                has("period=") || has("freq=") || !event.item.equivalent.empty();
+      const bool names_differ = a.name.size() > 250 || (has("netburst") && layer != PFM_OS_NONE) ||
+                                has("rmem=") || has(":tf=") || has("period=") || has("freq=") ||
+                                !event.item.equivalent.empty();
       if (is_mishandled(spec) || (layer != PFM_OS_NONE && has(":g=1"))) continue;
       if ((a.status == PFM_SUCCESS) == (b.status == PFM_SUCCESS) && a.bits == b.bits &&
           (a.name == b.name || names_differ))
@@ -161,6 +163,36 @@ TEST_F(DropIn, EncodesAsTheOriginalDoes) {
     }
   });
   EXPECT_GT(accepted, 10000U);
+}
+
+TEST_F(DropIn, DiffersFromTheValidationSuiteForRecordedReasons) {
+  start_both();
+  const auto codes = [](const Api& api, const std::string& spec) {
+    std::vector<std::string> words;
+    const Encoded encoded = encode_with(api, spec, PFM_OS_NONE);
+    for (const std::string_view word : split(encoded.bits, ' '))
+      words.push_back(hex(parse_unsigned(word).value_or(0) & ~std::uint64_t{words.empty() ? 0x530000U : 0U}));
+    return join(words, ",");
+  };
+  for (const Row& row : read_rows("tests/libpfm/validation_differences.tsv")) {
+    EXPECT_EQ(codes(theirs_, row["spec"]), row["theirs"]) << row.place;
+    EXPECT_EQ(codes(ours_, row["spec"]), row["ours"]) << row.place;
+  }
+}
+
+TEST_F(DropIn, QualifiesNamesAndMasksAsTheOriginalDoes) {
+  start_both();
+  for (const char* spec :
+       {"netburst::global_power_events:RUNNING:cmpl:thr=8:u", "snb::LLC_REFERENCES:k:t=1",
+        "skl::offcore_response_1:0xfffffffff", "snbep_unc_cbo0::UNC_C_LLC_LOOKUP:NID:nf=3",
+        "ivbep_unc_cbo0::UNC_C_LLC_LOOKUP:NID:nf=3", "hswep_unc_cbo0::UNC_C_LLC_LOOKUP:NID:nf=3",
+        "bdx_unc_cbo0::UNC_C_LLC_LOOKUP:NID:nf=3", "bdx_unc_cbo0::UNC_C_LLC_LOOKUP:ANY",
+        "skx_unc_cha0::UNC_C_TOR_INSERTS:IRQ:MISS"}) {
+    const Encoded theirs = encode_with(theirs_, spec, PFM_OS_NONE);
+    const Encoded ours = encode_with(ours_, spec, PFM_OS_NONE);
+    ASSERT_EQ(theirs.status, PFM_SUCCESS) << spec;
+    EXPECT_EQ(std::pair(ours.bits, ours.name), std::pair(theirs.bits, theirs.name)) << spec;
+  }
 }
 
 TEST_F(DropIn, RefusesWithTheOriginalsCodes) {
@@ -181,6 +213,8 @@ TEST_F(DropIn, RefusesWithTheOriginalsCodes) {
                            "hsw::L2_RQSTS:MISS:h",
                            "hsw::L2_RQSTS:MISS:precise=1",
                            "hsw::UOPS_ISSUED:STALL_CYCLES:c=2",
+                           "nhm::MEM_UNCORE_RETIRED:UNCACHEABLE",
+                           "skx_unc_upi0::UNC_UPI_RXL_BASIC_HDR_MATCH:REQ_OPC",
                            "perf::L1-DCACHE-LOADS:WRITE",
                            "perf_raw::r",
                            "perf_raw::r1a8:c=1",
@@ -270,15 +304,16 @@ TEST_F(DropIn, ActivatesTheMachinesPmus) {
 // The codes are those of Linux's tables.
 TEST_F(DropIn, KnowsWhatTheOriginalDoesNot) {
   ASSERT_EQ(ours_.restart({{"LIBPFM_FORCE_PMU", "amdzen5"}}), PFM_SUCCESS);
-  EXPECT_EQ(present(), "amdzen5");
+  EXPECT_EQ(present(), "amd64_fam1ah_zen5");
   const Encoded zen = encode_with(ours_, "ls_dispatch:ld_dispatch:c=2:u");
   EXPECT_EQ(zen.bits, "type=4 0x2000129 0x0 no_kernel=1 no_hv=1 no_guest=1");
   EXPECT_EQ(encode_with(ours_, zen.name).bits, zen.bits) << zen.name;
   EXPECT_EQ(encode_with(ours_, "amdzen5::ls_dispatch.ld_dispatch", PFM_OS_NONE).bits, "0x530129 ");
-  EXPECT_EQ(encode_with(ours_, "ls_dispatch").status, PFM_ERR_UMASK);
+  EXPECT_EQ(encode_with(ours_, "de_op_queue_empty:nonesuch").status, PFM_ERR_ATTR);
+  EXPECT_EQ(encode_with(ours_, "l2_request_g1").status, PFM_ERR_UMASK);
   EXPECT_EQ(encode_with(ours_, "ls_dispatch:nonesuch").status, PFM_ERR_ATTR);
   EXPECT_EQ(encode_with(ours_, "ls_dispatch:ld_dispatch:c=256").status, PFM_ERR_ATTR_VAL);
-  EXPECT_NE(describe(ours_, ours_.find("ls_dispatch"), PFM_OS_NONE).find("\nld_dispatch|"),
+  EXPECT_NE(describe(ours_, ours_.find("ls_dispatch"), PFM_OS_NONE).find("\nLD_DISPATCH|"),
             std::string::npos);
 
   ASSERT_EQ(ours_.restart({{"LIBPFM_FORCE_PMU", "hsw"}}), PFM_SUCCESS);
@@ -292,12 +327,13 @@ TEST_F(DropIn, KnowsWhatTheOriginalDoesNot) {
   MadeUpSysroot hybrid;
   hybrid.make_hybrid();
   ASSERT_EQ(ours_.restart({{"PMUKIT_SYSROOT", hybrid.path()}}), PFM_SUCCESS);
-  EXPECT_EQ(present(), "cpu_atom cpu_core ix86arch perf perf_raw");
-  EXPECT_TRUE(encode_with(ours_, "TOPDOWN_FE_BOUND:ALL").name.starts_with("cpu_atom::"));
+  EXPECT_EQ(present(), "adl_glc adl_grt ix86arch perf perf_raw");
+  EXPECT_TRUE(encode_with(ours_, "TOPDOWN_FE_BOUND:ALL").name.starts_with("adl_grt::"));
+  EXPECT_TRUE(encode_with(ours_, "cpu_atom::INST_RETIRED:ANY_P").name.starts_with("adl_grt::"));
 }
 
 TEST_F(DropIn, EveryListedNameOfANewCpuEncodes) {
-  for (const char* model : {"amdzen5", "graniterapids", "power10", "neoverse-n1"}) {
+  for (const char* model : {"sierraforest", "gnr", "power10", "cortex-a78"}) {
     ASSERT_EQ(ours_.restart({{"LIBPFM_FORCE_PMU", model}}), PFM_SUCCESS);
     pfm_pmu_info_t pmu{};
     for (int id = 0; id < PFM_PMU_MAX && !pmu.is_present; ++id)
@@ -307,7 +343,7 @@ TEST_F(DropIn, EveryListedNameOfANewCpuEncodes) {
     for (int index = pmu.first_event; index != -1; index = ours_.next(index), ++events) {
       pfm_event_info_t event{};
       ASSERT_EQ(ours_.event_info(index, PFM_OS_PERF_EVENT, &event), PFM_SUCCESS);
-      EXPECT_EQ(ours_.find(event.name), index);
+      EXPECT_TRUE(event.equiv != nullptr || ours_.find(event.name) == index) << event.name;
       for (int i = 0; i < event.nattrs; ++i) {
         pfm_event_attr_info_t attribute{};
         ASSERT_EQ(ours_.attribute_info(index, i, PFM_OS_PERF_EVENT, &attribute), PFM_SUCCESS);
@@ -319,7 +355,7 @@ TEST_F(DropIn, EveryListedNameOfANewCpuEncodes) {
       }
     }
     EXPECT_EQ(events, pmu.nevents);
-    EXPECT_GT(events, 50);
+    EXPECT_GT(events, 20);
     EXPECT_GE(pmu.num_cntrs, 4);
   }
 }

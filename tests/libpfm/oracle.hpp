@@ -17,9 +17,9 @@ namespace pmukit::test {
 
 namespace pfm = import::pfm;
 
-inline const pfm::Listing& original() {
-  static const pfm::Listing listing = must(pfm::start_library());
-  return listing;
+inline const pfm::Library& original() {
+  static const pfm::Library library = must(pfm::Library::installed());
+  return library;
 }
 
 /// Calls `visit(pmu, event)` for each event of libpfm4's. With `every_box` false, boxes after the first are
@@ -27,12 +27,12 @@ inline const pfm::Listing& original() {
 template <class Visit>
 void for_each_event(bool every_box, Visit visit) {
   const pfm::ListedPmu* previous = nullptr;
-  for (const pfm::ListedPmu& pmu : original().pmus) {
+  for (const pfm::ListedPmu& pmu : original().pmus()) {
     const bool is_repeat = previous != nullptr && pmu.record.type == libpfm::PmuType::uncore &&
                            previous->event_names == pmu.event_names;
     previous = &pmu;
     if (pmu.name == "perf_raw" || (is_repeat && !every_box)) continue;
-    for (const int index : pmu.events) visit(pmu, must(pfm::list_event(index)));
+    for (const int index : pmu.events) visit(pmu, must(original().list_event(index)));
   }
 }
 

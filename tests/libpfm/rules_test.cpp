@@ -35,7 +35,7 @@ class Rules : public testing::Test {
   /// A spec with two faults may be refused for either.
   void compare(const std::string& spec) {
     if (is_mishandled(spec)) return;
-    const pfm::Answer theirs = pfm::ask(spec);
+    const pfm::Answer theirs = original().ask(spec);
     const pfm::Answer mine = ours(spec);
     ++(theirs ? accepted_ : refused_);
     if (!theirs && !mine) {

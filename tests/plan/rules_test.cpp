@@ -260,6 +260,13 @@ TEST(Uncore, FiltersMustAgreeWithinABox) {
   EXPECT_THAT(verdict("broadwellx", inserts(0x182) + "," + inserts(0x180)), HasSubstr("opcode filter"));
 }
 
+TEST(Uncore, NeverCountsALookUpWhoseFilterTheDriverLeavesOut) {
+  EXPECT_EQ(verdict("ivytown", "UNC_C_LLC_LOOKUP:NID:nf=3"), "fits");
+  EXPECT_THAT(verdict("haswellx", "UNC_C_LLC_LOOKUP:NID:nf=3"), HasSubstr("only for some unit masks"));
+  EXPECT_THAT(verdict("skylakex", "UNC_C_LLC_LOOKUP:DATA_READ:WRITE"), HasSubstr("only for some unit masks"));
+  EXPECT_THAT(verdict("ivytown", "uncore_cbox/event=0x37,umask=0x40/"), HasSubstr("only qualifies"));
+}
+
 TEST(Uncore, HasAFixedCounterAndNoPrivilegeLevels) {
   EXPECT_THAT(counters_of("broadwellx", "uncore_imc/event=0xff/"), ElementsAre("fixed"));
   const Platform platform = cpu("broadwellx");

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "events/catalog/draft.hpp"
 #include "events/encode/generic.hpp"
+#include "events/encode/papi.hpp"
 #include "events/platform/cpu_id.hpp"
 #include "events/spec/perf_syntax.hpp"
 #include "events/spec/punctuation.hpp"
@@ -215,6 +216,7 @@ Result<bool> append_named(Events& out, const Platform& platform, std::string_vie
   if (builtin_first && PMUKIT_TRY(append_builtin(out, platform, name, only))) return true;
   if (PMUKIT_TRY(append_from_tables(out, platform, name, only))) return true;
   if (!builtin_first && PMUKIT_TRY(append_builtin(out, platform, name, only))) return true;
+  if (PMUKIT_TRY(append_preset(out, platform, name, only))) return true;
   if (only != nullptr) return false;
   if (is_raw_code(name)) {
     append_raw(out, platform, PMUKIT_TRY(parse_raw_code(name)));

@@ -4,6 +4,7 @@
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "events/encode/papi.hpp"
 #include "events/encode/resolve.hpp"
 
 namespace pmukit {
@@ -73,6 +74,7 @@ Error explain_unknown(const Platform& platform, Error error) {
   if (error.kind != ErrorKind::unknown_event || !error.cause.empty()) return error;
   if (!platform.model()) return platform.model().error();
   const std::string name = std::move(error.place);
+  if (auto preset = explain_preset(platform, name)) return *std::move(preset);
   if (platform.model()->find_metric(name) || find_document(platform.model()->catalogs(), "metric", name))
     return {ErrorKind::unknown_event, format("'{}' is a metric, not an event", name),
             format("use -M {}", name)};

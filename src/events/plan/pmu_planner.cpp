@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 #include <tuple>
 
 #include "base/format.hpp"
@@ -76,7 +75,8 @@ class PmuPlanner {
   }
 
   bool counts_erratum_event() {
-    return std::ranges::any_of(std::views::values(demands_), [&](const Demand* demand) {
+    return std::ranges::any_of(demands_, [&](const auto& entry) {
+      const Demand* demand = entry.second;
       return demand->erratum && scheduler_.runs({&demand, 1}).ok();
     });
   }

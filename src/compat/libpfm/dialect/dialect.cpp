@@ -72,23 +72,56 @@ class DialectReader {
  private:
   Refusal read_without_pmu() {
     const auto [pmu, event] = find_on_model(tables_, model_.name(), spec_.event);
-    if (event != nullptr) return read_on(platform_, *pmu, event, tables_.text(tables_.table(*pmu).family));
+    const bool is_of_one_core_type = event != nullptr && pmu->type == PmuType::core &&
+                                     tables_.table(*pmu).has_rows != 0 && platform_.core_pmus().size() > 1;
+    if (is_of_one_core_type) return read_on_core_types();
+    if (event != nullptr) return read_on(platform_, *pmu, event, boxes_of(tables_, *pmu, platform_, true));
     const Refusal refusal = append_catalog_event(out_, tables_, {&platform_}, spec_, reading_);
     if (refusal.status != Status::not_found || spec_.event != to_lower(spec_.event)) return refusal;
     // If this fails too, it may yet be a tracepoint with perf's modifiers.
     return append_tracepoint(out_, tables_, platform_, spec_, reading_) ? refusal : Refusal();
   }
 
+  /// Without a PMU in front, a name is counted on each core type that has it.
+  Refusal read_on_core_types() {
+    std::optional<Reading> accepted;
+    Refusal refusal;
+    for (const Pmu* const& core : platform_.core_pmus()) {
+      const std::size_t end = out_.size();
+      reading_ = {};
+      if (const PmuRecord* pmu = record_of_core(tables_, platform_, *core)) {
+        refusal = read_on(platform_, *pmu, tables_.find_event(tables_.table(*pmu), spec_.event), {&core, 1});
+      } else {
+        refusal = append_catalog_event(out_, tables_, {&platform_, nullptr, {&core, 1}}, spec_, reading_);
+      }
+      // What is wrong on a core type that has the name is wrong for the whole CPU.
+      const bool is_absent =
+          refusal.status == Status::not_found || refusal.reason == Reason::unknown_attribute;
+      if (refusal && !is_absent) return refusal;
+      if (refusal) {
+        out_.resize(end);
+      } else {
+        accepted = reading_;
+      }
+    }
+    if (!accepted) return refusal;
+    reading_ = *accepted;
+    return {};
+  }
+
   Refusal read_with_pmu(std::string_view name) {
     const PmuRecord* pmu = tables_.find_pmu(name);
     if (pmu == nullptr) return read_by_other_name(name);
-    const Platform* platform =
-        is_of_model(tables_, *pmu, model_.name()) ? &platform_ : other(tables_.text(pmu->model));
-    if (platform == nullptr) return unknown_pmu(name);
-    Refusal refusal = read_on(*platform, *pmu, tables_.find_event(tables_.table(*pmu), spec_.event),
-                              tables_.text(pmu->kernel_name));
-    if (refusal.status == Status::not_found) refusal = unknown_on(*pmu);
-    return refusal;
+    const Platform* platform = &platform_;
+    std::span<const Pmu* const> boxes = boxes_of(tables_, *pmu, platform_);
+    if (boxes.empty() && !is_of_model(tables_, *pmu, model_.name())) {
+      platform = other(tables_.text(pmu->model));
+      if (platform == nullptr) return unknown_pmu(name);
+      boxes = boxes_of(tables_, *pmu, *platform);
+    }
+    const Refusal refusal =
+        read_on(*platform, *pmu, tables_.find_event(tables_.table(*pmu), spec_.event), boxes);
+    return refusal.status == Status::not_found ? unknown_on(*pmu) : refusal;
   }
 
   /// What libpfm4 has no name for goes by the kernel's, or by its model's.
@@ -108,8 +141,8 @@ class DialectReader {
   }
 
   Refusal read_on(const Platform& platform, const PmuRecord& pmu, const EventRecord* event,
-                  std::string_view kernel_name) {
-    const Target target{&platform, &tables_.table(pmu), platform.pmus(kernel_name)};
+                  std::span<const Pmu* const> boxes) {
+    const Target target{&platform, &tables_.table(pmu), boxes};
     if (target.boxes.empty()) return missing_box(pmu);
     if (pmu.type == PmuType::generic) return read_generic(target, event);
     if (event == nullptr) return append_catalog_event(out_, tables_, target, spec_, reading_);

@@ -209,7 +209,7 @@ struct PmuRecord {
   Range name{}, description{};
   Range kernel_name{};
   Range model{};   // The first of the models that have it; empty if all do.
-  Range not_on{};  // It isn't active on a CPU whose id starts with this.
+  Range not_on{};  // It isn't active on a CPU whose id starts with this glob.
   std::uint32_t id = 0;
   std::uint32_t table = 0;
   std::int16_t counters = 0, fixed_counters = 0;

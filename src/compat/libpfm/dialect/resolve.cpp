@@ -98,7 +98,7 @@ class Precedence {
 
   /// Applies the row that wins the event's name, if it is on the event's PMU.
   Refusal look_up(Event& event) {
-    for (const catalog::Table& table : target_.platform->model()->tables()) {
+    for (const catalog::Table& table : target_.platform->model_of(*event.pmu).tables()) {
       for (auto row = table.find_event(event.name); row; row = row->next_namesake()) {
         if (!is_on(*row, *event.pmu)) continue;
         Result<void> applied = apply_row(event, *row);
@@ -127,6 +127,17 @@ class Precedence {
     return codes;
   }
 
+  /// Whether a row only completes a mask with qualifiers, among which the spec's other masks choose. On
+  /// Skylake-SP, the row for IRQ adds both HIT and MISS.
+  [[nodiscard]] bool is_qualified_by_others(std::size_t index, const Codes& row) const {
+    const std::uint64_t own = tables_.mask(*request_.event, index).codes[0];
+    if (table_.layout != Layout::filters || (own & ~row[0]) != 0) return false;
+    for (const std::size_t other : request_.masks) {
+      if ((tables_.mask(*request_.event, other).codes[0] & row[0] & ~own) != 0) return true;
+    }
+    return false;
+  }
+
   /// In a combination, each mask that is an event by itself means what it does alone.
   Refusal apply_to_each(const Pmu& pmu) {
     constexpr std::uint64_t kEventSelect = 0xff;
@@ -141,7 +152,8 @@ class Precedence {
         Event alone{.pmu = &pmu};
         write_name(alone.name, event, MaskSet::of(index));
         if (Refusal refusal = look_up(alone)) return refusal;
-        if (alone.row) codes = codes_of(alone, codes);
+        if (alone.row && !is_qualified_by_others(index, codes_of(alone, codes)))
+          codes = codes_of(alone, codes);
       }
       if (((codes[0] ^ mask.codes[0]) & kEventSelect) != 0) {
         return {Status::combination, Reason::conflict, tables_.text(mask.entry.name), "another mask"};
@@ -206,10 +218,41 @@ bool is_of_model(const Tables& tables, const PmuRecord& pmu, std::string_view mo
   return std::find(members.begin(), members.end(), &pmu - tables.pmus().data()) != members.end();
 }
 
+std::span<const Pmu* const> boxes_of(const Tables& tables, const PmuRecord& pmu, const Platform& platform,
+                                     bool all_boxes) {
+  const std::string_view kernel_name = tables.text(all_boxes ? tables.table(pmu).family : pmu.kernel_name);
+  const auto cores = platform.core_pmus();
+  const auto core_models = platform.core_models();
+  if (pmu.type == PmuType::core && !core_models.empty()) {  // Arm's big.LITTLE.
+    for (std::size_t i = 0; i < core_models.size(); ++i) {
+      if (is_of_model(tables, pmu, core_models[i].name())) return cores.subspan(i, 1);
+    }
+    return {};
+  }
+  if (!is_of_model(tables, pmu, platform.model()->name())) return {};
+  return platform.pmus(kernel_name);
+}
+
+const PmuRecord* record_of_core(const Tables& tables, const Platform& platform, const Pmu& core) {
+  for (const std::uint32_t index : tables.pmus_of(platform.model_of(core).name())) {
+    const PmuRecord& pmu = tables.pmu(index);
+    if (pmu.type != PmuType::core || tables.table(pmu).has_rows == 0 || !is_present(tables, pmu, platform))
+      continue;
+    if (std::ranges::count(boxes_of(tables, pmu, platform), &core) > 0) return &pmu;
+  }
+  return nullptr;
+}
+
+std::string_view reason_to_refuse(const Platform& platform, std::string_view name) {
+  return find_document(platform.model()->catalogs(), "libpfm_refused", platform.model()->name())[name].text();
+}
+
 bool is_present(const Tables& tables, const PmuRecord& pmu, const Platform& platform) {
-  if (pmu.not_on.count != 0 && platform.machine().cpu().id.starts_with(tables.text(pmu.not_on))) return false;
-  if (pmu.type != PmuType::uncore) return true;
-  const auto boxes = platform.pmus(tables.text(pmu.kernel_name));
+  if (pmu.not_on.count != 0 &&
+      matches_glob(format("{}*", tables.text(pmu.not_on)), platform.machine().cpu().id))
+    return false;
+  if (pmu.type != PmuType::uncore && tables.text(pmu.kernel_name) != "cpu_atom") return true;
+  const auto boxes = boxes_of(tables, pmu, platform);
   return !boxes.empty() && (boxes.front()->type || !platform.machine().root());
 }
 
@@ -303,6 +346,11 @@ Refusal append_catalog_event(Events& out, const Tables& tables, const Target& ta
     } else {
       attributes.push_back(attribute);
     }
+  }
+  if (const std::string_view why = target.table != nullptr ? reason_to_refuse(*target.platform, name) : "";
+      !why.empty()) {
+    reading.error = Error{ErrorKind::usage, std::string(why), format("perf's dialect has it as {}", name)};
+    return {Status::attribute, Reason::error};
   }
   const std::size_t start = out.size();
   Result<bool> found = append_on(out, target, name);

@@ -27,6 +27,15 @@ struct Target {
 
 /// Whether the PMU belongs to the model.
 [[nodiscard]] bool is_of_model(const Tables& tables, const PmuRecord& pmu, std::string_view model);
+/// The platform's PMUs that one of libpfm4's stands for; none if it belongs to another CPU. With `all_boxes`,
+/// an uncore's box stands for its whole family.
+[[nodiscard]] std::span<const Pmu* const> boxes_of(const Tables& tables, const PmuRecord& pmu,
+                                                   const Platform& platform, bool all_boxes = false);
+/// libpfm4's PMU for one of the platform's core types; null if it has none.
+[[nodiscard]] const PmuRecord* record_of_core(const Tables& tables, const Platform& platform,
+                                              const Pmu& core);
+/// Why libpfm4 leaves out a name of the model's tables; empty if it doesn't do so on purpose.
+[[nodiscard]] std::string_view reason_to_refuse(const Platform& platform, std::string_view name);
 /// Whether the platform has one of its model's PMUs. As for libpfm4, a core PMU needs no driver to be
 /// present.
 [[nodiscard]] bool is_present(const Tables& tables, const PmuRecord& pmu, const Platform& platform);

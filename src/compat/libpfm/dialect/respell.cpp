@@ -125,7 +125,7 @@ class Respeller {
   void propose_native() {
     const PmuRecord* pmu = own_pmu();
     // Without a PMU in front, a name stands for every box.
-    const bool all_boxes = event_.pmu->kind != PmuKind::core && (instances_.size() > 1 || !event_.pmu->type);
+    const bool all_boxes = instances_.size() > 1 || (event_.pmu->kind != PmuKind::core && !event_.pmu->type);
     const std::string prefix = pmu == nullptr || all_boxes ? "" : format("{}::", tables_.text(pmu->name));
     const TableRecord* table = pmu != nullptr ? &tables_.table(*pmu) : nullptr;
     // What libpfm4 itself understands comes first.
@@ -159,10 +159,9 @@ class Respeller {
   /// The PMU of libpfm4's that the event is on: of this model, or else of the one that its spec named.
   [[nodiscard]] const PmuRecord* own_pmu() const {
     const auto is_own = [&](const PmuRecord& pmu) {
-      const Platform* platform = is_of_model(tables_, pmu, model_.name())
-                                     ? &platform_
-                                     : platform_.other(tables_.text(pmu.model)).value_or(&platform_);
-      const auto boxes = platform->pmus(tables_.text(pmu.kernel_name));
+      auto boxes = boxes_of(tables_, pmu, platform_);
+      if (boxes.empty())
+        boxes = boxes_of(tables_, pmu, *platform_.other(tables_.text(pmu.model)).value_or(&platform_));
       return pmu.type != PmuType::generic && !boxes.empty() && boxes.front() == event_.pmu;
     };
     const PmuRecord* named = tables_.find_pmu(Spec::parse(event_.label).pmu.value_or(""));

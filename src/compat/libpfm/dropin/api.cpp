@@ -1,4 +1,6 @@
 // libpfm4's functions. They check their arguments and own the little state that its API implies.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
@@ -7,6 +9,7 @@
 #include <new>
 
 #include "base/format.hpp"
+#include "base/installation.hpp"
 #include "encoding.hpp"
 
 namespace pmukit::dropin {
@@ -126,6 +129,19 @@ int encode_event(const Registry& registry, const char* text, int plm, pfm_os_t o
   return *layer == Layer::raw ? give_raw(encoding, *raw) : give_perf(encoding, *perf);
 }
 
+/// PAPI picks its presets by the core PMU's name, just after it starts this library, and has none for a name
+/// that is newer than itself. The variable is its only way to take others.
+void offer_papi_presets(const Registry& registry) {
+  const auto active = registry.active();
+  if (active.empty() || active.front()->type != PmuType::core ||
+      dlsym(RTLD_DEFAULT, "PAPI_library_init") == nullptr)
+    return;
+  const std::string& model = registry.binding(*active.front()).platform->model()->name();
+  const Result<std::string> table =
+      installed_file(format("share/pmukit/papi/{}.csv", model.empty() ? "unknown" : model));
+  if (table) setenv("PAPI_CSV_EVENT_FILE", table->c_str(), 0);  // NOLINT(concurrency-mt-unsafe)
+}
+
 int validate(const Registry& registry, const Unit& unit, FILE* out) {
   for (const auto& file : registry.host().model()->catalogs()) {
     if (const Result<void> whole = file->verify(); !whole) {
@@ -167,6 +183,7 @@ pfm_err_t pfm_initialize() {
       }
       kept = latest = new Kept{std::move(*registry), latest};
     }
+    offer_papi_presets(*kept->registry);
     current.store(kept->registry.get());
     return PFM_SUCCESS;
   });
@@ -197,10 +214,9 @@ const char* pfm_strerror(int code) {
 
 pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu, pfm_pmu_info_t* output) {
   return with_registry([&](const Registry& registry) {
-    if (static_cast<unsigned>(pmu) >= PFM_PMU_MAX || !is_usable(output, PFM_PMU_INFO_ABI0))
-      return PFM_ERR_INVAL;
+    if (!is_usable(output, PFM_PMU_INFO_ABI0)) return PFM_ERR_INVAL;
     const Unit* unit = registry.unit(pmu);
-    if (unit == nullptr) return PFM_ERR_NOTSUPP;
+    if (unit == nullptr) return static_cast<unsigned>(pmu) < PFM_PMU_MAX ? PFM_ERR_NOTSUPP : PFM_ERR_INVAL;
     *output = pmu_info(registry, *unit);
     return PFM_SUCCESS;
   });

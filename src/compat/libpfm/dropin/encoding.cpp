@@ -197,13 +197,22 @@ Status Encoding::fill(perf_event_attr& attr) const {
 void Encoding::append_composed(std::string& text) const {
   const Request& request = reading_.request;
   const Composition& composition = reading_.composition;
-  text += tables_.text(request.event->entry.name);
+  // An alias of an alias is named one step on.
+  const std::string_view equivalent = tables_.text(request.event->entry.equivalent);
+  const bool names_event =
+      !equivalent.empty() && tables_.find_event(*listed_.unit->table, equivalent) != nullptr;
+  text += names_event ? equivalent : tables_.text(request.event->entry.name);
   for (const std::size_t mask : request.masks | composition.defaults) {
     (text += ':') += tables_.text(tables_.mask(*request.event, mask).entry.name);
   }
-  if (request.number) append(text, ":{:#x}", *request.number);
+  if (request.number) append(text, ":{:#x}", *request.number & UINT32_MAX);  // libpfm4 shows no more of it.
   const auto modifiers = tables_.modifiers(*request.event);
-  for (std::size_t i = 0; i < modifiers.size(); ++i) {
+  // The Pentium 4's modifiers are listed as u, k, cmpl, e, thr, but shown as k, u, e, cmpl, thr.
+  constexpr std::array<std::size_t, 5> kNetburstOrder = {1, 0, 3, 2, 4};
+  const bool is_netburst =
+      listed_.unit->table->layout == Layout::netburst && modifiers.size() == kNetburstOrder.size();
+  for (std::size_t shown = 0; shown < modifiers.size(); ++shown) {
+    const std::size_t i = is_netburst ? kNetburstOrder.at(shown) : shown;
     const ModifierRecord& modifier = modifiers[i];
     const bool is_refused = (composition.stance.refuses & bit(i)) != 0;
     if (!has_modifier(modifier, reading_.layer) || (is_refused && listed_.unit->type == PmuType::uncore))

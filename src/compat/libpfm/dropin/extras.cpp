@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "compat/libpfm/dialect/resolve.hpp"
 #include "events/encode/resolve.hpp"
 
 namespace pmukit::dropin {
@@ -10,10 +11,7 @@ namespace {
 
 /// The rows on a PMU, each name once, but for those that came from libpfm4.
 std::vector<catalog::EventRow> rows_on(const Platform& platform, const Pmu& pmu) {
-  const Model* model = &*platform.model();
-  for (std::size_t i = 0; i < platform.core_models().size(); ++i) {
-    if (platform.core_pmus()[i] == &pmu) model = &platform.core_models()[i];
-  }
+  const Model* model = &platform.model_of(pmu);
   std::vector<catalog::EventRow> rows;
   std::map<std::pair<std::string_view, std::string_view>, bool> is_on_it;
   for (const auto tables : {model->tables(), model->common_tables()}) {
@@ -42,6 +40,7 @@ void Extras::add_catalog(const libpfm::Tables& tables, const libpfm::TableRecord
     const libpfm::EventRecord* known = table != nullptr ? tables.find_event(*table, event_name) : nullptr;
     if (known != nullptr && (mask.empty() || tables.find_mask(*known, cut(mask, '.').first) != nullptr))
       continue;
+    if (table != nullptr && !libpfm::reason_to_refuse(platform, row.name()).empty()) continue;
     Event event{.pmu = &pmu};
     // libpfm4's caller chooses the privilege levels, so it can't have an event that is defined by them.
     if (!apply_row(event, row) || !row.attribute("UserOnly").empty()) continue;

@@ -154,6 +154,10 @@ pfm_pmu_info_t pmu_info(const Registry& registry, const Unit& unit) {
   for (const EventRecord& event : own_events(registry, unit))
     info.nevents += exists_here(registry, unit, event) ? 1 : 0;
   if (unit.is_active) info.nevents += static_cast<int>(registry.extras(unit).events().size());
+  // PAPI 7.0 refuses a machine with two core PMUs, but takes any number of generic ones.
+  if (unit.is_active && unit.type == PmuType::core &&
+      registry.binding(unit).pmu != registry.binding(*registry.active().front()).pmu)
+    info.type = PFM_PMU_TYPE_OS_GENERIC;
   if (unit.record != nullptr) {
     info.max_encoding = unit.record->most_codes;
     info.num_cntrs = unit.record->counters;
@@ -166,9 +170,6 @@ pfm_pmu_info_t pmu_info(const Registry& registry, const Unit& unit) {
     info.max_encoding = std::tuple_size_v<Codes>;
   }
   const Binding& binding = registry.binding(unit);
-  // PAPI 7.0 refuses a machine with two core PMUs, but takes any number of generic ones.
-  if (unit.type == PmuType::core && binding.pmu != binding.platform->core_pmus().front())
-    info.type = PFM_PMU_TYPE_OS_GENERIC;
   const Result<plan::Rules> rules = plan::load_rules(*binding.platform, *binding.pmu);
   info.num_cntrs = static_cast<int>(rules ? rules->general.value_or(1) : 1);
   info.num_fixed_cntrs = rules ? static_cast<int>(rules->fixed.size()) : 0;

@@ -1,6 +1,7 @@
 #include "registry.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <cstdlib>
 
 #include "base/format.hpp"
@@ -37,19 +38,19 @@ Registry::Registry(Environment environment, Platform host, int ids)
     : environment_(std::move(environment)),
       host_(std::move(host)),
       tables_(Tables::of(host_.model()->catalogs())),
-      by_id_(static_cast<std::size_t>(ids)) {
-  std::vector<bool> is_taken(by_id_.size());
+      ids_(ids) {
+  std::bitset<kMostIds> is_taken;
   for (const PmuRecord& record : tables_.pmus()) {
-    if (record.id >= by_id_.size()) continue;
-    is_taken[record.id] = true;
-    if (is_disabled(tables_.text(record.name))) continue;
-    Unit& unit = *(by_id_[record.id] = &units_.emplace_back());
-    unit.id = static_cast<int>(record.id);
-    unit.name = tables_.text(record.name).data();
-    unit.description = tables_.text(record.description).data();
-    unit.type = record.type;
-    unit.record = &record;
-    unit.table = &tables_.table(record);
+    is_taken.set(record.id % kMostIds);
+    Unit* unit =
+        by_record_.emplace_back(is_disabled(tables_.text(record.name)) ? nullptr : &units_.emplace_back());
+    if (unit == nullptr) continue;
+    unit->name = tables_.text(record.name).data();
+    unit->description = tables_.text(record.description).data();
+    unit->type = record.type;
+    unit->record = &record;
+    unit->table = &tables_.table(record);
+    give_id(*unit, static_cast<int>(record.id % kMostIds));
   }
   for (int id = ids - 1; id > 0; --id) {
     if (!is_taken[static_cast<std::size_t>(id)]) free_ids_.push_back(id);
@@ -57,20 +58,35 @@ Registry::Registry(Environment environment, Platform host, int ids)
   environment_.forced ? activate_forced(cut(*environment_.forced, ',').first) : activate_machine();
 }
 
+void Registry::give_id(Unit& unit, int id) {
+  unit.id = id;
+  by_id_.at(static_cast<std::size_t>(id)) = &unit;
+}
+
+/// A PMU of a newer libpfm4 has an id that older clients never ask about, so it gets a lower one.
+void Registry::activate(Unit* unit) {
+  if (unit == nullptr || unit->is_active) return;
+  if (unit->id >= ids_) {
+    if (free_ids_.empty()) return;
+    if (unit->record != nullptr) by_id_.at(static_cast<std::size_t>(unit->id)) = nullptr;
+    give_id(*unit, free_ids_.back());
+    free_ids_.pop_back();
+  }
+  unit->is_active = true;
+  active_.push_back(unit);
+}
+
+Unit* Registry::unit_of(const PmuRecord& record) const {
+  return by_record_[static_cast<std::size_t>(&record - tables_.pmus().data())];
+}
+
 void Registry::activate_machine() {
   const std::string& model = host_.model()->name();
   withheld_ = withheld_from_generic(tables_, model);
-  const auto members = tables_.pmus_of(model);
-  const auto is_own_core = [&](std::uint32_t index) {
-    return tables_.pmu(index).type == PmuType::core && tables_.table(tables_.pmu(index)).has_rows != 0;
-  };
-  if (std::none_of(members.begin(), members.end(), is_own_core)) add_cores(host_);
-  for (const std::uint32_t index : members) {
-    const PmuRecord& record = tables_.pmu(index);
-    Unit* unit = record.id < by_id_.size() ? by_id_[record.id] : nullptr;
-    if (unit == nullptr || !is_present(tables_, record, host_)) continue;
-    unit->is_active = true;
-    active_.push_back(unit);
+  activate_cores(host_);
+  for (const std::uint32_t index : tables_.pmus_of(model)) {
+    if (index < by_record_.size() && is_present(tables_, tables_.pmu(index), host_))
+      activate(by_record_[index]);
   }
 }
 
@@ -83,22 +99,24 @@ void Registry::activate_forced(std::string_view name) {
   auto found = std::find_if(units_.begin(), units_.end(), named);
   if (found == units_.end()) found = std::find_if(units_.begin(), units_.end(), begun);
   if (found != units_.end()) {
-    found->is_active = true;
-    active_.push_back(&*found);
+    activate(&*found);
   } else if (const Result<std::string> model = resolve_model(host_.model()->catalogs(), name)) {
-    add_cores(*(*model == host_.model()->name() ? &host_ : host_.other(*model).value_or(&host_)));
+    activate_cores(*(*model == host_.model()->name() ? &host_ : host_.other(*model).value_or(&host_)));
   }
 }
 
-void Registry::add_cores(const Platform& platform) {
+/// A core that libpfm4 has no PMU for gets one that is named after the model, or after the core type.
+void Registry::activate_cores(const Platform& platform) {
   const std::string& model = platform.model()->name();
   const auto cores = platform.core_pmus();
   for (const Pmu* core : cores) {
     const std::string& name = cores.size() > 1 || model.empty() ? core->name : model;
-    if ((model.empty() && !core->type) || is_disabled(name) || free_ids_.empty()) continue;
-    add_unit(units_, free_ids_.back(), name, platform, *core);
-    active_.push_back(by_id_[static_cast<std::size_t>(free_ids_.back())] = &units_.back());
-    free_ids_.pop_back();
+    if (const PmuRecord* record = record_of_core(tables_, platform, *core)) {
+      activate(unit_of(*record));
+    } else if ((!model.empty() || core->type) && !is_disabled(name)) {
+      add_unit(units_, ids_, name, platform, *core);
+      activate(&units_.back());
+    }
   }
 }
 
@@ -112,12 +130,7 @@ void Registry::add_unit(std::deque<Unit>& units, int id, std::string name, const
       texts_.emplace_back(format("{}{}{}, from pmukit's catalog", title, title.empty() ? "" : " ", pmu.name))
           .c_str();
   unit.type = pmu.kind == PmuKind::core ? PmuType::core : PmuType::uncore;
-  unit.is_active = true;
-  unit.binding.get([&] {
-    Binding binding = bind(platform, pmu.name);
-    binding.pmu = &pmu;
-    return binding;
-  });
+  unit.binding.get([&] { return bind(platform, pmu, pmu.name); });
 }
 
 const std::deque<Unit>& Registry::others() const {
@@ -135,6 +148,7 @@ const std::deque<Unit>& Registry::others() const {
         continue;
       }
       add_unit(units, *id, pmu->name, host_, *pmu);
+      units.back().is_active = true;
       if (extras(units.back()).events().empty()) {
         units.pop_back();
       } else {
@@ -162,10 +176,13 @@ const Unit* Registry::unit(int id) const {
 }
 
 const Unit* Registry::unit(std::string_view name) const {
-  if (const PmuRecord* record = tables_.find_pmu(name))
-    return record->id < by_id_.size() ? by_id_[record->id] : nullptr;
-  for (const Unit* core : active_) {
-    if (same_name(core->name, name)) return core;
+  if (const PmuRecord* record = tables_.find_pmu(name)) return unit_of(*record);
+  // Whatever libpfm4 calls an active PMU, the kernel's name for it works too, and for a core the model's.
+  for (const Unit* unit : active_) {
+    if (unit->type == PmuType::generic) continue;
+    const Binding& bound = binding(*unit);
+    const bool names_model = unit->type == PmuType::core && same_name(bound.platform->model()->name(), name);
+    if (names_model || same_name(bound.pmu->name, name)) return unit;
   }
   for (const Unit& other : others()) {
     if (same_name(other.name, name)) return &other;
@@ -175,12 +192,11 @@ const Unit* Registry::unit(std::string_view name) const {
 
 /// As in libpfm4, a core PMU that the machine lacks has the raw type. Events for another CPU, too, get this
 /// machine's types: only a forced PMU or LIBPFM_ENCODE_INACTIVE asks for those.
-Binding Registry::bind(const Platform& platform, std::string_view kernel_name) const {
-  const auto boxes = platform.pmus(kernel_name);
-  Binding binding{&platform, boxes.empty() ? &platform.undescribed_pmu(kernel_name) : boxes.front()};
+Binding Registry::bind(const Platform& platform, const Pmu& pmu, std::string_view kernel_name) const {
+  Binding binding{&platform, &pmu};
   if (const Pmu* present = host_.machine().pmu(kernel_name)) {
     binding.type = present->type;
-  } else if (binding.pmu == platform.core_pmus().front()) {
+  } else if (&pmu == platform.core_pmus().front()) {
     binding.type = kOwnType;
   }
   return binding;
@@ -188,9 +204,14 @@ Binding Registry::bind(const Platform& platform, std::string_view kernel_name) c
 
 const Binding& Registry::binding(const Unit& unit) const {
   return unit.binding.get([&] {
-    const bool is_here = is_of_model(tables_, *unit.record, host_.model()->name());
-    return bind(is_here ? host_ : *host_.other(tables_.text(unit.record->model)).value_or(&host_),
-                tables_.text(unit.record->kernel_name));
+    const PmuRecord& record = *unit.record;
+    const bool is_here =
+        is_of_model(tables_, record, host_.model()->name()) || !boxes_of(tables_, record, host_).empty();
+    const Platform& platform = is_here ? host_ : *host_.other(tables_.text(record.model)).value_or(&host_);
+    const std::string_view kernel_name = tables_.text(record.kernel_name);
+    const auto boxes = boxes_of(tables_, record, platform);
+    if (boxes.empty()) return bind(platform, platform.undescribed_pmu(kernel_name), kernel_name);
+    return bind(platform, *boxes.front(), record.type == PmuType::uncore ? kernel_name : boxes.front()->name);
   });
 }
 

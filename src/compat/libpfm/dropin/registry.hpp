@@ -2,6 +2,7 @@
 // machine.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
@@ -16,6 +17,9 @@
 namespace pmukit::dropin {
 
 using namespace pmukit::libpfm;
+
+/// An event index has ten bits for its PMU's id.
+inline constexpr std::uint32_t kMostIds = 1024;
 
 /// What the environment asks for. docs/libpfm.md describes the variables.
 struct Environment {
@@ -77,20 +81,26 @@ class Registry {
 
  private:
   Registry(Environment environment, Platform host, int ids);
+  void give_id(Unit& unit, int id);
+  void activate(Unit* unit);
   void activate_machine();
   void activate_forced(std::string_view name);
-  void add_cores(const Platform& platform);
+  void activate_cores(const Platform& platform);
   void add_unit(std::deque<Unit>& units, int id, std::string name, const Platform& platform,
                 const Pmu& pmu) const;
   [[nodiscard]] bool is_disabled(std::string_view name) const;
-  [[nodiscard]] Binding bind(const Platform& platform, std::string_view kernel_name) const;
+  [[nodiscard]] Binding bind(const Platform& platform, const Pmu& pmu, std::string_view kernel_name) const;
+  /// Null if it is disabled.
+  [[nodiscard]] Unit* unit_of(const PmuRecord& record) const;
 
   Environment environment_;
   Platform host_;
   Tables tables_;
   Bits withheld_ = 0;
   std::deque<Unit> units_;
-  std::vector<Unit*> by_id_;
+  int ids_;
+  std::array<Unit*, kMostIds> by_id_{};
+  std::vector<Unit*> by_record_;
   std::vector<int> free_ids_;  // Those of other architectures' PMUs, the lowest last.
   std::vector<const Unit*> active_;
   Lazy<std::deque<Unit>> others_;

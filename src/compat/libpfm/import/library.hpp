@@ -1,6 +1,7 @@
-// The installed libpfm4. Only library.cpp sees its headers.
+// A real libpfm4, to be asked about its tables. Only library.cpp sees its headers.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,15 +34,6 @@ struct ListedPmu {
   std::vector<std::string_view> event_names;
 };
 
-struct Listing {
-  std::vector<ListedPmu> pmus;
-  std::array<Item, kSettings> settings;
-};
-
-/// Starts libpfm4 so that it encodes for every PMU, whatever this machine's CPU is, and lists them.
-Result<Listing> start_library();
-Result<ListedEvent> list_event(int index);
-
 struct Answer {
   Status status = Status::ok;
   Codes codes{};
@@ -51,16 +43,37 @@ struct Answer {
   explicit operator bool() const { return status == Status::ok; }
 };
 
-/// `levels` are those that apply where the spec gives none.
-[[nodiscard]] Answer ask(const std::string& spec, bool qualify = false, Bits levels = 0);
-
 struct PerfAnswer {
   std::uint32_t type = 0;
   std::uint64_t config = 0;
   Bits excluded = 0;
 };
 
-/// With no level asked for. Nothing for an uncore PMU that this machine lacks.
-[[nodiscard]] std::optional<PerfAnswer> ask_perf(const std::string& spec);
+/// Started so that it encodes for every PMU, whatever this machine's CPU is. Starting sets libpfm4's
+/// environment variables.
+class Library {
+ public:
+  /// The one that this program is linked with.
+  static Result<Library> installed();
+  /// Another version, which stays loaded beside that one.
+  static Result<Library> load(const std::string& path);
+
+  [[nodiscard]] const std::vector<ListedPmu>& pmus() const { return pmus_; }
+  [[nodiscard]] const std::array<Item, kSettings>& settings() const { return settings_; }
+  Result<ListedEvent> list_event(int index) const;
+
+  /// `levels` are those that apply where the spec gives none.
+  [[nodiscard]] Answer ask(const std::string& spec, bool qualify = false, Bits levels = 0) const;
+  /// With no level asked for. Nothing for an uncore PMU that this machine lacks.
+  [[nodiscard]] std::optional<PerfAnswer> ask_perf(const std::string& spec) const;
+
+ private:
+  struct Functions;
+  static Result<Library> start(const Functions& functions);
+
+  std::shared_ptr<const Functions> pfm_;
+  std::vector<ListedPmu> pmus_;
+  std::array<Item, kSettings> settings_;
+};
 
 }  // namespace pmukit::import::pfm

@@ -58,7 +58,7 @@ Result<void> read_models(const catalog::Draft& draft, const DraftNode& document,
 
 Result<Placement> read_placement(const catalog::Draft& draft, const DraftNode& document) {
   PMUKIT_TRY(
-      expect_keys(document, "models vendor except pmu control layout empty_filter not_on events rows"));
+      expect_keys(document, "models vendor except pmu control layout empty_filter not_on events rows masks"));
   Placement placement{.name = document.key};
   placement.family = PMUKIT_TRY(text_or_empty(document, "pmu"));
   placement.control = PMUKIT_TRY(number_or_zero(document, "control"));
@@ -66,6 +66,7 @@ Result<Placement> read_placement(const catalog::Draft& draft, const DraftNode& d
   placement.empty_filter = PMUKIT_TRY(number_or_zero(document, "empty_filter"));
   placement.not_on = PMUKIT_TRY(text_or_empty(document, "not_on"));
   if (const DraftNode* rows = member(document, "rows")) placement.has_rows = !is_false(*rows);
+  if (const DraftNode* masks = member(document, "masks")) placement.has_masks = !is_false(*masks);
   PMUKIT_TRY(read_models(draft, document, placement));
   for (const DraftNode& event : members_of(document, "events")) {
     PMUKIT_TRY(expect_keys(event, "code alias description"));
@@ -97,7 +98,8 @@ const DraftNode* find_descriptor(const catalog::Draft& draft, std::string_view m
   if (cpu == nullptr) return nullptr;
   for (const DraftNode& listed : members_of(*cpu, "pmus")) {
     const DraftNode* pmu = member(*pmus, expect_text(listed).value_or(""));
-    if (pmu != nullptr && text_or_empty(*pmu, "name").value_or("") == family) return pmu;
+    const std::string name = pmu != nullptr ? text_or_empty(*pmu, "name").value_or("") : "";
+    if (name == family || (family == catalog::kCorePmu && name.starts_with("armv"))) return pmu;
   }
   return nullptr;
 }

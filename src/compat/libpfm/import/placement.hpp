@@ -27,6 +27,7 @@ struct Placement {
   std::string not_on;
   std::vector<AddedEvent> events;
   bool has_rows = true;
+  bool has_masks = true;
 };
 
 /// Takes the documents out of the draft.

@@ -5,8 +5,12 @@
 
 namespace pmukit::import::pfm {
 
-Probe::Probe(std::string_view pmu, const ListedEvent& event, std::uint64_t empty_filter)
-    : name_(format("{}::{}", pmu, event.item.name)), event_(event), empty_filter_(empty_filter) {}
+Probe::Probe(const Library& library, std::string_view pmu, const ListedEvent& event,
+             std::uint64_t empty_filter)
+    : library_(library),
+      name_(format("{}::{}", pmu, event.item.name)),
+      event_(event),
+      empty_filter_(empty_filter) {}
 
 std::string Probe::modifier(std::size_t index, std::uint64_t value) const {
   return format(":{}={}", event_.modifiers[index].name, value);
@@ -23,7 +27,7 @@ std::string Probe::spec(const Context& context) const {
 }
 
 Answer Probe::ask(const Context& context, std::string_view more, bool qualify) {
-  Answer answer = pfm::ask(spec(context) += more, qualify);
+  Answer answer = library_.ask(spec(context) += more, qualify);
   if (empty_filter_ != 0 && answer.codes[2] == empty_filter_) {
     has_filter_ = true;
     answer.codes[2] = 0;

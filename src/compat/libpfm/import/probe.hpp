@@ -16,7 +16,7 @@ struct Context {
 
 class Probe {
  public:
-  Probe(std::string_view pmu, const ListedEvent& event, std::uint64_t empty_filter);
+  Probe(const Library& library, std::string_view pmu, const ListedEvent& event, std::uint64_t empty_filter);
 
   [[nodiscard]] const ListedEvent& event() const { return event_; }
   /// The two indexes after those of the named masks.
@@ -37,6 +37,7 @@ class Probe {
   [[nodiscard]] MaskSet masks_in(const Answer& answer) const;
 
  private:
+  const Library& library_;
   std::string name_;
   const ListedEvent& event_;
   std::uint64_t empty_filter_;

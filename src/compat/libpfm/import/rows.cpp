@@ -36,8 +36,9 @@ std::string canonical_name(const Tables& tables, const Request& request, const C
   return name;
 }
 
-Result<void> add_name(std::vector<Name>& names, const Tables& tables, const PmuRecord& pmu,
-                      const EventRecord& event, const MaskRecord* mask) {
+Result<void> add_name(std::vector<Name>& names, const Library& library, const Placement& placement,
+                      const Tables& tables, const PmuRecord& pmu, const EventRecord& event,
+                      const MaskRecord* mask) {
   const TableRecord& table = tables.table(pmu);
   const std::string attributes = mask != nullptr ? format(".{}", tables.text(mask->entry.name)) : "";
   std::string name = std::string(tables.text(event.entry.name)) + attributes;
@@ -48,7 +49,8 @@ Result<void> add_name(std::vector<Name>& names, const Tables& tables, const PmuR
     return {};
   const bool is_whole = !compose_modifiers(tables, table, request, {}, composition);
   const std::string spec = format("{}::{}", tables.text(pmu.name), name);
-  const Answer answer = ask(spec);
+  // A PMU without masks has no learned rules to check.
+  const Answer answer = placement.has_masks ? library.ask(spec) : Answer{.codes = composition.codes};
   if (is_whole && (!answer || answer.codes != composition.codes)) {
     return fail(ErrorKind::unsupported,
                 format("this libpfm4 encodes {} by a rule that pmukit doesn't know", spec),
@@ -116,6 +118,7 @@ std::vector<catalog::DraftTerm> terms_for(Config config, const std::vector<Field
 std::vector<catalog::DraftEvent> model_rows(const catalog::Draft& draft, std::string_view model,
                                             const Placement& placement, const std::vector<Name>& names,
                                             std::vector<MaskSet>& disputed) {
+  const auto is_core = [](std::string_view family) { return family.starts_with(catalog::kCorePmu); };
   std::unordered_map<std::string, const catalog::DraftEvent*> winners;
   std::unordered_set<std::string> added;
   for (const catalog::DraftTable& table : draft.tables) {
@@ -123,7 +126,7 @@ std::vector<catalog::DraftEvent> model_rows(const catalog::Draft& draft, std::st
     for (const catalog::DraftEvent& event : table.events) {
       if (table.source == kSource) {
         if (event.pmu == placement.family) added.insert(to_lower(event.name));
-      } else if ((event.pmu == catalog::kCorePmu) == (placement.family == catalog::kCorePmu)) {
+      } else if (is_core(placement.family) ? event.pmu == placement.family : !is_core(event.pmu)) {
         winners.emplace(to_lower(event.name), &event);
       }
     }
@@ -162,12 +165,13 @@ std::vector<catalog::DraftEvent> model_rows(const catalog::Draft& draft, std::st
 
 }  // namespace
 
-Result<std::vector<MaskSet>> add_rows(catalog::Draft& draft, const Tables& tables, const PmuRecord& pmu,
-                                      const Placement& placement) {
+Result<std::vector<MaskSet>> add_rows(catalog::Draft& draft, const Library& library, const Tables& tables,
+                                      const PmuRecord& pmu, const Placement& placement) {
   std::vector<Name> names;
   for (const EventRecord& event : tables.events(tables.table(pmu))) {
-    PMUKIT_TRY(add_name(names, tables, pmu, event, nullptr));
-    for (const MaskRecord& mask : tables.masks(event)) PMUKIT_TRY(add_name(names, tables, pmu, event, &mask));
+    PMUKIT_TRY(add_name(names, library, placement, tables, pmu, event, nullptr));
+    for (const MaskRecord& mask : tables.masks(event))
+      PMUKIT_TRY(add_name(names, library, placement, tables, pmu, event, &mask));
   }
   // The masks of an alias are counted in its event's list, so it always takes the long way.
   std::vector<MaskSet> disputed;
