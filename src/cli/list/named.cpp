@@ -80,12 +80,12 @@ Result<std::size_t> list_events(const ListRequest& request) {
                          {"present"},
                          {"deprecated"},
                          {"unverified"},
-                         {"refused"},
-                         {"details"}});
+                         {"details"},
+                         {"refused"}});
     for (const browse::Entry& entry : listing.entries) {
       rows.add({entry.name, entry.pmu, entry.description, entry.topic, entry.present, entry.deprecated,
-                entry.unverified, entry.refused,
-                request.details ? cli::Cell(details_of(entry)) : cli::Absent{}});
+                entry.unverified, request.details ? cli::Cell(details_of(entry)) : cli::Absent{},
+                entry.refused});
     }
     PMUKIT_TRY(rows.flush());
   }
