@@ -21,6 +21,8 @@ inline Input exactly(double count) { return {count, Status::exact, 1}; }
 class Worked {
  public:
   explicit Worked(const std::string& cpu = "skylake") : platform(must(Platform::open({.cpu = cpu}))) {}
+  explicit Worked(MachineFacts facts)
+      : platform(must(Platform::make(Machine(std::move(facts)), {must(catalog::Catalog::installed())}))) {}
 
   void give(const std::string& spec, const Input& input) {
     must(encode_into(events, platform, spec, Dialect::perf));

@@ -4,6 +4,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "cli/explain/metric.hpp"
+#include "cli/explain/sheet.hpp"
 #include "cli/shared/command.hpp"
 #include "cli/shared/json.hpp"
 #include "events/encode/encode.hpp"
@@ -12,41 +14,17 @@
 namespace pmukit::commands {
 namespace {
 
-constexpr std::string_view kExplainSummary = "Show what an event means, and whether it works here";
+constexpr std::string_view kExplainSummary =
+    "Show what an event or a metric means, and whether it works here";
 
 std::string words_of(const Config& config) {
   return hex(config[0]) + (config[1] != 0 ? format(", config1 {}", hex(config[1])) : "");
 }
 
-/// Lines under titles in a margin.
-class Sheet {
- public:
-  void add_line(std::string_view title, std::string_view line) {
-    text += palette_(cli::Palette::bold, format("{:<{}}", title, kMargin));
-    cli::append_printable(text, line);
-    text += '\n';
-  }
-  void add_lines(std::string_view title, const std::vector<std::string>& lines) {
-    for (const std::string& line : lines) add_line(std::exchange(title, ""), line);
-  }
-  void add_prose(std::string_view title, std::string_view prose) {
-    std::string wrapped;
-    cli::append_wrapped(wrapped, prose, 0, std::max(width_, 3 * kMargin) - kMargin);
-    for (const std::string_view line : split(wrapped, '\n')) add_line(std::exchange(title, ""), line);
-  }
-
-  std::string text;
-
- private:
-  static constexpr std::size_t kMargin = 12;
-  std::size_t width_ = cli::terminal_width(STDOUT_FILENO).value_or(120);
-  cli::Palette palette_{STDOUT_FILENO};
-};
-
 std::string explanation_text(const browse::Explanation& about) {
   const Event& event = about.event;
   const bool mapped = about.mapping.support == GenericSupport::mapped;
-  Sheet sheet;
+  ExplainSheet sheet;
   sheet.add_line("Event", event.name);
   sheet.add_prose("Meaning", about.description);
   sheet.add_prose("", about.details);
@@ -125,15 +103,17 @@ Result<int> run_explain(cli::Arguments arguments) {
   cli::Options options("explain", kExplainSummary,
                        "pmukit explain cache-misses\n"
                        "pmukit explain --cpu bonnell dTLB-stores\n"
+                       "pmukit explain --cpu skylake tma_frontend_bound\n"
                        "pmukit explain --cpu haswell L2_RQSTS.DEMAND_DATA_RD_HIT");
   cli::CommonFlags common;
   std::vector<std::string> specs;
-  options.option("spec", "SPEC", specs, "Events in any dialect");
+  options.option("spec", "SPEC", specs, "Events in any dialect, or metrics");
   common.add_platform(options);
   common.add_dialect(options);
   common.add_format(options);
   if (!PMUKIT_TRY(options.parse(arguments))) return 0;
-  if (specs.empty()) return fail(ErrorKind::usage, "no event is named", "write `pmukit explain SPEC`");
+  if (specs.empty())
+    return fail(ErrorKind::usage, "no event or metric is named", "write `pmukit explain SPEC`");
   const Dialect dialect = PMUKIT_TRY(common.dialect());
   const cli::Format style = PMUKIT_TRY(common.format());
   const Platform platform = PMUKIT_TRY(common.platform());
@@ -155,20 +135,32 @@ Result<int> run_explain(cli::Arguments arguments) {
                        {"sources"},
                        {"works"},
                        {"reason"}});
+  cli::RowWriter metric_rows = metric_writer(style);
   std::vector<std::string> pages;
+  bool has_events = false;
+  bool has_metrics = false;
   int status = 0;
   for (const std::string& spec : specs) {
     const Result<Events> events = encode(platform, spec, dialect);
     if (!events) {
+      if (const auto metrics = browse::explain_metric(platform, spec); !metrics.empty()) {
+        for (const browse::MetricExplanation& about : metrics)
+          style == cli::Format::table ? pages.push_back(metric_text(about)) : add_metric(metric_rows, about);
+        has_metrics = true;
+        continue;
+      }
       cli::say(events.error().message());
       status = cli::kExitFindings;
       continue;
     }
+    has_events = true;
     for (const browse::Explanation& about : browse::explain(platform, *events))
       style == cli::Format::table ? pages.push_back(explanation_text(about)) : add_explanation(rows, about);
   }
   PMUKIT_TRY(cli::print(join(pages, "\n")));
-  PMUKIT_TRY(rows.flush());
+  // Events and metrics have different columns, so each kind has a heading only if it has rows.
+  if (has_events) PMUKIT_TRY(rows.flush());
+  if (has_metrics) PMUKIT_TRY(metric_rows.flush());
   return status;
 }
 

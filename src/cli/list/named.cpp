@@ -104,18 +104,29 @@ Result<std::size_t> list_metrics(const ListRequest& request) {
     for (const metrics::Listing& metric : found) {
       std::vector<std::string_view> tags = split(metric.groups, ';');
       if (!metric.pmu.empty()) tags.insert(tags.begin(), metric.pmu);
+      if (!metric.unavailable.empty()) tags.emplace_back("dropped");
       page.add(metric.name, join(tags, ","), metric.description,
-               request.details ? "= " + metric.formula : "");
+               !metric.unavailable.empty() ? format("(it {})", metric.unavailable)
+               : request.details           ? "= " + metric.formula
+                                           : "");
     }
     PMUKIT_TRY(page.print());
     return found.size();
   }
-  cli::RowWriter rows(
-      STDOUT_FILENO, request.format,
-      {{"name"}, {"pmu"}, {"description"}, {"groups"}, {"unit"}, {"formula"}, {"threshold"}, {"portable"}});
+  cli::RowWriter rows(STDOUT_FILENO, request.format,
+                      {{"name"},
+                       {"pmu"},
+                       {"description"},
+                       {"groups"},
+                       {"unit"},
+                       {"formula"},
+                       {"threshold"},
+                       {"portable"},
+                       {"dropped"}});
   for (const metrics::Listing& metric : found) {
     rows.add({metric.name, metric.pmu, metric.description, metric.groups, metric.unit, metric.formula,
-              metric.threshold, metric.portable});
+              metric.threshold, metric.portable,
+              metric.unavailable.empty() ? cli::Cell(cli::Absent{}) : cli::Cell(metric.unavailable)});
   }
   PMUKIT_TRY(rows.flush());
   return found.size();

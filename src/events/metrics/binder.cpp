@@ -134,11 +134,11 @@ Result<NodeId> Binder::step(const Step& step, std::span<const NodeId> earlier, c
     case Op::name:
       return name(step.text, owner);
     case Op::literal:
-      return literal(step.text);
+      return literal(step.text, owner);
     case Op::has_event:
       return constant(source(step.text, owner).has_value());
     case Op::cpu_is:
-      return cpu_is(step.text);
+      return cpu_is(step.text, owner);
     case Op::source_count:
     case Op::scaled:
       return event(step.op, step.text, owner);
@@ -184,10 +184,21 @@ NodeId Binder::event(Op op, const std::string& text, const Definition& owner) {
     return fault(Node::Kind::missing,
                  {error.kind, format("needs {}: {}", spec, error.cause), error.remedy, spec});
   }
-  if (op == Op::source_count) return add({.kind = Node::Kind::boxes, .index = *found});
   const Event& first = graph_.sources[*found].events.front();
+  if (first.modifiers.retire_latency) return retire_latency(first);
+  if (op == Op::source_count) return add({.kind = Node::Kind::boxes, .index = *found});
   const double factor = first.kind == EventKind::tool ? kSecondsPerTick : op == Op::scaled ? first.scale : 1;
   return add({.kind = Node::Kind::count, .index = *found, .number = factor});
+}
+
+NodeId Binder::retire_latency(const Event& event) {
+  if (const auto mean = parse_double(event.row ? event.row->attribute("RetirementLatencyMean") : ""))
+    return add({.kind = Node::Kind::assumed, .number = *mean});
+  const std::string cause =
+      format("needs the retirement latency of {}, for which the vendor gives no default", event.name);
+  return *unknown_latencies_
+              .insert(fault(Node::Kind::missing, {ErrorKind::unsupported, cause, {}, event.label}))
+              .first;
 }
 
 Binder::Named& Binder::named(std::string_view text, const Definition& owner) {
@@ -216,8 +227,6 @@ Result<Events> Binder::encode_name(std::string_view text, const Definition& owne
   Events events = PMUKIT_TRY(encode(platform_, spec_of(text), dialect));
   if (events.empty() || events.front().item != events.back().item)
     return fail(ErrorKind::usage, "it must name exactly one event");
-  if (events.front().modifiers.retire_latency)
-    return fail(ErrorKind::unsupported, "a retirement latency is sampled, and metrics only count");
 
   const bool names_its_pmu = text.find('@') != std::string_view::npos;
   if (!owner.pmu.empty() && !names_its_pmu) {
@@ -238,15 +247,16 @@ Result<Events> Binder::encode_name(std::string_view text, const Definition& owne
   return events;
 }
 
-Result<NodeId> Binder::literal(const std::string& text) {
-  Result<double> number = literal_value(platform_, text, request_.core_wide);
+Result<NodeId> Binder::literal(const std::string& text, const Definition& owner) {
+  Result<double> number = literal_value(platform_, core_of(platform_, owner.pmu), text, request_.core_wide);
   if (number) return add({.machine_size = text.starts_with("#num_"), .number = *number});
   if (number.error().kind == ErrorKind::usage) return fail(std::move(number.error()));
   return fault(Node::Kind::unknown, std::move(number.error()));
 }
 
-NodeId Binder::cpu_is(const std::string& pattern) {
-  const std::string& id = platform_.machine().cpu().id;
+NodeId Binder::cpu_is(const std::string& pattern, const Definition& owner) {
+  const std::string& id = platform_.core_models().empty() ? platform_.machine().cpu().id
+                                                          : core_of(platform_, owner.pmu).identifier;
   const auto rules = platform_.model()->catalogs().back()->cpu_rules();
   if (id.empty() || rules.empty())
     return fault(Node::Kind::unknown, {ErrorKind::unsupported, "needs the CPU's revision, which is unknown"});
@@ -256,7 +266,12 @@ NodeId Binder::cpu_is(const std::string& pattern) {
   return constant(matches_cpu_id(rule, id));
 }
 
-NodeId Binder::operation(Op op, const Operands& operands) {
+NodeId Binder::operation(Op op, Operands operands) {
+  // Intel caps a latency with a typical one, and its own formulas take the cap where none was sampled.
+  for (std::size_t i = 0; op == Op::min && i < arity(op); ++i) {
+    if (unknown_latencies_.contains(operands[i]) && !unknown_latencies_.contains(operands[1 - i]))
+      operands[i] = add({.kind = Node::Kind::assumed, .number = INFINITY});
+  }
   std::array<double, 3> numbers{};
   bool all_constant = true;
   bool machine_size = false;

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "events/metrics/program.hpp"
 #include "events/metrics/shelf.hpp"
@@ -10,7 +11,8 @@
 namespace pmukit::metrics {
 
 /// The value of "#smt_on" and its kin. ErrorKind::unsupported if the machine doesn't tell.
-Result<double> literal_value(const Platform& platform, std::string_view literal, bool core_wide);
+Result<double> literal_value(const Platform& platform, const Pmu& core, std::string_view literal,
+                             bool core_wide);
 
 class Binder {
  public:
@@ -38,6 +40,7 @@ class Binder {
   Result<NodeId> name(const std::string& text, const Definition& owner);
   Result<const Definition*> metric_named(std::string_view text, const Definition& owner) const;
   NodeId event(Op op, const std::string& text, const Definition& owner);
+  NodeId retire_latency(const Event& event);
   /// What a name encodes to. It has a source only once a formula uses it: a prefix that was merely tried,
   /// such as L1-dcache, must not give its label to the whole name's event.
   struct Named {
@@ -47,9 +50,9 @@ class Binder {
   Named& named(std::string_view text, const Definition& owner);
   Result<std::uint32_t> source(std::string_view text, const Definition& owner);
   Result<Events> encode_name(std::string_view text, const Definition& owner) const;
-  Result<NodeId> literal(const std::string& text);
-  NodeId cpu_is(const std::string& pattern);
-  NodeId operation(Op op, const Operands& operands);
+  Result<NodeId> literal(const std::string& text, const Definition& owner);
+  NodeId cpu_is(const std::string& pattern, const Definition& owner);
+  NodeId operation(Op op, Operands operands);
   NodeId fault(Node::Kind kind, Error error);
   NodeId constant(double number) { return add({.number = number}); }
   NodeId add(const Node& node);
@@ -62,6 +65,7 @@ class Binder {
   Definitions underway_;  // The chain of references being followed.
   std::unordered_map<std::string, Named> names_;
   std::unordered_map<std::string, std::uint32_t> source_by_key_;
+  std::unordered_set<NodeId> unknown_latencies_;
   std::vector<std::uint32_t> visited_;  // For each node, the last `walk_` that reached it.
   std::uint32_t walk_ = 0;
 };

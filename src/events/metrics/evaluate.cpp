@@ -1,11 +1,15 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/format.hpp"
 #include "events/metrics/program.hpp"
 
 namespace pmukit::metrics {
 namespace {
+
+/// In percentage points. A share that is a difference of counts strays this far by rounding and skid alone.
+constexpr double kShareTolerance = 0.5;
 
 class Evaluator {
  public:
@@ -17,6 +21,7 @@ class Evaluator {
       return {.status = Status::unsupported, .coverage = 0, .reason = missing->message()};
     const Compiled& compiled = program_.compiled[index];
     Value value;
+    uncertain_.clear();
     const double number = run(compiled.value, index, value) * compiled.scale;
     if (value.status > Status::estimated) return value;
     if (!std::isfinite(number)) {
@@ -24,6 +29,11 @@ class Evaluator {
       return value;
     }
     value.value = number + 0.0;  // Turns a negative zero into zero.
+    value.error = propagate_errors(compiled.value) * std::abs(compiled.scale);
+    if (compiled.is_share && (number < -kShareTolerance || number > 100 + kShareTolerance)) {
+      value.out_of_range = true;
+      value.reason = "it is outside 0 to 100%, so its formula doesn't hold for this run";
+    }
     if (!compiled.threshold.empty()) {
       Value ignored;
       const double crossed = run(compiled.threshold, index, ignored);
@@ -39,13 +49,47 @@ class Evaluator {
     return numbers_[schedule.back()];
   }
 
-  double compute(const Node& node, std::size_t metric, Value& value) const {
+  /// Moves each uncertain count up and down by its error, and adds the effects on the result in quadrature.
+  double propagate_errors(const Schedule& schedule) {
+    const double result = numbers_[schedule.back()];
+    double squares = 0;
+    for (const auto& [source, error] : uncertain_) {
+      double farthest = 0;
+      for (const double factor : {1 + error, std::max(1 - error, 0.0)}) {
+        const double shift = std::abs(rerun(schedule, source, factor) - result);
+        if (std::isfinite(shift)) farthest = std::max(farthest, shift);
+      }
+      squares += farthest * farthest;
+    }
+    return std::sqrt(squares);
+  }
+
+  /// The result of the schedule that has just been run, had one source counted `factor` times as much.
+  double rerun(const Schedule& schedule, std::uint32_t source, double factor) {
+    moved_.resize(numbers_.size());
+    for (const NodeId id : schedule) {
+      const Node& node = program_.graph.nodes[id];
+      const bool is_moved = node.kind == Node::Kind::count && node.index == source;
+      moved_[id] =
+          node.kind == Node::Kind::operation ? operate(node, moved_) : numbers_[id] * (is_moved ? factor : 1);
+    }
+    return moved_[schedule.back()];
+  }
+
+  static double operate(const Node& node, const std::vector<double>& numbers) {
+    return apply(node.op, numbers[node.operands[0]], numbers[node.operands[1]], numbers[node.operands[2]]);
+  }
+
+  double compute(const Node& node, std::size_t metric, Value& value) {
     switch (node.kind) {
       case Node::Kind::constant:
         return node.number;
+      case Node::Kind::assumed:
+        value.status = weakest(value.status, Status::estimated);
+        if (value.reason.empty()) value.reason = "it takes the vendor's default for a retirement latency";
+        return node.number;
       case Node::Kind::operation:
-        return apply(node.op, numbers_[node.operands[0]], numbers_[node.operands[1]],
-                     numbers_[node.operands[2]]);
+        return operate(node, numbers_);
       case Node::Kind::seconds:
         return seconds_;
       case Node::Kind::count:
@@ -59,7 +103,7 @@ class Evaluator {
     return NAN;
   }
 
-  double read(const Node& node, std::size_t metric, Value& value) const {
+  double read(const Node& node, std::size_t metric, Value& value) {
     const Source& source = program_.graph.sources[node.index];
     if (!source.item) return NAN;  // Only a threshold names it.
     const auto& items = program_.metrics[metric].items;
@@ -74,6 +118,7 @@ class Evaluator {
     value.status = weakest(value.status, input.status);
     value.coverage = std::min(value.coverage, counted ? input.coverage : 0);
     if (!counted) return NAN;
+    if (input.error > 0) uncertain_[node.index] = input.error;
     if (node.kind == Node::Kind::count) return input.count * node.number;
     return static_cast<double>(input.sources != 0 ? input.sources : source.events.size());
   }
@@ -82,10 +127,12 @@ class Evaluator {
   const MetricSet::Reader& read_;
   double seconds_;
   std::vector<double> numbers_;
+  std::vector<double> moved_;
+  std::map<std::uint32_t, double> uncertain_;  // The relative error of each source that has one.
 };
 
-/// The largest of the children of `parent` that could be a bottleneck. None if one of them has no value,
-/// since that one might be the largest.
+/// The largest of the children of `parent` that could be a bottleneck. None if one of them has no value or
+/// an impossibly large one, since that one might be the largest.
 std::optional<std::size_t> heaviest_child(const Program& program, std::span<const Value> values,
                                           std::string_view pmu, std::optional<std::size_t> parent) {
   const int level = parent ? program.metrics[*parent].level + 1 : 1;
@@ -95,6 +142,7 @@ std::optional<std::size_t> heaviest_child(const Program& program, std::span<cons
     if (metric.level != level || metric.parent != parent || metric.pmu != pmu || metric.missing) continue;
     const std::optional<double>& number = values[i].value;
     if (!number && values[i].status > Status::estimated) return std::nullopt;
+    if (values[i].out_of_range && number > 0) return std::nullopt;
     if (!(number > 0) || !values[i].over_threshold.value_or(!program.compiled[i].useful_work)) continue;
     if (!heaviest || number > values[*heaviest].value) heaviest = i;
   }

@@ -19,9 +19,12 @@ Fact from_topology(const Platform& platform, Count count) {
   return topology ? Fact(static_cast<double>(count(*topology))) : std::nullopt;
 }
 
-Fact slots_per_cycle(const Platform& platform) {
-  const auto slots = parse_unsigned(platform.core_pmus().front()->capability("slots"));
-  return slots.value_or(0) != 0 ? Fact(static_cast<double>(*slots)) : std::nullopt;
+/// Arm's driver reports it from Linux 5.12 on, if the core does.
+Fact slots_per_cycle(const Platform& platform, const Pmu& core) {
+  if (const auto slots = parse_unsigned(core.capability("slots")); slots > 0U)
+    return static_cast<double>(*slots);
+  const Model& model = platform.model_of(core);
+  return find_document(model.catalogs(), "topdown", model.name())["slots"].real();
 }
 
 struct Literal {
@@ -29,11 +32,10 @@ struct Literal {
   Fact (*read)(const Platform&);
 };
 
-constexpr std::array<Literal, 9> kLiterals = {{
+constexpr std::array<Literal, 8> kLiterals = {{
     {"#smt_on", [](const Platform& p) { return Fact(p.machine().settings().smt); }},
     {"#has_pmem", [](const Platform& p) { return Fact(has_persistent_memory(p.machine())); }},
     {"#system_tsc_freq", [](const Platform& p) { return tsc_hertz(p.machine()); }},
-    {"#slots", slots_per_cycle},
     {"#num_packages", [](const Platform& p) { return from_topology(p, std::mem_fn(&Topology::packages)); }},
     {"#num_dies", [](const Platform& p) { return from_topology(p, std::mem_fn(&Topology::dies)); }},
     {"#num_cores", [](const Platform& p) { return from_topology(p, std::mem_fn(&Topology::cores)); }},
@@ -47,15 +49,18 @@ constexpr std::array<Literal, 9> kLiterals = {{
 
 }  // namespace
 
-Result<double> literal_value(const Platform& platform, std::string_view literal, bool core_wide) {
+Result<double> literal_value(const Platform& platform, const Pmu& core, std::string_view literal,
+                             bool core_wide) {
   if (literal == "#core_wide") return core_wide;
-  for (const Literal& candidate : kLiterals) {
-    if (candidate.name != literal) continue;
-    if (const Fact fact = candidate.read(platform)) return *fact;
+  const auto* known = std::ranges::find(kLiterals, literal, &Literal::name);
+  if (known != kLiterals.end() || literal == "#slots") {
+    if (const Fact fact = known != kLiterals.end() ? known->read(platform) : slots_per_cycle(platform, core))
+      return *fact;
     return fail(ErrorKind::unsupported, format("needs {}, which this machine doesn't report", literal));
   }
   Suggester suggester(literal);
   suggester.consider("#core_wide");
+  suggester.consider("#slots");
   for (const Literal& candidate : kLiterals) suggester.consider(candidate.name);
   return fail(ErrorKind::usage, format("unknown literal '{}'", literal),
               suggester.remedy("see docs/metrics.md"));

@@ -4,7 +4,9 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/metrics/advice.hpp"
 #include "events/metrics/binder.hpp"
 #include "events/metrics/select.hpp"
 
@@ -47,6 +49,15 @@ class ItemPool {
   Events added_;
 };
 
+/// Some other percentages, such as prefetches per instruction, may rightly pass 100.
+bool is_share(const Definition& definition) {
+  const std::string_view unit = definition.unit;
+  if (definition.author == Author::user || (!unit.starts_with('%') && !unit.starts_with("percent")))
+    return false;
+  return definition.author == Author::portable || definition.level() > 0 || unit.find(" of ") != unit.npos ||
+         definition.name.starts_with("tma_") || definition.name.ends_with("_Residency");
+}
+
 class Compiler {
  public:
   Compiler(Program& program, const Shelf& shelf, const Request& request, ItemPool& pool)
@@ -62,11 +73,19 @@ class Compiler {
                   .label = definition.label(),
                   .description = std::string(definition.description),
                   .unit = std::string(definition.unit),
+                  .threshold = std::string(definition.threshold),
                   .total = definition.total,
                   .constraint = std::string(definition.constraint),
                   .level = selected.level,
-                  .parent = selected.parent};
-    Compiled compiled{.scale = definition.scale, .useful_work = definition.name.ends_with("retiring")};
+                  .parent = selected.parent,
+                  .meaning = meaning_of(definition),
+                  .sample_events = sample_events_of(program_.platform, definition),
+                  .method = std::string(definition.method)};
+    if (metric.sample_events.empty() && definition.level() > 0)
+      metric.sample_events = {metric.pmu.empty() ? "cycles" : format("{}/cycles/", metric.pmu)};
+    Compiled compiled{.scale = definition.scale,
+                      .useful_work = definition.name.ends_with("retiring"),
+                      .is_share = is_share(definition)};
     if (Result<void> bound = bind(definition, metric, compiled); !bound) {
       // A fault in the catalog spoils one metric; a user's own mistake stops the request.
       if (definition.author == Author::user) return bound;
@@ -140,23 +159,24 @@ std::vector<plan::Bundle> MetricSet::bundles() const {
 }
 
 Result<std::vector<Listing>> list(const Platform& platform) {
-  const Shelf shelf = PMUKIT_TRY(Shelf::open(platform));
+  Shelf shelf = PMUKIT_TRY(Shelf::open(platform));
   const Request request;
   Graph graph;
   Binder binder(platform, shelf, request, graph);
   std::vector<Listing> listings;
   for (const Definition& definition : shelf.all()) {
     if (definition.hidden || definition.formulas.empty()) continue;
-    std::string_view formula = definition.formulas.front();
-    if (definition.author == Author::portable) {
-      const Result<Binder::Bound> bound = binder.value(definition);
-      if (!bound || binder.missing(binder.schedule(bound->node)) != nullptr) continue;
-      formula = bound->formula;
-    }
+    // A formula with a '?' stands for one on each chip or core, and is bound only as those.
+    const Definitions instances = shelf.instances(definition);
+    const Result<Binder::Bound> bound = binder.value(instances.empty() ? definition : *instances.front());
+    const Error* lack = bound ? binder.missing(binder.schedule(bound->node)) : &bound.error();
+    const bool is_portable = definition.author == Author::portable;
+    if (is_portable && lack != nullptr) continue;
+    const std::string_view formula = is_portable ? bound->formula : definition.formulas.front();
     listings.push_back({std::string(definition.name), std::string(definition.pmu),
                         std::string(definition.groups), std::string(definition.description),
                         std::string(definition.unit), std::string(formula), std::string(definition.threshold),
-                        definition.author == Author::portable});
+                        is_portable, lack != nullptr ? lack->cause : ""});
   }
   return listings;
 }

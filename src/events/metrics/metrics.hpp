@@ -56,6 +56,7 @@ struct Metric {
   std::string description;
   std::string unit;
   std::string formula;
+  std::string threshold;
   bool total = false;  // Its values over successive intervals add up, as bytes and joules do.
   /// It divides or multiplies by the machine's size, as with #num_packages, so it is wrong for a socket or
   /// CPU.
@@ -70,6 +71,12 @@ struct Metric {
 
   int level = 0;                      // In the top-down tree, from 1; 0 outside it.
   std::optional<std::size_t> parent;  // Its parent's index. A tree's nodes come in depth-first order.
+
+  std::string meaning;  // What a large value says of the program, in a few sentences.
+  /// For `record -e`: the events whose samples show where it happens. A top-down node has at least one.
+  std::vector<std::string> sample_events;
+  /// For a node that isn't from the vendor's table: how the tree is measured, and the source of its formulas.
+  std::string method;
 };
 
 /// What one item counted, over one interval and aggregate.
@@ -80,15 +87,21 @@ struct Input {
   /// `source_count()`: the number of boxes summed in `count`. 0 stands for all the item's events.
   std::uint32_t sources = 0;
   std::string_view reason;  // Why there is no count.
+  double error = 0;         // How far `count` may be off, as a share of it: 0.05 is 5%.
 };
 
 struct Value {
   std::optional<double> value;    // In the metric's unit. None if an input has none, or on division by zero.
   Status status = Status::exact;  // The weakest of its inputs'.
   double coverage = 1;            // The least of its inputs'.
-  std::string reason;             // Why there is no value.
+  std::string reason;             // Why there is no value, or why the value is in doubt.
   std::optional<bool> over_threshold;  // None if it has no threshold, or the counts don't settle it.
   bool bottleneck = false;             // The end of the top-down tree's heaviest path; one per core type.
+  /// How far the value may be off, in its unit: the inputs' errors, taken as independent, through the
+  /// formula.
+  double error = 0;
+  /// A share that is below 0 or above 100%, so its formula doesn't hold here. It is never the bottleneck.
+  bool out_of_range = false;
 };
 
 struct Program;
@@ -133,6 +146,7 @@ struct Listing {
   std::string formula;
   std::string threshold;
   bool portable = false;
+  std::string unavailable;  // Why this platform can't give it; empty if it can.
 };
 
 /// The portable metrics that have a formula for this platform, then its model's own.

@@ -19,6 +19,7 @@ struct Node {
     operation,  // `op` on `operands`, which are earlier nodes.
     count,      // `number` times the count of the source `index`.
     boxes,      // source_count() of the source `index`.
+    assumed,    // `number`, in place of a retirement latency that isn't sampled.
     seconds,    // duration_time.
     unknown,    // A fact that the machine doesn't tell: the events can be planned, but there is no value.
     missing,    // No such event. For this and `unknown`, `index` is into Graph::faults.
@@ -52,6 +53,7 @@ struct Compiled {
   Schedule threshold;  // Empty if it has none.
   double scale = 1;
   bool useful_work = false;  // Top-down's "retiring", which is a bottleneck only above its threshold.
+  bool is_share = false;     // A percentage of a whole.
 };
 
 struct Program {

@@ -54,10 +54,9 @@ Result<Definitions> named(const Shelf& shelf, const Model& model, std::string_vi
 /// Vendors mark a node's level with a group such as "TopdownL2", and its parent with "PARENT_group".
 class TreeBuilder {
  public:
-  TreeBuilder(const Shelf& shelf, const Model& model, int deepest)
-      : parents_(find_document(model.catalogs(), "topdown", model.name())["parents"]) {
+  TreeBuilder(const Shelf& shelf, int deepest) {
     for (const Definition& definition : shelf.all()) {
-      const int level = level_of(definition);
+      const int level = definition.level();
       if (level != 0 && level <= deepest) unplaced_.push_back({&definition, level});
     }
   }
@@ -69,23 +68,9 @@ class TreeBuilder {
   }
 
  private:
-  static int level_of(const Definition& definition) {
-    if (definition.author != Author::vendor) return 0;
-    for (const std::string_view group : split(definition.groups, ';')) {
-      const std::string_view stem = group.substr(0, group.size() - 1);
-      if (is_digit(group.back()) && (same_name(stem, "TopdownL") || same_name(stem, "PipelineL")))
-        return group.back() - '0';
-    }
-    return 0;
-  }
-
-  [[nodiscard]] bool is_child(const Definition& child, const Definition& parent) const {
-    return child.in_group(format("{}_group", parent.name)) || parents_[child.name].text() == parent.name;
-  }
-
   /// Level 1 with its descendants, and then any node whose parent the table lacks.
   void add_tree(std::string_view pmu) {
-    for (int level = 1; level <= 9; ++level) {
+    for (int level = 1; level <= kDeepestLevel; ++level) {
       for (Selected& node : unplaced_) {
         if (node.level == level && node.definition != nullptr && node.definition->pmu == pmu) place(node, {});
       }
@@ -94,17 +79,17 @@ class TreeBuilder {
 
   void place(Selected& node, std::optional<std::size_t> parent) {
     const Definition& definition = *std::exchange(node.definition, nullptr);
+    const std::string children = format("{}_group", definition.name);
     const std::size_t index = tree_.size();
     tree_.push_back({&definition, node.level, parent});
     for (Selected& other : unplaced_) {
       if (other.level == node.level + 1 && other.definition != nullptr &&
-          other.definition->pmu == definition.pmu && is_child(*other.definition, definition)) {
+          other.definition->pmu == definition.pmu && other.definition->in_group(children)) {
         place(other, index);
       }
     }
   }
 
-  catalog::Node parents_;  // For tables that don't name them.
   std::vector<Selected> unplaced_;
   std::vector<Selected> tree_;
 };
@@ -150,11 +135,11 @@ Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, con
   std::vector<Selected> selected;
   if (request.topdown_level < 0) return fail(ErrorKind::usage, "top-down levels start at 1");
   if (request.topdown_level > 0) {
-    selected = TreeBuilder(shelf, model, request.topdown_level).build(platform);
+    selected = TreeBuilder(shelf, request.topdown_level).build(platform);
     if (selected.empty()) {
       return fail(ErrorKind::unsupported,
-                  format("the catalog has no top-down metrics for {}", cpu_name(model)),
-                  "try -M portable, or see `pmukit list --metrics`");
+                  format("{} has no events for top-down, or for a breakdown of stalls", cpu_name(model)),
+                  "try -M portable; `pmukit doctor` says whether the catalog knows this CPU");
     }
   }
 

@@ -22,21 +22,6 @@ bool is_metric_name(std::string_view name) {
   });
 }
 
-/// Whether any of a text or a list of texts is a glob for the model, its vendor or architecture, or its id.
-bool names_this_cpu(catalog::Node globs, const Platform& platform) {
-  if (globs.is_branch()) {
-    for (const catalog::Node glob : globs.children()) {
-      if (names_this_cpu(glob, platform)) return true;
-    }
-  }
-  if (globs.text().empty()) return false;
-  const Model& model = *platform.model();
-  const std::initializer_list<std::string_view> names = {model.name(), model.descriptor()["vendor"].text(),
-                                                         model.descriptor()["arch"].text(),
-                                                         platform.machine().cpu().id};
-  return std::any_of(names.begin(), names.end(), [&](auto name) { return matches_glob(globs.text(), name); });
-}
-
 /// A system's metric holds wherever a PMU has the identifier that it names.
 bool is_for_this_system(const catalog::MetricRow& row, const Platform& platform) {
   const std::string_view pattern = row.attribute("Compat");
@@ -77,27 +62,54 @@ Result<void> check_metric_part(const catalog::DraftNode& part) {
   return {};
 }
 
-/// The fields of a text or of a list of texts.
-std::vector<std::string_view> texts_of(catalog::Node node) {
-  if (!node.is_branch()) return {node.text()};
-  std::vector<std::string_view> texts;
-  for (const catalog::Node item : node.children()) texts.push_back(item.text());
-  return texts;
-}
-
 /// `formula` is a text, a table that says which CPUs it is for, or a list of either.
 void collect_formulas(catalog::Node node, const Platform& platform, std::vector<std::string_view>& formulas) {
   if (!node.is_branch()) {
     if (node) formulas.push_back(node.text());
   } else if (!node["formula"]) {
     for (const catalog::Node choice : node.children()) collect_formulas(choice, platform, formulas);
-  } else if ((!node["only"] || names_this_cpu(node["only"], platform)) &&
-             !names_this_cpu(node["except"], platform)) {
+  } else if ((!node["only"] || names_this_cpu(node["only"], platform, *platform.model())) &&
+             !names_this_cpu(node["except"], platform, *platform.model())) {
     collect_formulas(node["formula"], platform, formulas);
   }
 }
 
+/// The groups that place a node in the tree, for a table that doesn't.
+std::string tree_groups(catalog::Node parents, std::string_view name) {
+  int level = 1;
+  for (catalog::Node above = parents[name]; above && level < kDeepestLevel; above = parents[above.text()])
+    ++level;
+  return format("TopdownL{};{}_group", level, parents[name].text());
+}
+
 }  // namespace
+
+const Pmu& core_of(const Platform& platform, std::string_view pmu) {
+  const auto cores = platform.core_pmus();
+  const auto found = std::ranges::find(cores, pmu, &Pmu::name);
+  return found != cores.end() ? **found : *cores.front();
+}
+
+bool names_this_cpu(catalog::Node globs, const Platform& platform, const Model& model) {
+  if (globs.is_branch()) {
+    for (const catalog::Node glob : globs.children()) {
+      if (names_this_cpu(glob, platform, model)) return true;
+    }
+  }
+  if (globs.text().empty()) return false;
+  const std::initializer_list<std::string_view> names = {model.name(), model.descriptor()["vendor"].text(),
+                                                         model.descriptor()["arch"].text(),
+                                                         platform.machine().cpu().id};
+  return std::any_of(names.begin(), names.end(), [&](auto name) { return matches_glob(globs.text(), name); });
+}
+
+std::vector<std::string_view> texts_of(catalog::Node node) {
+  if (!node) return {};
+  if (!node.is_branch()) return {node.text()};
+  std::vector<std::string_view> texts;
+  for (const catalog::Node item : node.children()) texts.push_back(item.text());
+  return texts;
+}
 
 Result<void> check_metric_documents(const catalog::DraftNode& metrics) {
   PMUKIT_TRY(catalog::expect_table(metrics));
@@ -124,6 +136,17 @@ bool Definition::in_group(std::string_view group) const {
   return false;
 }
 
+int Definition::level() const {
+  for (std::string_view rest = author == Author::vendor ? groups : ""; !rest.empty();
+       rest = cut(rest, ';').second) {
+    const std::string_view group = trim(cut(rest, ';').first);
+    const std::string_view stem = group.substr(0, group.size() - 1);
+    if ((same_name(stem, "TopdownL") || same_name(stem, "PipelineL")) && is_digit(group.back()))
+      return group.back() - '0';
+  }
+  return 0;
+}
+
 std::string Definition::label() const {
   return pmu.empty() ? std::string(name) : format("{}/{}/", pmu, name);
 }
@@ -136,15 +159,51 @@ Result<Shelf> Shelf::open(const Platform& platform) {
     for (const catalog::Node node : catalog->documents()["metric"].children())
       shelf.add(shelf.describe(node, Author::portable));
   }
-  for (const catalog::Table& table : model.tables()) {
-    for (const catalog::MetricRow row : table.metrics()) shelf.add_row(row);
+  if (platform.core_models().empty()) shelf.add_vendors(model, nullptr);
+  for (const Pmu* core : platform.core_pmus()) {
+    if (!platform.core_models().empty()) shelf.add_vendors(platform.model_of(*core), core);
+    shelf.add_topdown_method(*core);
   }
   for (const catalog::Table& table : model.common_tables()) {
     for (const catalog::MetricRow row : table.metrics()) {
-      if (is_for_this_system(row, platform)) shelf.add_row(row);
+      if (is_for_this_system(row, platform)) shelf.add_row(row, {}, {});
     }
   }
+  shelf.add_other_names();
   return shelf;
+}
+
+/// With `only`, the model is that of one core type among several.
+void Shelf::add_vendors(const Model& model, const Pmu* only) {
+  const catalog::Node hints = find_document(model.catalogs(), "topdown", model.name());
+  const catalog::Node parents =
+      (hints["like"] ? find_document(model.catalogs(), "topdown", hints["like"].text()) : hints)["parents"];
+  const auto cores = platform_.core_pmus();
+  for (const catalog::Table& table : model.tables()) {
+    for (const catalog::MetricRow row : table.metrics()) {
+      const std::string_view type = row.pmu();
+      // A hybrid design may have just its big cores, under either name.
+      if (!type.starts_with("cpu_") || (type == "cpu_core" && cores.front()->name == catalog::kCorePmu)) {
+        add_row(row, only != nullptr ? std::string_view(only->name) : "", parents);
+      } else if (std::ranges::count(cores, type, &Pmu::name) != 0) {
+        add_row(row, type, parents);
+      }
+    }
+  }
+}
+
+/// Adds each of `[metric_names]` that stands for a metric of this CPU.
+void Shelf::add_other_names() {
+  for (const catalog::Node other :
+       platform_.model()->catalogs().back()->documents()["metric_names"].children()) {
+    for (const Definition* same : find(other.text(), Author::vendor)) {
+      Definition copy = *same;
+      copy.name = other.key();
+      copy.groups = {};
+      copy.hidden = true;
+      add(std::move(copy));
+    }
+  }
 }
 
 Definition Shelf::describe(catalog::Node node, Author author) {
@@ -163,14 +222,15 @@ Definition Shelf::describe(catalog::Node node, Author author) {
   return definition;
 }
 
-void Shelf::add_row(const catalog::MetricRow& row) {
-  const bool is_core_type = row.pmu().starts_with("cpu_");
+void Shelf::add_row(const catalog::MetricRow& row, std::string_view pmu, catalog::Node parents) {
   add({.name = row.name(),
-       .pmu = is_core_type ? row.pmu() : std::string_view(),
+       .pmu = pmu,
        .formulas = {row.expression()},
        .threshold = row.threshold(),
-       .groups = row.groups(),
+       .groups = parents[row.name()] ? keep(format("{};{}", row.groups(), tree_groups(parents, row.name())))
+                                     : row.groups(),
        .description = row.description(),
+       .details = row.details(),
        .unit = row.unit(),
        .scale = row.scale(),
        .constraint = row.attribute("MetricConstraint"),

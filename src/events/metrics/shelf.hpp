@@ -13,6 +13,8 @@
 
 namespace pmukit::metrics {
 
+inline constexpr int kDeepestLevel = 9;  // Of a top-down tree.
+
 /// In the order that a name is looked up. A formula sees its own author's metrics, and a user's sees all.
 enum class Author : std::uint8_t { user, portable, vendor };
 
@@ -26,6 +28,8 @@ struct Definition {
   std::string_view threshold;
   std::string_view groups;  // Separated by ';'.
   std::string_view description;
+  std::string_view details;
+  std::string_view method;  // As Metric::method.
   std::string_view unit;
   double scale = 1;
   std::string_view constraint;
@@ -35,11 +39,23 @@ struct Definition {
   std::string_view place;
 
   [[nodiscard]] bool in_group(std::string_view group) const;
+  /// Its level in the top-down tree, which vendors mark with a group such as "TopdownL2"; 0 outside the tree.
+  [[nodiscard]] int level() const;
   /// "tma_retiring", or "cpu_atom/tma_retiring/".
   [[nodiscard]] std::string label() const;
 };
 
 using Definitions = std::vector<const Definition*>;
+
+/// The core PMU that a `Definition::pmu` names; the first if it names none.
+[[nodiscard]] const Pmu& core_of(const Platform& platform, std::string_view pmu);
+
+/// Whether any of a text or a list of texts is a glob for the model, its vendor or architecture, or the CPU
+/// id.
+[[nodiscard]] bool names_this_cpu(catalog::Node globs, const Platform& platform, const Model& model);
+
+/// The fields of a text or of a list of texts.
+[[nodiscard]] std::vector<std::string_view> texts_of(catalog::Node node);
 
 /// Checks the keys and types of the `[metric.NAME]` tables of a TOML file.
 Result<void> check_metric_documents(const catalog::DraftNode& metrics);
@@ -64,7 +80,10 @@ class Shelf {
  private:
   explicit Shelf(const Platform& platform) : platform_(platform) {}
   Definition describe(catalog::Node node, Author author);
-  void add_row(const catalog::MetricRow& row);
+  void add_vendors(const Model& model, const Pmu* only);
+  void add_row(const catalog::MetricRow& row, std::string_view pmu, catalog::Node parents);
+  void add_topdown_method(const Pmu& core);
+  void add_other_names();
   Result<const Definition*> add_users(const Definition& definition);
   /// Null if its author has one of that name already.
   const Definition* add(Definition definition);

@@ -1,1 +1,1 @@
-pmukit_module(browse pmukit_plan pmukit_diagnose)
+pmukit_module(browse pmukit_metrics pmukit_plan pmukit_diagnose)
