@@ -7,6 +7,7 @@ list(TRANSFORM commands REPLACE ".+" "PMUKIT_COMMAND(\\0)\n" OUTPUT_VARIABLE row
 string(JOIN "" rows ${rows})
 file(CONFIGURE OUTPUT commands.inc CONTENT "${rows}")
 list(JOIN commands , names)
+string(REPLACE _ - names "${names}")
 list(TRANSFORM commands PREPEND pmukit_command_)
 
 add_executable(pmukit_app main.cpp)

@@ -81,7 +81,9 @@ TEST_F(ReportCommand, ComparesTwoRecordings) {
   before.share_functions(made);
   before.samples(1, {"alloc"});
   before.samples(3, {"gone"});
-  EXPECT_EQ(rows({"--diff", before.write()}), "gone,75,0,-75,3,0\nalloc,25,80,55,1,8\nparse,0,20,20,0,1\n");
+  EXPECT_EQ(rows({"--diff", before.write()}),
+            "gone,75,0,-75,3,0,3,0,-3,5,unclear\nalloc,25,80,55,1,8,1,8,7,9,unclear\nparse,0,20,20,0,1,0,2,2,"
+            "6,unclear\n");
   before.event.name = "minor-faults";
   before.event.attr.config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
   EXPECT_THAT(report({"--diff", before.write()}).err, HasSubstr("the baseline didn't sample page-faults"));

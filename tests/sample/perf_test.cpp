@@ -35,9 +35,12 @@ class BesidePerf : public Sampling {
       }
       return counts;
     };
-    const Counts ours = report("--no-demangle");
+    // The C library has several names for a function, and perf shows another.
+    const std::string own = "'sampled,libplugin_one.so,[kernel.kallsyms]'";
+    EXPECT_EQ(report("-s dso"), perf_report("dso"));
+    const Counts ours = report("--no-demangle --no-inline -d " + own);
     EXPECT_GT(ours.size(), geteuid() == 0 ? 5U : 0U);  // Most of the names are the kernel's.
-    EXPECT_EQ(comparable(ours), comparable(perf_report("sym")));
+    EXPECT_EQ(comparable(ours), comparable(perf_report("sym -d " + own)));
   }
 };
 

@@ -1,1 +1,1 @@
-pmukit_module(aggregate pmukit_stream)
+pmukit_module(aggregate pmukit_stream pmukit_metrics)

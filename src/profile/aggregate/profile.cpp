@@ -1,77 +1,53 @@
 #include "profile/aggregate/profile.hpp"
 
+#include <set>
+
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "profile/stream/event_names.hpp"
 
 namespace pmukit::profile {
-namespace {
 
-std::uint32_t sample_value(Key key, const Sample& sample, SampleStream& stream,
-                           const ProfileOptions& options) {
-  switch (key) {
-    case Key::comm:
-      if (!options.last_names) return number_of(sample.comm);
-      return number_of(stream.last_name_of(has_key(options.keys, Key::tid) ? sample.tid : sample.pid));
-    case Key::pid:
-      return sample.pid;
-    case Key::tid:
-      return sample.tid;
-    case Key::cpu:
-      return sample.cpu;
-    default:
-      return 0;
-  }
-}
+std::vector<EventId> Profile::match_events(std::span<const perfdata::EventType> recorded) {
+  const auto core_type = [](const perfdata::EventType& event) {
+    const bool is_generic = event.attr.type == PERF_TYPE_HARDWARE || event.attr.type == PERF_TYPE_HW_CACHE;
+    return format("{} {}", EventName(event.name).core_pmu,
+                  is_generic ? event.attr.config >> PERF_PMU_TYPE_SHIFT : 0);
+  };
+  std::map<std::string, std::set<std::string>> core_types;
+  for (const perfdata::EventType& event : recorded)
+    core_types[EventName(event.name).plain].insert(core_type(event));
 
-/// A stripped binary deserves a word only where it hides much of the profile.
-void note_stripped_binaries(Profile& profile, const Binaries& binaries) {
-  constexpr std::uint64_t kOneIn = 10;
-  std::map<std::string_view, std::uint64_t> nameless;
-  std::uint64_t all = 0;
-  for (StackId id{}; id != profile.stacks.end_id(); ++id) {
-    const FrameId frame = profile.stacks[id][0];
-    all += profile.weights[id].samples;
-    if (profile.frames.symbol(frame) == kUnknown)
-      nameless[profile.frames.path(frame)] += profile.weights[id].samples;
-  }
-  for (const auto& [path, samples] : nameless) {
-    if (samples * kOneIn < all || !binaries.has_read(path)) continue;
-    profile.notes.push_back(
-        format("{} has no symbols for {} samples; install its debug package, build it unstripped, or use "
-               "--debuginfod",
-               path, samples));
-  }
-}
-
-}  // namespace
-
-Result<void> Profile::add(SampleStream& stream) {
-  if (has_key(options.keys, Key::cpu)) PMUKIT_TRY(stream.require(PERF_SAMPLE_CPU));
-  for (const perfdata::EventType& event : stream.events()) events.push_back({event});
-  std::vector<std::uint32_t> values(options.keys.size());
-  std::vector<FrameId> stack;
-  while (const Sample* sample = stream.next()) {
-    const auto event = static_cast<EventId>(sample->event - stream.events().data());
-    const Weight weight{1, sample->period};
-    events[event].total += weight;
-    if (!sample->selected) continue;
-    for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = sample_value(options.keys[i], *sample, stream, options);
-    stack.clear();
-    if (options.stacks) {
-      for (const StackEntry& entry : stream.stack()) {
-        for (const FrameId frame : entry.location->frames) stack.push_back(frame);
-      }
-    } else {
-      stack.push_back(stream.location().frames[0]);
+  std::multimap<std::string, EventId> by_name;
+  for (EventId id{}; id != events.end_id(); ++id) by_name.emplace(events[id].name, id);
+  std::set<std::pair<EventId, std::string>> taken;
+  std::vector<EventId> matches;
+  for (const perfdata::EventType& event : recorded) {
+    const std::string plain = EventName(event.name).plain;
+    const std::string& name = options.merges_core_types && core_types[plain].size() > 1 ? plain : event.name;
+    // An event that one recording has twice stays two.
+    auto [same, end] = by_name.equal_range(name);
+    while (same != end && taken.contains({same->second, core_type(event)})) ++same;
+    if (same == end) {
+      same = by_name.emplace(name, events.end_id());
+      events.push_back({event});
     }
-    const StackId id = stacks.add(origins.add(event, values), stack);
-    if (id == weights.end_id()) weights.emplace_back();
-    weights[id] += weight;
+    Event& merged = events[matches.emplace_back(same->second)];
+    merged.name = name;
+    merged.attr.sample_type |= event.attr.sample_type;
+    taken.emplace(same->second, core_type(event));
   }
-  notes = stream.notes();
-  note_stripped_binaries(*this, stream.binaries());
-  return stream.status();
+  return matches;
+}
+
+void Profile::note_truncated_stacks() {
+  for (const Event& event : events) {
+    if (event.truncated.samples == 0) continue;
+    notes.push_back(
+        format("{:.2f}% of {} ({} samples) has stacks that are cut short, which hang under {}; "
+               "their outer callers' inclusive shares are too low by up to that",
+               event.truncated.percent_of(event.total), event.name, event.truncated.samples, kTruncated));
+  }
 }
 
 std::uint32_t Profile::value_of(OriginId origin, Key key) const {
@@ -87,7 +63,7 @@ Result<std::vector<EventId>> Profile::find_events(std::string_view name) const {
     if (events[id].is_tracker() && events[id].total.samples == 0) continue;
     const std::string_view own = all.emplace_back(events[id].name);
     if (name.empty() || same_name(own, name)) exact.push_back(id);
-    if (same_name(own.substr(0, std::min(own.rfind(':'), own.find('/'))), name)) modified.push_back(id);
+    if (EventName(own).answers_to(EventName(name))) modified.push_back(id);
   }
   if (!exact.empty()) return exact;
   if (!modified.empty()) return modified;

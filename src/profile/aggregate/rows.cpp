@@ -1,7 +1,7 @@
 #include "profile/aggregate/rows.hpp"
 
-#include <cmath>
 #include <map>
+#include <set>
 
 #include "base/format.hpp"
 #include "base/suggest.hpp"
@@ -24,6 +24,7 @@ class RowIndex {
     if (recent.origin != origin) recent = {origin, row_of(origin, frame)};
     Row& row = rows_[recent.row];
     if (std::exchange(last_stack_[recent.row], stack) != stack) row.inclusive += profile_.weights[stack];
+    row.inlined = row.inlined && profile_.frames[frame].inlined;
     if (is_self) row.self += profile_.weights[stack];
     if (is_self && query_.keep_stacks) row.stacks.push_back(stack);
   }
@@ -67,6 +68,42 @@ Result<Table<FrameId, bool>> frames_named(const Frames& frames, const std::strin
               suggester.remedy("`pmukit report --children` lists them"));
 }
 
+/// A process and an address in it. The kernel's lines are the same in every process.
+using CacheLine = std::pair<std::uint32_t, std::string_view>;
+
+CacheLine line_of(const Profile& profile, OriginId origin) {
+  const std::string_view address = profile.frames.names[NameId{profile.value_of(origin, Key::dcacheline)}];
+  return {address.starts_with("0xff") && address.size() == 18 ? 0 : profile.value_of(origin, Key::pid),
+          address};
+}
+
+void keep_contended_lines(const Profile& profile, std::vector<Row>& rows) {
+  struct Use {
+    std::set<std::uint32_t> threads;
+    bool changed = false;
+    std::uint64_t period = 0;
+  };
+  // Loads and stores may be events of their own, so this looks at all of them.
+  std::map<CacheLine, Use> uses;
+  for (StackId id{}; id != profile.stacks.end_id(); ++id) {
+    const OriginId origin = profile.stacks.head(id);
+    Use& use = uses[line_of(profile, origin)];
+    use.threads.insert(profile.value_of(origin, Key::tid));
+    use.changed = use.changed || profile.weights[id].misses != 0 ||
+                  profile.frames.names[NameId{profile.value_of(origin, Key::op)}] == "STORE";
+    use.period += profile.weights[id].period;
+  }
+  std::erase_if(rows, [&](const Row& row) {
+    const CacheLine line = line_of(profile, row.origin);
+    return uses[line].threads.size() < 2 || !uses[line].changed || line.second == kUnknown;
+  });
+  const auto rank = [&](const Row& row) {
+    const CacheLine line = line_of(profile, row.origin);
+    return std::pair(uses[line].period, line);
+  };
+  std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return rank(a) > rank(b); });
+}
+
 }  // namespace
 
 Result<std::vector<Row>> tabulate(const Profile& profile, EventId event, const RowQuery& query) {
@@ -89,6 +126,12 @@ Result<std::vector<Row>> tabulate(const Profile& profile, EventId event, const R
   if (!query.by_inclusive) std::erase_if(rows, [](const Row& row) { return row.self.samples == 0; });
   const auto rank = [&](const Row& row) { return std::pair(query.weight_of(row).period, row.self.period); };
   std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return rank(a) > rank(b); });
+  if (query.contended_lines) keep_contended_lines(profile, rows);
+  if (has_key(profile.options.keys, Key::time)) {
+    std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) {
+      return profile.value_of(a.origin, Key::time) < profile.value_of(b.origin, Key::time);
+    });
+  }
   return rows;
 }
 
@@ -97,6 +140,10 @@ std::string key_text(const Profile& profile, const Row& row, Key key) {
   if (key == Key::dso) return std::string(profile.frames.dso(row.frame));
   if (key == Key::srcline) return std::string(profile.frames.source(row.frame));
   const std::uint32_t value = profile.value_of(row.origin, key);
+  if (key == Key::time) {
+    const std::uint64_t quantum = profile.options.time_quantum;
+    return format("{:.{}f}", static_cast<double>(value * quantum) / 1e9, quantum % 1'000'000 == 0 ? 3 : 6);
+  }
   return is_number(key) ? std::to_string(static_cast<std::int32_t>(value))
                         : std::string(profile.frames.names[NameId{value}]);
 }
@@ -105,43 +152,6 @@ std::vector<std::string> key_texts(const Profile& profile, const Row& row) {
   std::vector<std::string> texts;
   for (const Key key : profile.options.keys) texts.push_back(key_text(profile, row, key));
   return texts;
-}
-
-Result<EventId> counterpart(const Profile& baseline, const Event& event) {
-  const auto& events = baseline.events;
-  auto found = std::ranges::find(events, event.name, &Event::name);
-  if (found == events.end()) {
-    found = std::ranges::find_if(events, [&](const Event& other) {
-      return other.attr.type == event.attr.type && other.attr.config == event.attr.config;
-    });
-  }
-  if (found != events.end()) return static_cast<EventId>(found - events.begin());
-  return fail(ErrorKind::usage, format("the baseline didn't sample {}", event.name),
-              "record both with the same event, or choose one with --event");
-}
-
-Result<std::vector<Difference>> compare(const Profile& baseline, EventId baseline_event,
-                                        const Profile& profile, EventId event, const RowQuery& query) {
-  std::map<std::vector<std::string>, Difference> by_keys;
-  const auto add = [&](const Profile& side, EventId id, Weight Difference::*weight) -> Result<void> {
-    for (const Row& row : PMUKIT_TRY(tabulate(side, id, query))) {
-      by_keys[key_texts(side, row)].*weight += row.self;
-    }
-    return {};
-  };
-  PMUKIT_TRY(add(baseline, baseline_event, &Difference::before));
-  PMUKIT_TRY(add(profile, event, &Difference::after));
-  std::vector<Difference> differences;
-  differences.reserve(by_keys.size());
-  for (const auto& [keys, sides] : by_keys) {
-    differences.push_back({keys, sides.before, sides.after,
-                           sides.after.percent_of(profile.events[event].total) -
-                               sides.before.percent_of(baseline.events[baseline_event].total)});
-  }
-  std::stable_sort(differences.begin(), differences.end(), [](const Difference& a, const Difference& b) {
-    return std::abs(a.change) > std::abs(b.change);
-  });
-  return differences;
 }
 
 }  // namespace pmukit::profile

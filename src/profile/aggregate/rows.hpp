@@ -15,6 +15,7 @@ struct Row {
   Weight self;
   Weight inclusive;             // A stack counts once, however often it goes through the row.
   std::vector<StackId> stacks;  // Those that make up `self`, if the query keeps them.
+  bool inlined = true;          // In every stack that goes through it.
 };
 
 enum class Relation : std::uint8_t { none, callers, callees };
@@ -26,30 +27,19 @@ struct RowQuery {
   Relation relation = Relation::none;
   std::string subject;
   bool keep_stacks = false;
+  /// Only cache lines that several threads touch and one changes, each with its rows together. The profile's
+  /// keys must have pid, tid, op and dcacheline.
+  bool contended_lines = false;
 
   [[nodiscard]] const Weight& weight_of(const Row& row) const {
     return by_inclusive ? row.inclusive : row.self;
   }
 };
 
-/// One event's rows by the profile's keys, heaviest first.
+/// One event's rows by the profile's keys, heaviest first; with Key::time, in each slice.
 Result<std::vector<Row>> tabulate(const Profile& profile, EventId event, const RowQuery& query);
 
 [[nodiscard]] std::string key_text(const Profile& profile, const Row& row, Key key);
 [[nodiscard]] std::vector<std::string> key_texts(const Profile& profile, const Row& row);
-
-/// A row in either of two profiles, or both.
-struct Difference {
-  std::vector<std::string> keys;
-  Weight before;
-  Weight after;
-  double change = 0;  // In percentage points.
-};
-
-/// Compares the `self` of an event with that of the same event in `baseline`. The largest change is first.
-Result<std::vector<Difference>> compare(const Profile& baseline, EventId baseline_event,
-                                        const Profile& profile, EventId event, const RowQuery& query);
-/// The baseline's event that counts the same thing as `event`.
-Result<EventId> counterpart(const Profile& baseline, const Event& event);
 
 }  // namespace pmukit::profile

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "profile/aggregate/profile.hpp"
+#include "profile/export/labels.hpp"
 
 namespace pmukit::profile {
 
@@ -22,8 +23,5 @@ Result<std::string> to_pprof(const Profile& profile, EventId event, std::span<co
 [[nodiscard]] std::string to_flame_graph(const Profile& profile, EventId event,
                                          std::span<const StackId> stacks, std::string_view title,
                                          double least_percent);
-
-/// A frame's symbol; or where it has none, its binary in brackets.
-[[nodiscard]] std::string frame_label(const Frames& frames, FrameId frame);
 
 }  // namespace pmukit::profile

@@ -67,8 +67,10 @@ std::string to_flame_graph(const Profile& profile, EventId event, std::span<cons
   FlameData data;
   const Frames& frames = profile.frames;
   for (FrameId frame{}; frame != frames.end_id(); ++frame) {
-    data.add_label(frames[frame].in_kernel ? "kernel" : "user", frame_label(frames, frame),
-                   frames.dso(frame));
+    data.add_label(frames[frame].in_kernel ? "kernel"
+                   : frames[frame].inlined ? "inlined"
+                                           : "user",
+                   frame_label(frames, frame), frames.dso(frame));
   }
   data.add_box(0, data.add_label("thread", "all"), total);
   const double least = static_cast<double>(total.period) * least_percent / 100;

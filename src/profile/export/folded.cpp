@@ -16,14 +16,6 @@ std::string folded_name(std::string name) {
 
 }  // namespace
 
-std::string frame_label(const Frames& frames, FrameId frame) {
-  const std::string_view symbol = frames.symbol(frame);
-  const std::string_view dso = frames.dso(frame);
-  if (symbol == kChanged) return format("{} {}", dso, symbol);
-  if (symbol != kUnknown) return std::string(symbol);
-  return dso.starts_with('[') ? std::string(dso) : format("[{}]", dso);
-}
-
 std::string to_folded(const Profile& profile, std::span<const StackId> stacks,
                       std::uint64_t Weight::*weight) {
   Table<FrameId, std::string> labels;

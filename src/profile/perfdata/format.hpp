@@ -41,6 +41,8 @@ enum class Feature : std::uint8_t {
   arch = 6,
   cpu_count = 7,
   cpu_description = 8,
+  cpu_id = 9,
+  memory_size = 10,
   command_line = 11,
   event_names = 12,
   directory = 24,
@@ -58,6 +60,10 @@ enum ToolRecord : std::uint32_t {
   kCompressedRecord = 81,
   kPaddedCompressedRecord = 83,
 };
+
+// Linux 6.19 may leave a call chain's user part to a later record.
+inline constexpr std::uint32_t kDeferredChainRecord = 22;
+inline constexpr auto kContextUserDeferred = static_cast<std::uint64_t>(-640);
 
 inline constexpr std::uint64_t kUpdateName = 2;              // The kind of event update that gives a name.
 inline constexpr std::uint16_t kMiscBuildIdSize = 1U << 15;  // A build-id record states the id's length.
@@ -82,6 +88,10 @@ struct EventType {
   }
   /// Whether it has any of these PERF_SAMPLE_* fields.
   [[nodiscard]] bool has(std::uint64_t fields) const { return (attr.sample_type & fields) != 0; }
+  /// Whether its branch stacks hold the calls that have not returned, as with `--call-graph lbr`.
+  [[nodiscard]] bool has_lbr_calls() const {
+    return has(PERF_SAMPLE_BRANCH_STACK) && (attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
+  }
 };
 
 }  // namespace pmukit::perfdata

@@ -3,18 +3,14 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace pmukit::perfdata {
-namespace {
 
-/// For an event whose name was never written, as in a file of perf's that was cut short.
-std::string name_from_bits(const perf_event_attr& attr) {
-  if (attr.type == PERF_TYPE_HARDWARE && attr.config == PERF_COUNT_HW_CPU_CYCLES) return "cycles";
-  if (attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_CPU_CLOCK) return "cpu-clock";
-  return format("{}:{:#x}", attr.type, attr.config);
+std::string_view Metadata::text(Feature feature) const {
+  const auto found = texts_.find(feature);
+  return found == texts_.end() ? std::string_view() : found->second;
 }
-
-}  // namespace
 
 const EventType* Metadata::event_with_id(std::uint64_t id) const {
   if (id == 0 && !events_.empty()) return events_.data();
@@ -26,7 +22,6 @@ bool Metadata::add_event(std::string_view attr, Words ids) {
   if (attr.size() < PERF_ATTR_SIZE_VER0 || events_.size() >= kMostEvents) return false;
   EventType& event = events_.emplace_back();
   std::memcpy(&event.attr, attr.data(), std::min(attr.size(), sizeof event.attr));
-  event.name = name_from_bits(event.attr);
   for (std::size_t i = 0; i < ids.size(); ++i) {
     event.ids.push_back(ids[i]);
     event_by_id_[ids[i]] = events_.size() - 1;
@@ -34,25 +29,74 @@ bool Metadata::add_event(std::string_view attr, Words ids) {
   return true;
 }
 
-bool Metadata::add_feature(Feature feature, std::string_view bytes) {
-  Cursor cursor(bytes);
+void Metadata::add_feature(Feature feature, std::string_view bytes) {
+  if (bytes.empty() || parse_feature(feature, Cursor(bytes))) return;
+  const std::string what =
+      feature == Feature::build_ids ? "build ids" : format("section {}", static_cast<int>(feature));
+  notes.push_back(format("the header's {} can't all be read; the samples are intact", what));
+}
+
+bool Metadata::parse_feature(Feature feature, Cursor cursor) {
   switch (feature) {
+    case Feature::hostname:
     case Feature::os_release:
-      os_release = cursor.sized_text();
-      return cursor.ok();
+    case Feature::version:
     case Feature::arch:
-      arch = cursor.sized_text();
-      return cursor.ok();
+    case Feature::cpu_description:
+    case Feature::cpu_id:
+      texts_[feature] = cursor.sized_text();
+      break;
+    case Feature::cpu_count:
+      cursor.u32();  // Those that are present; the next are online.
+      texts_[feature] = std::to_string(cursor.u32());
+      break;
+    case Feature::memory_size:
+      texts_[feature] = format("{} kB", cursor.u64());
+      break;
+    case Feature::command_line: {
+      std::vector<std::string_view> words;
+      for (std::uint32_t count = cursor.u32(); count > 0 && cursor.ok(); --count)
+        words.push_back(cursor.sized_text());
+      texts_[feature] = join(words, " ");
+      break;
+    }
     case Feature::event_names:
       return add_event_names(cursor);
+    case Feature::tracing_data:
+      return add_tracepoints(cursor);
     case Feature::build_ids:
-      for (Record record; !bytes.empty();) {
-        if (!take_record(bytes, record) || !add_build_id(record)) return false;
+      for (std::string_view bytes = cursor.rest(); !bytes.empty();) {
+        if (Record record; !take_record(bytes, record) || !add_build_id(record)) return false;
       }
-      return true;
+      break;
     default:
-      return true;
+      break;
   }
+  return cursor.ok();
+}
+
+/// The layout is that of the start of a trace.dat file, version 6.
+bool Metadata::add_tracepoints(Cursor cursor) {
+  const auto add_formats = [&](std::string_view system) {
+    for (std::uint32_t count = cursor.u32(); count > 0 && cursor.ok(); --count) {
+      const std::string_view text = cursor.bytes(cursor.u64());
+      const auto [name, rest] = cut(text, '\n');  // "name: NAME", and then "ID: NUMBER".
+      const auto id = parse_unsigned(trim(cut(cut(rest, '\n').first, ':').second));
+      if (id)
+        tracepoints[*id] = {std::string(system), std::string(trim(cut(name, ':').second)), std::string(text)};
+    }
+  };
+  cursor.text();    // The magic number and the version.
+  cursor.bytes(1);  // The byte order.
+  long_size = cursor.take<std::uint8_t>() == 4 ? 4 : 8;
+  cursor.u32();  // The size of a page.
+  for (int header = 0; header < 2; ++header) {
+    cursor.text();
+    cursor.bytes(cursor.u64());
+  }
+  add_formats("ftrace");
+  for (std::uint32_t count = cursor.u32(); count > 0 && cursor.ok(); --count) add_formats(cursor.text());
+  return cursor.ok();
 }
 
 bool Metadata::add_record(const Record& record) {
@@ -66,8 +110,8 @@ bool Metadata::add_record(const Record& record) {
     }
     case kFeatureRecord: {
       const std::uint64_t feature = cursor.u64();
-      return cursor.ok() &&
-             (feature > UINT8_MAX || add_feature(static_cast<Feature>(feature), cursor.rest()));
+      if (feature <= UINT8_MAX) add_feature(static_cast<Feature>(feature), cursor.rest());
+      return cursor.ok();
     }
     case kEventUpdateRecord: {
       const std::uint64_t kind = cursor.u64();

@@ -34,14 +34,6 @@ Result<Fd> spool(const Fd& source, std::string_view name) {
 
 }  // namespace
 
-bool is_recording(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::uint64_t magic = 0;
-  return read(file.get(), &magic, sizeof magic) == sizeof magic && magic == kMagic;
-}
-
 Result<Reader> Reader::open(const std::string& path) {
   const bool standard = path == "-";
   Fd fd(standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -66,7 +58,8 @@ Result<Reader> Reader::open(Fd fd, std::string name) {
     return open(std::move(copy), std::move(name));
   }
   Reader reader(std::move(fd), std::move(name), static_cast<std::uint64_t>(status.st_size));
-  reader.written_at_ = {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  reader.written_at_ = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  reader.owner_ = status.st_uid;
   PMUKIT_TRY(reader.read_header());
   return reader;
 }
@@ -79,6 +72,13 @@ Result<bool> Reader::is_cut_short(const RecordStream& finished) const {
     return corrupt(name_, finished.unread_offset(), "a record that goes past the end of the data");
   }
   return cut_short_ || finished.ended_early();
+}
+
+Result<void> Reader::read_tracing_data(const RecordStream& finished) {
+  const Section section = finished.tracing_data();
+  if (holds(section))
+    metadata_.add_feature(Feature::tracing_data, PMUKIT_TRY(read(section, section.offset, "tracing data")));
+  return {};
 }
 
 Result<std::string> Reader::read(Section section, std::uint64_t stated_at, std::string_view what) const {
@@ -158,13 +158,8 @@ Result<void> Reader::read_features(const FileHeader& header) {
       cut_short_ = true;
       break;
     }
-    if (feature == Feature::build_ids || feature == Feature::os_release || feature == Feature::arch ||
-        feature == Feature::event_names) {
-      const std::string bytes = PMUKIT_TRY(read(section, entry.offset, "a section"));
-      if (!metadata_.add_feature(feature, bytes)) {
-        return corrupt(name_, section.offset, format("section {} of the header is malformed", bit));
-      }
-    }
+    if (feature <= Feature::event_names)
+      metadata_.add_feature(feature, PMUKIT_TRY(read(section, entry.offset, "a section")));
     entry.offset += sizeof(Section);
   }
   return {};

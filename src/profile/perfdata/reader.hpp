@@ -10,12 +10,6 @@
 
 namespace pmukit::perfdata {
 
-/// Seconds and nanoseconds since 1970.
-using FileTime = std::pair<std::int64_t, std::int64_t>;
-
-/// Whether `path` is a regular file that starts like a recording.
-[[nodiscard]] bool is_recording(const std::string& path);
-
 class Reader {
  public:
   /// "-" is standard input.
@@ -24,7 +18,9 @@ class Reader {
   static Result<Reader> open(Fd fd, std::string name);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] FileTime written_at() const { return written_at_; }
+  /// In nanoseconds since 1970.
+  [[nodiscard]] std::int64_t written_at() const { return written_at_; }
+  [[nodiscard]] std::uint32_t owner() const { return owner_; }
 
   /// Holds what the header says. A stream has all that in ToolRecords: give them to it on the first pass.
   [[nodiscard]] Metadata& metadata() { return metadata_; }
@@ -35,6 +31,8 @@ class Reader {
   /// Whether the file lacks its end, given a stream of it that has been read to the last record. An error if
   /// the stream met one, or if the last record overruns a file that is whole.
   Result<bool> is_cut_short(const RecordStream& finished) const;
+  /// Gives the metadata the formats of tracepoints, where they came among the records.
+  Result<void> read_tracing_data(const RecordStream& finished);
 
  private:
   Reader(Fd fd, std::string name, std::uint64_t size)
@@ -52,7 +50,8 @@ class Reader {
   Fd fd_;
   std::string name_;
   std::uint64_t size_;
-  FileTime written_at_;
+  std::int64_t written_at_ = 0;
+  std::uint32_t owner_ = 0;
   Section data_;
   bool is_stream_ = false;
   bool cut_short_ = false;

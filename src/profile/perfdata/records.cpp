@@ -45,7 +45,7 @@ void take_late_fields(const perf_event_attr& attr, Cursor& cursor, Sample& sampl
     const std::uint64_t count = cursor.u64();
     cursor.words(fields_among(attr.branch_sample_type, PERF_SAMPLE_BRANCH_HW_INDEX));
     sample.branches = {cursor.words(count, 3)};
-    cursor.words(count, fields_among(attr.branch_sample_type, kBranchCounters));
+    if ((attr.branch_sample_type & kBranchCounters) != 0) cursor.words(count);
   }
   if (has(PERF_SAMPLE_REGS_USER)) {
     sample.register_abi = cursor.u64();

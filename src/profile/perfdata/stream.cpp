@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t kStreamBufferSize = std::size_t{256} << 10;
 /// No type of record comes near this, so a larger one means that the bytes are not a record.
 constexpr std::uint32_t kLargestRecordType = 255;
+/// Android's simpleperf has records of its own here. Their `misc` is the upper half of their size.
+constexpr std::uint32_t kFirstSimpleperfType = 32768;
 
 }  // namespace
 
@@ -61,14 +63,24 @@ bool RecordStream::next_slowly(Record& record, bool taken) {
   for (; !error_; taken = false) {
     const bool inflated = !taken && take_inflated(record);
     if (!taken && !inflated && (error_ || !take_from_file(record))) return false;
+    if (!inflated && record.type - kFirstSimpleperfType <= kLargestRecordType) {
+      skip(std::uint64_t{record.misc} << 16);
+      continue;
+    }
     if (record.type > kLargestRecordType) return stop(refuse(record, "a record of an impossible type"));
     if (inflated) return true;
     if (record.type == kCompressedRecord || record.type == kPaddedCompressedRecord) {
       if (!start_inflating(record)) return false;
     } else if (record.type == kAuxTraceRecord) {
+      trace_bytes_ += Cursor(record.body).u64();
       skip(Cursor(record.body).u64());
     } else if (record.type == kTracingDataRecord) {
-      skip(Cursor(record.body).u32());
+      // perf's follows the record, and simpleperf's is inside it.
+      Cursor cursor(record.body);
+      const std::uint32_t size = cursor.u32();
+      const bool inside = size <= cursor.rest().size();
+      tracing_data_ = {unread_offset() - (inside ? cursor.rest().size() : 0), size};
+      if (!inside) skip(size);
     } else {
       return true;
     }

@@ -36,6 +36,10 @@ class RecordStream {
   Result<void> status() const;
   /// Whether the stream ended inside a record.
   [[nodiscard]] bool ended_early() const { return ended_early_; }
+  /// Where the formats of tracepoints were, if the stream has passed them.
+  [[nodiscard]] Section tracing_data() const { return tracing_data_; }
+  /// How much of a hardware trace it has passed.
+  [[nodiscard]] std::uint64_t trace_bytes() const { return trace_bytes_; }
   /// Where the next record starts.
   [[nodiscard]] std::uint64_t unread_offset() const { return position_ - file_.unread.size(); }
   /// The error for a fault in the last record. A compressed record has the offset of the one that holds it.
@@ -69,6 +73,8 @@ class RecordStream {
   std::string_view compressed_;  // What is left of the current compressed record.
   std::optional<std::uint64_t> compressed_at_;
   bool ended_early_ = false;
+  Section tracing_data_;
+  std::uint64_t trace_bytes_ = 0;
   std::optional<Error> error_;
 };
 

@@ -1,1 +1,1 @@
-pmukit_module(stream pmukit_symbols zstd)
+pmukit_module(stream pmukit_symbols pmukit_encode zstd)

@@ -6,7 +6,8 @@ namespace pmukit::profile {
 
 Patterns::Patterns(std::span<const std::string> texts) {
   for (const std::string& text : texts) {
-    patterns_.push_back(text);
+    // perf shows a version after some of the C library's names.
+    patterns_.push_back(text.substr(0, text.find("@@")));
     for (const std::string_view piece : split(text, ',')) patterns_.emplace_back(piece);
   }
 }
@@ -20,8 +21,7 @@ bool Patterns::admit(std::string_view name) const {
 }
 
 bool FrameFilter::admits(const Frames& frames, FrameId frame) const {
-  const std::string_view symbol = frames.symbol(frame);
-  return (symbols.admit(symbol) || symbols.admit(symbol.substr(0, symbol.find("@@")))) &&
+  return symbols.admit(frames.symbol(frame)) &&
          (dsos.admit(frames.dso(frame)) || dsos.admit(frames.path(frame)));
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/cpu_list.hpp"
 #include "profile/stream/resolver.hpp"
+#include "profile/stream/time_range.hpp"
 
 namespace pmukit::profile {
 
@@ -32,7 +33,7 @@ struct SampleFilter {
   std::vector<int> pids;
   std::vector<int> tids;
   CpuList cpus;
-  Interval time;  // In nanoseconds.
+  TimeRange time;
 };
 
 struct FrameFilter {

@@ -11,6 +11,8 @@
 
 namespace pmukit::profile {
 
+inline constexpr std::string_view kTruncated = "[truncated]";
+
 enum class FrameId : std::uint32_t {};
 
 /// A function, or a line of one.
@@ -19,6 +21,7 @@ struct Frame {
   NameId path{};    // Of its binary.
   NameId source{};  // "path:line"
   bool in_kernel = false;
+  bool inlined = false;
 };
 
 /// Distinct frames, and the names of these and of threads. Several streams may share them.
@@ -46,12 +49,13 @@ struct Location {
   Binary* binary = nullptr;
   const Symbol* symbol = nullptr;   // Null if the code has none.
   std::uint64_t address = 0;        // As the binary's symbols count.
-  std::span<const FrameId> frames;  // Innermost first; never empty.
+  std::span<const FrameId> frames;  // What was inlined there, innermost first, and then the symbol.
 };
 
 struct Naming {
   bool lines = false;  // Tell the lines of a function apart.
   bool demangle = true;
+  bool inlines = true;  // Inlined functions are frames.
 };
 
 class Resolver {
@@ -71,6 +75,8 @@ class Resolver {
 
   /// For code that isn't the host's: a guest's or a hypervisor's.
   const Location& foreign() { return intern({&foreign_}, false); }
+  /// The made-up root of stacks that lack their own.
+  const Location& truncated() { return intern({&truncated_}, false); }
 
  private:
   struct Recent {
@@ -90,14 +96,17 @@ class Resolver {
 
   const Location& look_up(AddressSpace& space, std::uint64_t address, std::uint64_t time, Interval& valid);
   const Location& intern(Location location, bool in_kernel);
+  FrameId function_named(std::string_view name, const Binary& binary, bool in_kernel, bool inlined);
 
   Binaries& binaries_;
   Frames& frames_;
   Naming naming_;
   Binary foreign_{"[guest or hypervisor]"};
+  Binary truncated_{std::string(kUnknown), kTruncated};
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<Key, Location, KeyHash> locations_{&arena_};
-  std::pmr::unordered_map<const void*, FrameId> functions_{&arena_};
+  std::pmr::unordered_map<Key, FrameId, KeyHash> functions_{
+      &arena_};  // By where the name is, and the binary.
   std::vector<Recent> recent_ = std::vector<Recent>(std::size_t{1} << kRecentBits);
 };
 

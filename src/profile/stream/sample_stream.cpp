@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "profile/perfdata/losses.hpp"
+#include "profile/stream/event_names.hpp"
 
 namespace pmukit::profile {
 namespace {
@@ -65,7 +66,8 @@ Result<std::unique_ptr<SampleStream>> SampleStream::open(perfdata::Reader record
   PMUKIT_TRY(stream->read_history());
   const SampleFilter& filter = stream->options_.filter;
   if (!filter.cpus.empty()) PMUKIT_TRY(stream->require(PERF_SAMPLE_CPU));
-  if (filter.time.first != 0 || filter.time.last != UINT64_MAX) PMUKIT_TRY(stream->require(PERF_SAMPLE_TIME));
+  if (filter.time.start || filter.time.end) PMUKIT_TRY(stream->require(PERF_SAMPLE_TIME));
+  stream->selected_times_ = filter.time.within(stream->sample_times_);
   return stream;
 }
 
@@ -90,6 +92,7 @@ Result<void> SampleStream::read_history() {
   perfdata::RecordStream records = recording_.records(zstd_inflater());
   perfdata::Losses losses;
   std::uint64_t position = 0;
+  bool seen_kernel = false;
   for (Record record; records.next(record);) {
     ++position;
     if (record.type >= perfdata::kAttrRecord) {
@@ -100,13 +103,34 @@ Result<void> SampleStream::read_history() {
     if (events().empty()) return records.refuse(record, "a record before any event");
     const EventType& event = layout_of(metadata, record);
     const std::uint64_t time = time_of(event, record, position);
+    history_.add_time(time);
     if (wants(record)) {
-      if (record.mode() == PERF_RECORD_MISC_KERNEL) binaries_.expect_kernel();
+      sample_times_ = {std::min(sample_times_.first, time), std::max(sample_times_.last, time)};
+      if (record.mode() == PERF_RECORD_MISC_KERNEL && !std::exchange(seen_kernel, true))
+        binaries_.expect_kernel();
       if (options_.in_time_order) order_.plan(position, time);
-    } else if (!losses.add(record, event) || !history_.add(record, time)) {
+    } else if (!losses.add(record, event) || !history_.add(record, time) || !add_deferred_chain(record)) {
       return records.refuse(record, format("a record of type {} that is too short", record.type));
     }
   }
+  PMUKIT_TRY(finish_history(records));
+  for (std::string& note : losses.describe()) notes_.push_back(std::move(note));
+  return {};
+}
+
+bool SampleStream::add_deferred_chain(const Record& record) {
+  if (record.type != perfdata::kDeferredChainRecord) return true;
+  perfdata::Cursor cursor(record.body);
+  const std::uint64_t cookie = cursor.u64();
+  const perfdata::Words chain = cursor.words(cursor.u64());
+  for (std::size_t i = 0; i < chain.size(); ++i) {
+    if (chain[i] == perfdata::kContextUserDeferred) return false;
+  }
+  deferred_chains_[cookie] = &*distinct_chains_.emplace(chain.bytes()).first;
+  return cursor.ok();
+}
+
+Result<void> SampleStream::finish_history(const perfdata::RecordStream& records) {
   if (PMUKIT_TRY(recording_.is_cut_short(records))) {
     notes_.push_back(format("{} is cut short; every complete sample before offset {} is shown",
                             recording_.name(), records.unread_offset()));
@@ -114,9 +138,22 @@ Result<void> SampleStream::read_history() {
   if (events().empty()) {
     return perfdata::corrupt(recording_.name(), records.unread_offset(), "it ends without naming an event");
   }
-  for (std::string& note : losses.describe()) notes_.push_back(std::move(note));
+  PMUKIT_TRY(recording_.read_tracing_data(records));
+  perfdata::Metadata& metadata = recording_.metadata();
+  metadata.name_unnamed_events([&](const perf_event_attr& attr) { return name_from_attr(attr, metadata); });
+  notes_.insert(notes_.end(), metadata.notes.begin(), metadata.notes.end());
+  if (records.trace_bytes() != 0) {
+    notes_.push_back(
+        format("{} bytes of a hardware trace, such as Intel PT or Arm's ETM or SPE, are not decoded; "
+               "`perf inject --itrace` turns them into samples",
+               records.trace_bytes()));
+  }
   history_.replay();
   return {};
+}
+
+void SampleStream::note_once(std::string_view note) {
+  if (std::ranges::find(notes_, note) == notes_.end()) notes_.emplace_back(note);
 }
 
 Result<void> SampleStream::status() const {
@@ -157,7 +194,8 @@ bool SampleStream::decode(const Record& record) {
   const EventType* event = metadata.event_of(record);
   if (event == nullptr) return refuse("a sample of an event that the file doesn't list");
   // One event's samples all set the same fields.
-  if (event != sample_.event || record.type != PERF_RECORD_SAMPLE || sample_.kind != Sample::Kind::sample) {
+  if (std::exchange(sampler_, event) != event || event != sample_.event ||
+      record.type != PERF_RECORD_SAMPLE || sample_.kind != Sample::Kind::sample) {
     sample_ = {.event = event};
   }
   sample_.mode = record.mode();
@@ -208,7 +246,8 @@ void SampleStream::follow_task() {
                      filter.comms.admit(frames_.names[task_.comm]);
   }
   sample_.comm = task_.comm;
-  sample_.selected = task_.selected && filter.time.holds(sample_.time) && admits(filter.cpus, sample_.cpu);
+  sample_.selected =
+      task_.selected && selected_times_.holds(sample_.time) && admits(filter.cpus, sample_.cpu);
 }
 
 NameId SampleStream::last_name_of(std::uint32_t tid) {

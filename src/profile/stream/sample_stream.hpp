@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "profile/perfdata/reader.hpp"
@@ -40,6 +41,7 @@ struct Sample : perfdata::Sample {
 struct StackEntry {
   std::uint64_t address = 0;  // In the process. For a caller, it is inside the call instruction.
   const Location* location = nullptr;
+  bool from_return_address = false;  // The recording has `address` + 1.
 };
 
 class SampleStream {
@@ -55,14 +57,22 @@ class SampleStream {
 
   /// The last sample's own instruction.
   const Location& location() { return locate(space_for(sample_.mode), sample_.ip); }
-  /// That, and then its callers. They are unwound only when asked for.
+  /// That, and then its callers, which are unwound only when asked for. A stack that is known not to reach
+  /// its thread's first function ends with the frame kTruncated.
   std::span<const StackEntry> stack();
+  [[nodiscard]] bool is_truncated(const StackEntry& entry) const { return entry.location == truncated_; }
+  /// Other addresses in the last sample's process, such as those of its branches and of its data.
+  const Location& locate_code(std::uint64_t address);
+  Place locate_data(std::uint64_t address);
 
   [[nodiscard]] const perfdata::Reader& recording() const { return recording_; }
   [[nodiscard]] const std::vector<perfdata::EventType>& events() const {
     return recording_.metadata().events();
   }
   [[nodiscard]] const Binaries& binaries() const { return binaries_; }
+  [[nodiscard]] const History& history() const { return history_; }
+  /// From the first sample to the last.
+  [[nodiscard]] const Interval& sample_times() const { return sample_times_; }
   /// The name with which a thread ended.
   NameId last_name_of(std::uint32_t tid);
   /// What the user should know so far: losses, a file cut short, binaries that have changed.
@@ -83,12 +93,21 @@ class SampleStream {
 
   SampleStream(perfdata::Reader recording, Frames& frames, StreamOptions options);
   Result<void> read_history();
+  Result<void> finish_history(const perfdata::RecordStream& records);
+  bool add_deferred_chain(const perfdata::Record& record);
   [[nodiscard]] bool wants(const perfdata::Record& record) const;
   bool next_record(perfdata::Record& record);
   bool decode(const perfdata::Record& record);
   bool next_group_member();
   void follow_task();
-  void add_callers();
+  /// Says whether it has a user part.
+  bool add_chain(perfdata::Words chain, AddressSpace* space);
+  void add_unwound_callers();
+  void mark_truncated() {
+    if (truncated_ == nullptr) truncated_ = &resolver_.truncated();
+    stack_.push_back({UINT64_MAX, truncated_});
+  }
+  void note_once(std::string_view note);
   /// Null for a mode that isn't the host's.
   AddressSpace* space_for(unsigned mode);
   const Location& locate(AddressSpace* space, std::uint64_t address);
@@ -107,14 +126,19 @@ class SampleStream {
   TimeOrder order_;
   std::uint64_t position_ = 0;  // How many records have been read.
   std::optional<Error> error_;
+  Interval sample_times_{UINT64_MAX, 0};
+  Interval selected_times_;
   Sample sample_;
+  const perfdata::EventType* sampler_ = nullptr;  // The event that wrote it, which may be its group's leader.
   Task task_;
   std::size_t next_reading_ = 0;
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint64_t> last_readings_;
   std::vector<StackEntry> stack_;
   CopiedStacks copied_stacks_{binaries_};
   std::vector<unwind::Frame> unwound_;
-  bool noted_no_unwinder_ = false;
+  const Location* truncated_ = nullptr;
+  std::unordered_set<std::string> distinct_chains_;
+  std::unordered_map<std::uint64_t, const std::string*> deferred_chains_;  // By cookie.
 };
 
 }  // namespace pmukit::profile

@@ -48,4 +48,17 @@ const Region* AddressSpace::find(std::uint64_t address, std::uint64_t time, Inte
   return region;
 }
 
+const Region* AddressSpace::find_below(std::uint64_t address, std::uint64_t time) {
+  for (Interval unused; address != UINT64_MAX;) {
+    if (const Region* region = find(address, time, unused)) return region;
+    std::uint64_t bound = 0;
+    for (const AddressSpace* space = this; space != nullptr; space = space->parent_) {
+      const auto above = std::upper_bound(space->bounds_.begin(), space->bounds_.end(), address);
+      if (above != space->bounds_.begin()) bound = std::max(bound, above[-1]);
+    }
+    address = bound - 1;
+  }
+  return nullptr;
+}
+
 }  // namespace pmukit::profile

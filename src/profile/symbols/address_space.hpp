@@ -36,9 +36,9 @@ struct Region {
 /// One process between two execs, or the kernel.
 class AddressSpace {
  public:
-  /// With a parent, it starts as a copy of what that had at `forked`.
-  explicit AddressSpace(std::uint32_t pid, AddressSpace* parent = nullptr, std::uint64_t forked = 0)
-      : pid_(pid), parent_(parent), forked_(forked) {
+  /// With a parent, it starts as a copy of what that had at `since`.
+  explicit AddressSpace(std::uint32_t pid, AddressSpace* parent = nullptr, std::uint64_t since = 0)
+      : pid_(pid), since_(since), parent_(parent), forked_(since) {
     // A long line of forks that map nothing would otherwise make each look-up as long.
     if (parent != nullptr && parent->regions_.empty()) {
       parent_ = parent->parent_;
@@ -47,18 +47,25 @@ class AddressSpace {
   }
 
   [[nodiscard]] std::uint32_t pid() const { return pid_; }
+  /// The time of its fork or exec; 0 if that was before the recording.
+  [[nodiscard]] std::uint64_t since() const { return since_; }
+  /// Its own, without those that it inherited.
+  [[nodiscard]] const std::vector<Region>& regions() const { return regions_; }
 
   /// In order of time, and all before the first `find`. It covers whatever was there.
   void add(const Region& region) { regions_.push_back(region); }
 
   /// Null if nothing was mapped. `valid` is narrowed to times that have the same answer.
   const Region* find(std::uint64_t address, std::uint64_t time, Interval& valid);
+  /// The region at the address, or else the nearest below it.
+  const Region* find_below(std::uint64_t address, std::uint64_t time);
 
  private:
   const Region* find_own(std::uint64_t address, std::uint64_t time, Interval& valid);
   void index();
 
   std::uint32_t pid_;
+  std::uint64_t since_;
   AddressSpace* parent_;
   std::uint64_t forked_;
   std::vector<Region> regions_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <future>
 #include <map>
 #include <memory>
@@ -21,19 +22,33 @@ namespace pmukit::profile {
 inline constexpr std::string_view kUnknown = "[unknown]";
 inline constexpr std::string_view kChanged = "[changed since recording]";
 
+constexpr std::int64_t nanoseconds(const timespec& time) {
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
 struct SymbolSources {
   std::string root;      // Binaries are sought under this folder.
   std::string kallsyms;  // The recorded kernel's symbols. Empty: the running kernel's, if it is the same one.
+  bool trusts_jit_files = false;  // Whatever their owner and age.
 };
 
 struct Binary {
   std::string path;
   std::string_view nameless = kUnknown;  // What to call code that has no symbol.
+  std::string remedy;                    // How to get it one, unless a note has said so.
   std::unique_ptr<ElfFile> elf;
   std::string text;  // Holds the symbols' names, if nothing else does.
   Symbols symbols;
+  /// For a jitdump, whose symbols overlap: where each was and from when. A region's offset is its index.
+  std::unique_ptr<AddressSpace> loads;
   /// Added to a recorded address to give a symbol's: as the kernel or a module has moved since.
   std::uint64_t shift = 0;
+  /// What was mapped before this time of day was another file, and `replaced` stands for it.
+  std::int64_t written_at = INT64_MIN;
+  std::unique_ptr<Binary> replaced;
+
+  /// Null if there is none. `valid` is narrowed to times that have the same answer.
+  const Symbol* symbol_at(std::uint64_t address, std::uint64_t time, Interval& valid) const;
 };
 
 struct Place {
@@ -41,47 +56,77 @@ struct Place {
   std::optional<std::uint64_t> address;  // As the binary's symbols count.
 };
 
+/// A file that gave names, as a store would keep it: see perfdata/kept.hpp.
+struct FileRead {
+  std::string name;      // "elf", "debug", "kallsyms", "perf-PID.map" or "jit-PID.dump".
+  std::string build_id;  // Empty for a JIT compiler's, and for a binary that has none.
+  std::string path;
+};
+
 class Binaries {
  public:
   /// Each binary is read when it is first needed. What is wrong with one goes into `notes`.
-  Binaries(const perfdata::Reader& recording, const History& history, SymbolSources sources,
+  Binaries(const perfdata::Reader& recording, History& history, SymbolSources sources,
            std::vector<std::string>& notes);
 
-  /// Starts to read the kernel's symbols in the background, as the kernel is slow to list them.
+  /// Starts to read the kernel's symbols in the background.
   void expect_kernel();
 
   /// `region` is what `space` had at `address`, or null.
   Place locate(const AddressSpace& space, const Region* region, std::uint64_t address);
-  /// Whether the recorded file at `path` was found, and read.
-  [[nodiscard]] bool has_read(std::string_view path) const;
+  /// The binary whose segments hold an address of data. It is null for the heap, stacks and the kernel.
+  Place locate_data(AddressSpace& space, std::uint64_t address, std::uint64_t time);
+
+  [[nodiscard]] std::vector<FileRead> files_read() const;
+  /// Of the image itself, or else from the recording's header; empty if neither has one.
+  [[nodiscard]] std::string_view recorded_id(const Image& image) const;
 
  private:
   struct Kallsyms {
+    std::string path;  // Empty for the running kernel's own list.
     std::string text;
     KernelSymbols owners;
     std::string failure;  // Why the text couldn't be read, if it couldn't.
   };
 
-  Binary& binary_of(ImageId image, std::uint64_t start);
-  Binary& jit_of(std::uint32_t pid);
-  void load_file(const Image& image, Binary& binary);
+  Binary& binary_of(const Region& region);
+  void load_file(const Image& image, const Region& region, Binary& binary);
+  [[nodiscard]] std::vector<std::string> other_paths(const Image& image, const Region& region) const;
+  bool adopt_file(const Image& image, const std::string& path, Binary& binary);
+  void mark_changed(Binary& binary, std::string_view why, std::string_view remedy);
+  /// The time of day of a time in the recording, or a little later.
+  [[nodiscard]] std::int64_t wall_time(std::uint64_t time) const;
+
+  // In kernel_code.cpp.
   void load_vdso(const Image& image, Binary& binary);
   void load_kernel(Binary& binary);
   void load_module(const Image& image, std::uint64_t start, Binary& binary);
-  void mark_changed(Binary& binary, std::string_view why, std::string_view remedy);
-  [[nodiscard]] std::string_view recorded_id(const Image& image) const;
   [[nodiscard]] bool ran_on_this_kernel() const;
+  [[nodiscard]] std::string kernel_id() const;
+  [[nodiscard]] std::string kallsyms_file() const;
+  static std::unique_ptr<Kallsyms> read_kallsyms(const std::string& path);
   Kallsyms& kallsyms();
 
+  // In jit_code.cpp.
+  Binary& jit_of(const AddressSpace& space);
+  [[nodiscard]] bool is_alive(const AddressSpace& space) const;
+  /// `inside` is the path as the process sees it, if it still runs.
+  std::string_view read_jit_file(const AddressSpace& space, const std::string& path,
+                                 const std::string& inside, const std::string& kept_name, Binary& binary);
+  void load_jitdump(const AddressSpace& space, const Region& marker, Binary& binary);
+
   const perfdata::Reader& recording_;
-  const History& history_;
+  History& history_;
   SymbolSources sources_;
   std::vector<std::string>& notes_;
   Table<ImageId, std::unique_ptr<Binary>> by_image_;
-  std::map<std::uint32_t, Binary> jits_;
+  std::map<const AddressSpace*, Binary> jits_;
   Binary nowhere_{std::string(kUnknown)};
+  std::vector<FileRead> files_read_;
   std::future<std::unique_ptr<Kallsyms>> pending_kallsyms_;
   std::unique_ptr<Kallsyms> kallsyms_;
+  std::unique_ptr<Kallsyms>
+      running_kallsyms_;  // For modules, whose addresses last only while they are loaded.
 };
 
 }  // namespace pmukit::profile

@@ -4,96 +4,49 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cstring>
-#include <tuple>
 
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "profile/symbols/elf_symbols.hpp"
 #include "profile/symbols/plt.hpp"
 
 namespace pmukit::profile {
-namespace {
-
-struct Candidate {
-  Symbol symbol;
-  bool sized = false;  // If not, its end is that of its section.
-  unsigned binding = STB_GLOBAL;
-
-  /// Of several names for one address, the least by this is shown. It is perf's choice.
-  [[nodiscard]] auto rank() const {
-    return std::tuple(!sized, binding == STB_WEAK, binding != STB_GLOBAL, symbol.name.find_first_not_of('_'),
-                      ~symbol.name.size());
-  }
-};
-
-std::optional<Candidate> read_candidate(Dwfl_Module* module, int index, Dwarf_Addr bias) {
-  GElf_Sym entry{};
-  GElf_Addr address = 0;
-  GElf_Word section_index = 0;
-  Elf* holder = nullptr;
-  const char* name =
-      dwfl_module_getsym_info(module, index, &entry, &address, &section_index, &holder, nullptr);
-  // Names that start with '$' tell Arm's code from data.
-  if (name == nullptr || *name == '\0' || *name == '$' || section_index == SHN_UNDEF) return std::nullopt;
-  const unsigned type = GELF_ST_TYPE(entry.st_info);
-  const bool is_label = type == STT_NOTYPE && GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT;
-  if (type != STT_FUNC && type != STT_GNU_IFUNC && !is_label) return std::nullopt;
-  address -= bias;
-  std::uint64_t end = address + entry.st_size;
-  if (entry.st_size == 0) {
-    GElf_Shdr section{};
-    if (gelf_getshdr(elf_getscn(holder, section_index), &section) == nullptr) return std::nullopt;
-    if ((section.sh_flags & SHF_EXECINSTR) == 0) return std::nullopt;
-    end = address + (section.sh_addr + section.sh_size - entry.st_value);
-  }
-  return Candidate{
-      {address, end, name}, entry.st_size != 0, static_cast<unsigned>(GELF_ST_BIND(entry.st_info))};
-}
-
-Symbols without_overlaps(std::vector<Candidate> candidates) {
-  std::stable_sort(candidates.begin(), candidates.end(), [](const Candidate& a, const Candidate& b) {
-    return a.symbol.start != b.symbol.start ? a.symbol.start < b.symbol.start : a.rank() < b.rank();
-  });
-  Symbols symbols;
-  bool last_is_sized = false;
-  for (const auto& [symbol, sized, binding] : candidates) {
-    if (!symbols.empty()) {
-      Symbol& last = symbols.back();
-      const bool inside = last_is_sized && symbol.start < last.end && (!sized || symbol.end <= last.end);
-      if (symbol.start == last.start || inside) continue;
-      last.end = std::min(last.end, symbol.start);
-    }
-    symbols.push_back(symbol);
-    last_is_sized = sized;
-  }
-  return symbols;
-}
-
-}  // namespace
 
 ElfFile::ElfFile(const std::string& root)
     : debug_path_(format(":.debug:{}/usr/lib/debug", root)), debug_path_text_(debug_path_.data()) {
   elf_version(EV_CURRENT);
   callbacks_.find_elf = [](Dwfl_Module*, void** data, const char* name, Dwarf_Addr, char** path, Elf** elf) {
-    *elf = static_cast<Elf*>(*data);
+    *elf = static_cast<ElfFile*>(*data)->elf_;
     *path = strdup(name);
     return -1;
   };
-  callbacks_.find_debuginfo = dwfl_standard_find_debuginfo;
+  callbacks_.find_debuginfo = [](Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base,
+                                 const char* file, const char* link, GElf_Word checksum, char** path) {
+    // A second call is for the file that dwz shares among binaries.
+    const std::string kept = std::exchange(static_cast<ElfFile*>(*data)->kept_debug_file_, {});
+    if (kept.empty())
+      return dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, path);
+    *path = strdup(kept.c_str());
+    return ::open(*path, O_RDONLY | O_CLOEXEC);
+  };
   callbacks_.debuginfo_path = &debug_path_text_;
 }
 
 ElfFile::~ElfFile() { dwfl_end(session_); }
 
-std::unique_ptr<ElfFile> ElfFile::open(const std::string& path, const std::string& root) {
+std::unique_ptr<ElfFile> ElfFile::open(const std::string& path, const std::string& root,
+                                       const std::string& debug_file) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
   const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   std::unique_ptr<ElfFile> file(new ElfFile(root));
   Elf* elf = elf_begin(fd.get(), ELF_C_READ_MMAP_PRIVATE, nullptr);
   elf_cntl(elf, ELF_C_FDDONE);
-  return file->attach(elf, path) ? std::move(file) : nullptr;
+  if (!file->attach(elf, path)) return nullptr;
+  const std::unique_ptr<ElfFile> debug = open(debug_file, root);
+  if (debug && debug->build_id() == file->build_id()) file->kept_debug_file_ = debug_file;
+  return file;
 }
 
 std::unique_ptr<ElfFile> ElfFile::of_image(std::string_view image, const std::string& root) {
@@ -120,7 +73,8 @@ bool ElfFile::attach(Elf* elf, const std::string& path) {
   }
   void** data = nullptr;
   dwfl_module_info(module_, &data, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
-  *data = elf;
+  *data = this;
+  elf_ = elf;
   elf_ = dwfl_module_getelf(module_, &bias_);
   return elf_ != nullptr;
 }
@@ -138,65 +92,106 @@ std::optional<std::uint64_t> ElfFile::address_of(std::uint64_t offset) const {
   return std::nullopt;
 }
 
+std::uint64_t ElfFile::offset_of(std::uint64_t address) const {
+  for (const GElf_Phdr& segment : segments_) {
+    if (address - segment.p_vaddr < segment.p_filesz) return address - segment.p_vaddr + segment.p_offset;
+  }
+  return address;
+}
+
+std::string_view ElfFile::image() const {
+  std::size_t size = 0;
+  const char* bytes = elf_rawfile(elf_, &size);
+  return {bytes, size};
+}
+
+std::string_view ElfFile::code(std::uint64_t start, std::uint64_t end) const {
+  for (const GElf_Phdr& segment : segments_) {
+    const std::uint64_t offset = start - segment.p_vaddr;
+    if (offset >= segment.p_filesz || segment.p_offset + offset > image().size()) continue;
+    return image().substr(segment.p_offset + offset, std::min(end - start, segment.p_filesz - offset));
+  }
+  return {};
+}
+
+GElf_Ehdr ElfFile::header() const {
+  GElf_Ehdr header{};
+  gelf_getehdr(elf_, &header);
+  return header;
+}
+
 Symbols ElfFile::read_symbols() {
-  std::vector<Candidate> candidates;
-  const int count = dwfl_module_getsymtab(module_);
-  for (int i = 1; i < count; ++i) {
-    if (const auto candidate = read_candidate(module_, i, bias_)) candidates.push_back(*candidate);
+  Symbols others = read_plt(elf_);
+  for (Symbol& stub : others) stub.name = stub_names_.emplace_back(stub.name).append("@plt");
+  // Go's runtime has a table of its functions, which stripping leaves.
+  Elf_Scn* go_table = find_section(elf_, ".gopclntab");
+  if (go_table == nullptr) go_table = find_section(elf_, ".data.rel.ro.gopclntab");
+  GElf_Shdr text{};
+  if (go_table != nullptr && find_section(elf_, ".symtab") == nullptr &&
+      gelf_getshdr(find_section(elf_, ".text"), &text) != nullptr) {
+    const Symbols functions = parse_go_functions(bytes_of(go_table), text.sh_addr);
+    others.insert(others.end(), functions.begin(), functions.end());
   }
-  for (const Symbol& stub : read_plt(elf_)) {
-    candidates.push_back({{stub.start, stub.end, stub_names_.emplace_back(stub.name).append("@plt")}, true});
-  }
-  return without_overlaps(std::move(candidates));
+  return read_elf_symbols(module_, SymbolKind::function, others);
 }
 
-/// From the units themselves, since clang writes no .debug_aranges.
-std::vector<ElfFile::Unit> ElfFile::read_units() {
-  std::vector<Unit> units;
-  for (Dwarf_Die* die = nullptr; (die = dwfl_module_nextcu(module_, die, &debug_bias_)) != nullptr;) {
-    Dwarf_Addr base = 0;
-    Unit unit{0, 0, *die};
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &unit.start, &unit.end)) > 0;) {
-      if (unit.start != 0 && unit.start < unit.end) units.push_back(unit);  // Discarded code is left at 0.
-    }
-  }
-  std::sort(units.begin(), units.end(), [](const Unit& a, const Unit& b) { return a.start < b.start; });
-  return units;
+const Symbol* ElfFile::variable_at(std::uint64_t address) {
+  if (!variables_) variables_ = read_elf_symbols(module_, SymbolKind::variable);
+  return find_symbol(*variables_, address);
 }
 
-std::string ElfFile::source_of(std::uint64_t address) {
-  std::vector<Unit>& units = units_ ? *units_ : units_.emplace(read_units());
-  address += bias_ - debug_bias_;
-  const auto after = std::partition_point(units.begin(), units.end(),
-                                          [&](const Unit& unit) { return unit.start <= address; });
-  if (after == units.begin() || address >= after[-1].end) return {};
-  Dwarf_Line* line = dwarf_getsrc_die(&after[-1].die, address);
-  const char* file = dwarf_linesrc(line, nullptr, nullptr);
-  int number = 0;
-  return file == nullptr || dwarf_lineno(line, &number) != 0 ? "" : format("{}:{}", file, number);
+std::string ElfFile::debug_file() const {
+  const char* path = nullptr;
+  dwfl_module_info(module_, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, &path);
+  return path != nullptr ? path : "";
+}
+
+ElfFile& ElfFile::load_dwarf() {
+  if (std::exchange(tried_dwarf_, true)) return stand_in_ ? *stand_in_ : *this;
+  sections_.adopt(elf_);
+  // The symbol table leads to the debug file, if the binary has none of its own.
+  Elf* holder = nullptr;
+  GElf_Sym symbol{};
+  GElf_Addr unused = 0;
+  dwfl_module_getsym_info(module_, 0, &symbol, &unused, nullptr, &holder, nullptr);
+  if (holder != nullptr && holder != elf_) sections_.adopt(holder);
+  sections_.inflate({"info", "abbrev", "str", "line_str", "str_offsets", "addr", "ranges", "rnglists"});
+  dwarf_ = dwfl_module_getdwarf(module_, &debug_bias_);
+  if (dwarf_ != nullptr) debug_info_.emplace(dwarf_);
+  // Otherwise libdw may have opened the debug file only now, and not known its compression.
+  if (dwarf_ == nullptr && holder == elf_ && find_section(elf_, ".debug_info") == nullptr) {
+    stand_in_ = open(debug_file(), {});
+    if (stand_in_ && find_section(stand_in_->elf_, ".debug_info") != nullptr) return stand_in_->load_dwarf();
+    stand_in_.reset();
+  }
+  return *this;
+}
+
+std::vector<SourceFrame> ElfFile::source_frames(std::uint64_t address, bool inlines, bool lines) {
+  ElfFile& file = load_dwarf();
+  if (!file.debug_info_) return std::vector<SourceFrame>(1);
+  if (lines) file.sections_.inflate({"line"});
+  return file.debug_info_->frames_at(address + file.bias_ - file.debug_bias_, inlines, lines);
+}
+
+std::string ElfFile::build_folder(std::uint64_t address) {
+  ElfFile& file = load_dwarf();
+  const char* folder =
+      file.debug_info_ ? file.debug_info_->build_folder(address + file.bias_ - file.debug_bias_) : nullptr;
+  return folder != nullptr ? folder : "";
 }
 
 unwind::CallFrames& ElfFile::call_frames() {
   if (call_frames_) return *call_frames_;
-  const auto read_debug_frame = [this]() -> std::string {
-    Dwarf_Addr bias = 0;
-    Elf* debug = dwarf_getelf(dwfl_module_getdwarf(module_, &bias));  // That has decompressed its sections.
-    std::size_t names = 0;
-    if (elf_getshdrstrndx(debug, &names) != 0) return {};
-    for (Elf_Scn* section = nullptr; (section = elf_nextscn(debug, section)) != nullptr;) {
-      GElf_Shdr header{};
-      const char* name = gelf_getshdr(section, &header) ? elf_strptr(debug, names, header.sh_name) : nullptr;
-      if (name == nullptr || !std::string_view(name).ends_with("debug_frame")) continue;
-      const Elf_Data* data = elf_getdata(section, nullptr);
-      if (data != nullptr && data->d_buf != nullptr)
-        return {static_cast<const char*>(data->d_buf), data->d_size};
-    }
-    return {};
+  const auto read_debug_frame = [this] {
+    ElfFile& file = load_dwarf();
+    file.sections_.inflate({"frame"});
+    Elf* debug = dwarf_getelf(file.dwarf_);
+    Elf_Scn* section = find_section(debug, ".debug_frame");
+    return std::string(bytes_of(section != nullptr ? section : find_section(debug, ".zdebug_frame")));
   };
-  std::size_t size = 0;
-  const char* image = elf_rawfile(elf_, &size);
   const char* path = dwfl_module_info(module_, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
-  return call_frames_.emplace(path, unwind::CallFrames::reader_of({image, size}), read_debug_frame);
+  return call_frames_.emplace(path, unwind::CallFrames::reader_of(image()), read_debug_frame);
 }
 
 }  // namespace pmukit::profile

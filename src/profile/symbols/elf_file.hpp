@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "profile/symbols/debug_info.hpp"
+#include "profile/symbols/debug_sections.hpp"
 #include "profile/symbols/symbols.hpp"
 #include "profile/unwind/call_frames.hpp"
 
@@ -19,8 +21,10 @@ namespace pmukit::profile {
 class ElfFile {
  public:
   /// Null unless it is a regular file that holds an ELF program or library. Debug files are sought beside it
-  /// and under `root`/usr/lib/debug; and on the servers of $DEBUGINFOD_URLS, if that is set.
-  static std::unique_ptr<ElfFile> open(const std::string& path, const std::string& root);
+  /// and under `root`/usr/lib/debug; and on the servers of $DEBUGINFOD_URLS, if that is set. `debug_file` is
+  /// tried first.
+  static std::unique_ptr<ElfFile> open(const std::string& path, const std::string& root,
+                                       const std::string& debug_file = {});
   static std::unique_ptr<ElfFile> of_image(std::string_view image, const std::string& root);
 
   ElfFile(const ElfFile&) = delete;
@@ -31,23 +35,32 @@ class ElfFile {
   /// The address of the code at an offset in the file.
   [[nodiscard]] std::optional<std::uint64_t> address_of(std::uint64_t offset) const;
 
-  /// Their names live as long as this.
+  [[nodiscard]] std::uint64_t offset_of(std::uint64_t address) const;
+  /// Past the last byte of its segments.
+  [[nodiscard]] std::uint64_t end() const { return segments_.back().p_vaddr + segments_.back().p_memsz; }
+  [[nodiscard]] GElf_Ehdr header() const;
+  /// The bytes between two addresses, as far as the file has them.
+  [[nodiscard]] std::string_view code(std::uint64_t start, std::uint64_t end) const;
+  /// The separate debug file that has been read; empty if none has.
+  [[nodiscard]] std::string debug_file() const;
+
+  /// Its functions. Their names live as long as this.
   [[nodiscard]] Symbols read_symbols();
-  /// "path:line"; empty if unknown.
-  [[nodiscard]] std::string source_of(std::uint64_t address);
+  /// Null if there is none.
+  [[nodiscard]] const Symbol* variable_at(std::uint64_t address);
+  /// As DebugInfo::frames_at.
+  [[nodiscard]] std::vector<SourceFrame> source_frames(std::uint64_t address, bool inlines, bool lines);
+  /// Where the compiler ran, which is where the paths of sources start; empty if unknown.
+  [[nodiscard]] std::string build_folder(std::uint64_t address);
   /// How to find the callers of its code.
   [[nodiscard]] unwind::CallFrames& call_frames();
 
  private:
-  struct Unit {
-    std::uint64_t start;
-    std::uint64_t end;
-    Dwarf_Die die;
-  };
-
   explicit ElfFile(const std::string& root);
   bool attach(Elf* elf, const std::string& path);
-  std::vector<Unit> read_units();
+  [[nodiscard]] std::string_view image() const;
+  /// Returns this, or the file that stands in for its debug information.
+  ElfFile& load_dwarf();
 
   std::string image_;
   std::string debug_path_;
@@ -60,7 +73,13 @@ class ElfFile {
   Dwarf_Addr debug_bias_ = 0;
   std::vector<GElf_Phdr> segments_;
   std::deque<std::string> stub_names_;
-  std::optional<std::vector<Unit>> units_;
+  std::optional<Symbols> variables_;
+  std::string kept_debug_file_;
+  bool tried_dwarf_ = false;
+  DebugSections sections_;
+  Dwarf* dwarf_ = nullptr;
+  std::optional<DebugInfo> debug_info_;
+  std::unique_ptr<ElfFile> stand_in_;
   std::optional<unwind::CallFrames> call_frames_;
 };
 

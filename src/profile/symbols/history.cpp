@@ -80,14 +80,14 @@ void History::add_map(const perfdata::MapRecord& map, bool of_kernel, std::uint6
   }
   add_region(of_kernel ? perfdata::kKernelPid : map.pid,
              {of_kernel ? Image::Kind::module : kind_of_user_image(map), std::string(map.path),
-              std::string(map.build_id), map.pid},
+              std::string(map.build_id), map.pid, map.inode},
              {map.start, map.start + map.size, map.offset, time});
 }
 
 void History::add_region(std::uint32_t pid, Image image, Region region) {
   std::string key = image.path;
   key.append({'\0', static_cast<char>(image.kind)});
-  key += image.kind == Image::Kind::anonymous ? std::to_string(pid) : image.build_id;
+  key += image.build_id + std::to_string(image.kind == Image::Kind::anonymous ? pid : image.inode);
   const auto [entry, is_new] = image_ids_.try_emplace(std::move(key), images_.end_id());
   if (is_new) images_.push_back(std::move(image));
   region.image = entry->second;
@@ -112,7 +112,7 @@ void History::apply(const Change& change) {
     case Change::Kind::map: {
       AddressSpace& space =
           task.pid == perfdata::kKernelPid ? kernel_space_ : space_of(task.pid, change.time, unused);
-      (&space == &no_space_ ? start_space(task.pid, change.time) : space).add(change.region);
+      (&space == &no_space_ ? start_space(task.pid, 0) : space).add(change.region);
       break;
     }
     case Change::Kind::exec:

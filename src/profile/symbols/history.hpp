@@ -17,9 +17,10 @@ namespace pmukit::profile {
 struct Image {
   enum class Kind : std::uint8_t { file, vdso, anonymous, kernel, module, kernel_made, other };
   Kind kind = Kind::other;
-  std::string path;       // For Kind::kernel_made, the name of its one function.
-  std::string build_id;   // Empty unless the mapping's own record had it.
-  std::uint32_t pid = 0;  // A process that mapped it.
+  std::string path;         // For Kind::kernel_made, the name of its one function.
+  std::string build_id;     // Empty unless the mapping's own record had it.
+  std::uint32_t pid = 0;    // A process that mapped it.
+  std::uint64_t inode = 0;  // 0 if unknown, as it is beside a build id.
 };
 
 /// The symbol by which a recording says where its kernel was.
@@ -35,6 +36,10 @@ class History {
 
   /// Takes records in any order, and ignores those of other kinds. False if one is malformed.
   bool add(const perfdata::Record& record, std::uint64_t time);
+  /// Takes the time of any record, of a sample too.
+  void add_time(std::uint64_t time) {
+    if (time != 0) duration_ = {std::min(duration_.first, time), std::max(duration_.last, time)};
+  }
   /// Call once, after the last `add`.
   void replay();
 
@@ -44,6 +49,8 @@ class History {
   AddressSpace& kernel_space() { return kernel_space_; }
 
   [[nodiscard]] const Table<ImageId, Image>& images() const { return images_; }
+  /// From the first record that has a time to the last.
+  [[nodiscard]] const Interval& duration() const { return duration_; }
   [[nodiscard]] const KernelAnchor& anchor() const { return anchor_; }
 
  private:
@@ -68,6 +75,7 @@ class History {
   Table<ImageId, Image> images_ = {{Image::Kind::kernel, std::string(perfdata::kKernelName)}};
   std::unordered_map<std::string, ImageId> image_ids_;
   KernelAnchor anchor_;
+  Interval duration_{UINT64_MAX, 0};
   Timelines<NameId> thread_names_;
   Timelines<AddressSpace*> process_spaces_;
   std::deque<AddressSpace> spaces_;

@@ -1,11 +1,13 @@
 #include "profile/symbols/symbols.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <memory>
 
 #include "base/text.hpp"
+#include "profile/perfdata/cursor.hpp"
 
 #define HAVE_DECL_BASENAME 1  // Or libiberty declares one that clashes with the C library's.
 #include <libiberty/demangle.h>
@@ -90,6 +92,34 @@ Symbols parse_jit_map(std::string_view text) {
   Symbols symbols;
   for (const auto& [end, symbol] : by_end) symbols.push_back(symbol);
   return symbols;
+}
+
+Symbols parse_go_functions(std::string_view table, std::uint64_t text) {
+  const auto from = [&](std::uint64_t offset) {
+    return perfdata::Cursor(table.substr(std::min<std::uint64_t>(offset, table.size())));
+  };
+  perfdata::Cursor header(table);
+  const std::uint32_t magic = header.u32();
+  if (magic != 0xfffffff0 && magic != 0xfffffff1) return {};
+  const bool is_wide = header.u32() >> 24 == 8;
+  enum Field { kCount, kFileCount, kText, kNames, kUnits, kFiles, kValues, kFunctions, kFields };
+  std::array<std::uint64_t, kFields> fields{};
+  for (std::uint64_t& field : fields) field = is_wide ? header.u64() : header.u32();
+  if (fields[kText] != 0) text = fields[kText];  // It is 0 until a relocation fills it in.
+
+  Symbols functions;
+  perfdata::Cursor entries = from(fields[kFunctions]);
+  std::uint64_t start = text + entries.u32();
+  for (std::uint64_t i = 0; i < fields[kCount] && entries.ok(); ++i) {
+    perfdata::Cursor function = from(fields[kFunctions] + entries.u32());
+    function.u32();  // Its start again.
+    const std::string_view name = from(fields[kNames] + function.u32()).text();
+    const std::uint64_t end = text + entries.u32();
+    if (entries.ok() && function.ok() && start < end && !name.empty())
+      functions.push_back({start, end, name});
+    start = end;
+  }
+  return functions;
 }
 
 KernelSymbols parse_kallsyms(std::string_view text) {

@@ -1,4 +1,4 @@
-// Functions by address, and the two text formats that list them.
+// Functions by address, and the formats that list them.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,9 @@ using Symbols = std::vector<Symbol>;
 /// A JIT compiler's perf-PID.map: lines of "START SIZE NAME". A line displaces earlier ones that it overlaps.
 /// Other lines are skipped, since the program may have died while it wrote one.
 [[nodiscard]] Symbols parse_jit_map(std::string_view text);
+
+/// The functions in the .gopclntab of a program built by Go 1.18 or later. `text` is the address of .text.
+[[nodiscard]] Symbols parse_go_functions(std::string_view table, std::uint64_t text);
 
 /// /proc/kallsyms, by owner: "" for the kernel itself, or a module's "[name]".
 using KernelSymbols = std::map<std::string_view, Symbols>;

@@ -1,1 +1,1 @@
-pmukit_module(report_helper pmukit_export pmukit_cli)
+pmukit_module(report_helper pmukit_export pmukit_recording_flags)

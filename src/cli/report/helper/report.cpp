@@ -1,107 +1,128 @@
-// `pmukit report`. It is a program of its own because elfutils and zstd take time to load.
-#include <sys/resource.h>
+// `pmukit report` and `pmukit diff`. They are programs of their own because elfutils and zstd take time to
+// load.
+#include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include <cerrno>
 
 #include "base/format.hpp"
-#include "base/output_file.hpp"
-#include "cli/report/helper/request.hpp"
 #include "cli/report/helper/tables.hpp"
+#include "cli/shared/pager.hpp"
 #include "profile/export/export.hpp"
 
 namespace pmukit::commands {
 namespace {
 
+using profile::EventId;
+using profile::Profile;
+using profile::Unit;
+
 /// A flame graph leaves out frames under this share, which keeps the page small.
 constexpr double kLeastFlamePercent = 0.001;
 
-Result<void> prepare_process(const ReportRequest& request) {
-  // elfutils asks those servers whenever the variable is set, as some distributions have it by default.
-  constexpr const char* kServers = "DEBUGINFOD_URLS";
-  if (!request.debuginfod) unsetenv(kServers);
-  if (request.debuginfod && std::getenv(kServers) == nullptr) {
-    return fail(ErrorKind::usage, "--debuginfod has no server to ask", "name one in DEBUGINFOD_URLS");
+/// Adds up recordings, and appends their headers to `headers`.
+Result<Profile> read_profile(std::span<const std::string> paths, const ReportRequest& request,
+                             std::string& headers) {
+  Profile profile{request.profile};
+  for (const std::string& path : paths) {
+    const auto stream = PMUKIT_TRY(request.recording.open(path, profile.frames));
+    if (request.header || request.header_only) headers += describe_header(*stream);
+    if (!request.header_only) PMUKIT_TRY(profile.add(*stream));
   }
-  // It also keeps each debug file open.
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
-  return {};
-}
-
-Result<profile::Profile> read_profile(const std::string& path, const ReportRequest& request) {
-  if (path == "-" && isatty(STDIN_FILENO) != 0) {
-    return fail(ErrorKind::usage, "standard input is a terminal", "pipe a recording in, or name its file");
-  }
-  profile::Profile profile{request.profile};
-  const auto stream = PMUKIT_TRY(
-      profile::SampleStream::open(PMUKIT_TRY(perfdata::Reader::open(path)), profile.frames, request.stream));
-  PMUKIT_TRY(profile.add(*stream));
+  profile.note_truncated_stacks();
   for (const std::string& note : profile.notes) {
-    cli::say(request.baseline.empty() ? note : format("{}: {}", path, note));
+    request.recording.say(request.baseline.empty() ? note : format("{}: {}", paths[0], note));
   }
   return profile;
 }
 
-Result<std::string> export_stacks(const ReportRequest& request, const profile::Profile& profile,
-                                  std::span<const profile::EventId> events) {
-  const auto sampled = std::ranges::find_if(
-      events, [&](profile::EventId id) { return profile.events[id].total.samples != 0; });
-  const profile::EventId event = sampled == events.end() ? events[0] : *sampled;
+Result<std::string> export_stacks(const ReportRequest& request, const Profile& profile,
+                                  std::span<const EventId> events) {
+  const auto sampled =
+      std::ranges::find_if(events, [&](EventId id) { return profile.events[id].total.samples != 0; });
+  const EventId event = sampled == events.end() ? events[0] : *sampled;
   if (events.size() > 1) {
-    cli::say(
+    request.recording.say(
         format("this format holds one event: {}; choose another with --event", profile.events[event].name));
   }
   const std::vector<profile::StackId> stacks = profile.select_stacks(event, request.query.filter);
   if (request.export_as == Export::pprof) return to_pprof(profile, event, stacks);
   if (request.export_as == Export::folded) {
-    return to_folded(profile, stacks,
-                     request.by_period ? &profile::Weight::period : &profile::Weight::samples);
+    // The samples of a wall-clock profile stand for very different times.
+    const bool by_period =
+        request.by_period || profile.events[event].is_wall_clock() || request.profile.unit == Unit::latency;
+    return to_folded(profile, stacks, by_period ? &profile::Weight::period : &profile::Weight::samples);
   }
-  return to_flame_graph(profile, event, stacks, request.input.substr(request.input.rfind('/') + 1),
-                        request.least_percent.value_or(kLeastFlamePercent));
+  std::string title;
+  for (const std::string& path : request.recording.inputs)
+    title.append(title.empty() ? "" : " + ").append(path, path.rfind('/') + 1);
+  return to_flame_graph(profile, event, stacks, title, request.least_percent.value_or(kLeastFlamePercent));
 }
 
-Result<void> check_samples(const ReportRequest& request, const profile::Profile& profile,
-                           std::span<const profile::EventId> events) {
+Result<void> check_samples(const ReportRequest& request, const Profile& profile,
+                           std::span<const EventId> events) {
   bool has_stacks = false;
-  for (const profile::EventId id : events) {
+  bool has_branches = false;
+  for (const EventId id : events) {
     const profile::Event& event = profile.events[id];
     has_stacks = has_stacks || event.has_stacks();
-    if (event.total.samples == 0) cli::say(format("the recording has no samples of {}", event.name));
+    has_branches = has_branches || (event.has(PERF_SAMPLE_BRANCH_STACK) && !event.has_lbr_calls());
+    if (event.total.samples == 0)
+      request.recording.say(format("the recording has no samples of {}", event.name));
   }
+  if (has_branches && request.profile.unit != Unit::branch)
+    request.recording.say("the recording has branch stacks; -b shows them");
   if (has_stacks || request.query.relation == profile::Relation::none) return {};
-  return fail(ErrorKind::usage, "the recording has no stacks", "record with -g or --call-graph dwarf",
-              request.input);
+  return fail(ErrorKind::usage, "the recording has no stacks", "record with -g", request.recording.inputs[0]);
 }
 
-Result<int> run_report(cli::Arguments arguments) {
-  const std::optional<ReportRequest> parsed = PMUKIT_TRY(parse_report_request(arguments));
-  if (!parsed) return 0;
-  const ReportRequest& request = *parsed;
-  PMUKIT_TRY(prepare_process(request));
-  OutputFile output = PMUKIT_TRY(OutputFile::claim(
-      request.output, {.kind = OutputKind::report,
-                       .inputs = {request.input, request.baseline, request.stream.sources.kallsyms}}));
-  if (request.export_as == Export::pprof && isatty(output.fd()) != 0) {
+/// Whether to show the events side by side. Unasked, people get that for a group which was sampled as one.
+bool shows_group(const ReportRequest& request, const Profile& profile, std::span<const EventId> events) {
+  const bool is_plain = request.format == cli::Format::table && request.profile.unit == Unit::event &&
+                        !request.query.keep_stacks && !request.query.by_inclusive;
+  return request.group || (is_plain && events.size() > 1 && std::ranges::all_of(events, [&](EventId id) {
+                             return profile.events[id].has(PERF_SAMPLE_READ);
+                           }));
+}
+
+Result<void> write_report(ReportOutput output, const ReportRequest& request) {
+  std::string headers;
+  const Profile profile = PMUKIT_TRY(read_profile(request.recording.inputs, request, headers));
+  const bool headers_fit =
+      request.header_only || (request.format == cli::Format::table && request.export_as == Export::none);
+  PMUKIT_TRY(write_all(headers_fit ? output.fd : STDERR_FILENO, headers, "the report"));
+  if (request.header_only) return {};
+
+  const std::vector<EventId> events = PMUKIT_TRY(profile.find_events(request.event));
+  PMUKIT_TRY(check_samples(request, profile, events));
+  if (request.export_as != Export::none)
+    return write_all(output.fd, PMUKIT_TRY(export_stacks(request, profile, events)), "the report");
+  if (!request.baseline.empty()) {
+    const Profile baseline = PMUKIT_TRY(read_profile({&request.baseline, 1}, request, headers));
+    return print_differences(output, request, baseline, profile, events);
+  }
+  return (shows_group(request, profile, events) ? print_group : print_rows)(output, request, profile, events);
+}
+
+Result<void> page_report(const ReportRequest& request, std::size_t width) {
+  const Fd text(memfd_create("report", MFD_CLOEXEC));
+  if (!text) return fail_errno(errno, "hold", "the report");
+  PMUKIT_TRY(write_report({text.get(), width}, request));
+  lseek(text.get(), 0, SEEK_SET);
+  return cli::print_paged(PMUKIT_TRY(read_text(text.get(), "the report")));
+}
+
+Result<int> run_request(Result<std::optional<ReportRequest>> parsed) {
+  const std::optional<ReportRequest> request = PMUKIT_TRY(std::move(parsed));
+  if (!request) return 0;
+  OutputFile output = PMUKIT_TRY(request->recording.claim_output(OutputMode::whole, request->baseline));
+  const std::optional<std::size_t> width = cli::terminal_width(output.fd());
+  if (request->export_as == Export::pprof && width) {
     return fail(ErrorKind::usage, "pprof's format is binary", "write it to a file with -o");
   }
-  const profile::Profile profile = PMUKIT_TRY(read_profile(request.input, request));
-  const std::vector<profile::EventId> events = PMUKIT_TRY(profile.find_events(request.event));
-  PMUKIT_TRY(check_samples(request, profile, events));
-  std::optional<profile::Profile> baseline;
-  if (!request.baseline.empty()) baseline = PMUKIT_TRY(read_profile(request.baseline, request));
-
-  if (request.export_as != Export::none) {
-    const std::string bytes = PMUKIT_TRY(export_stacks(request, profile, events));
-    PMUKIT_TRY(write_all(output.fd(), bytes, output.name()));
-  } else if (baseline) {
-    PMUKIT_TRY(print_differences(output.fd(), request, *baseline, profile, events));
-  } else {
-    PMUKIT_TRY(print_rows(output.fd(), request, profile, events));
-  }
+  const bool is_table = request->format == cli::Format::table && request->export_as == Export::none;
+  PMUKIT_TRY(is_table && width && request->recording.output == "-" ? page_report(*request, *width)
+                                                                   : write_report({output.fd()}, *request));
   PMUKIT_TRY(output.commit());
   return 0;
 }
@@ -109,6 +130,13 @@ Result<int> run_report(cli::Arguments arguments) {
 }  // namespace
 
 extern const cli::Command report_helper;
-const cli::Command report_helper = {.name = "report", .run = run_report};
+const cli::Command report_helper = {.name = "report", .run = [](cli::Arguments arguments) {
+                                      return run_request(parse_report_request(arguments));
+                                    }};
+
+extern const cli::Command diff_helper;
+const cli::Command diff_helper = {.name = "diff", .run = [](cli::Arguments arguments) {
+                                    return run_request(parse_diff_request(arguments));
+                                  }};
 
 }  // namespace pmukit::commands

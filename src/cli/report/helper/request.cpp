@@ -1,10 +1,8 @@
 #include "cli/report/helper/request.hpp"
 
-#include <cmath>
-
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/machine/tasks.hpp"
+#include "profile/stream/event_names.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -13,47 +11,87 @@ using profile::Key;
 
 /// The flags that need more work before they are part of a request.
 struct ReportFlags {
-  std::optional<std::string> input, file, callers, callees, cpus, time;
+  std::vector<std::string> files;
+  std::optional<std::string> sort, callers, callees, quantum;
   std::string format = "table";
-  std::string sort = "symbol";
-  std::vector<std::string> comms, dsos, symbols, pids, tids;
   bool no_children = false;
-  bool no_demangle = false;
+  bool inverted = false;
+  bool no_trees = false;
+  bool branches = false;
+  bool memory = false;
   bool ignored = false;
 };
 
-void add_report_flags(cli::Options& options, ReportFlags& flags, ReportRequest& request) {
-  options.option("file", "FILE", flags.file, "The same as -i");
-  options.option("-i,--input", "FILE", flags.input,
-                 "The recording: perf.data by default, - for standard input");
-  options.option("-o,--output", "FILE", request.output, "Write here, not to standard output");
-  options.option("--format", "NAME", flags.format, "table (default), csv, json, folded, pprof or html");
+void add_row_flags(cli::Options& options, ReportFlags& flags, ReportRequest& request) {
   options.option("-s,--sort", "KEYS", flags.sort,
-                 "Rows by any of symbol (default), dso, srcline, comm, pid, tid, cpu");
+                 "Rows by any of symbol (default), dso, srcline, comm, pid, tid, cpu, time, and keys of -b "
+                 "and --mem-mode");
+  options.option("-e,--event", "NAME", request.event, "Only this event");
+  options.option("--percent-limit", "N", request.least_percent, "Leave out what is under N percent");
+  request.recording.add_filters(options);
+  request.recording.add_inlines(options);
+  request.recording.add_symbols(options);
+}
+
+void add_view_flags(cli::Options& options, ReportFlags& flags, ReportRequest& request) {
+  options.option("--format", "NAME", flags.format, "table (default), csv, json, folded, pprof or html");
   options.flag("--children", request.query.by_inclusive,
                "Order by inclusive share, and list pure callers too");
   options.flag("--no-children", flags.no_children, "Leave out the inclusive share");
-  options.flag("-g,--call-graph", request.query.keep_stacks, "Show the tree of callers under each row");
+  options.flag("-g,--call-graph", request.query.keep_stacks,
+               "Show the tree of callers under each row; `-g none` doesn't");
+  options.flag("-G,--inverted", flags.inverted, "Show that tree from the outermost caller inwards");
   options.option("--callers", "SYMBOL", flags.callers, "List the functions that call this one");
   options.option("--callees", "SYMBOL", flags.callees, "List the functions that this one calls");
   options.option("--diff", "FILE", request.baseline, "Compare with this earlier recording");
-  options.option("-e,--event", "NAME", request.event, "Only this event");
-  options.option("-S,--symbols", "LIST", flags.symbols, "Only these functions; * and ? match anything");
-  options.option("-d,--dsos", "LIST", flags.dsos, "Only these programs and libraries");
-  options.option("-c,--comms", "LIST", flags.comms, "Only threads of these names");
-  options.option("--pid", "LIST", flags.pids, "Only these processes");
-  options.option("--tid", "LIST", flags.tids, "Only these threads");
-  options.option("-C,--cpu", "LIST", flags.cpus, "Only these CPUs, such as 0-3,8");
-  options.option("--time", "START,END", flags.time,
-                 "Only these times, in the seconds that `perf script` shows");
-  options.option("--percent-limit", "N", request.least_percent, "Leave out what is under N percent");
+  options.flag("--group", request.group, "Show the events side by side");
+  options.option("-M,--metrics", "NAME=FORMULA", request.metrics,
+                 "Add this metric of those events for each row");
+  options.flag("-b,--branch-stack", flags.branches, "Count the branches in branch stacks");
+  options.flag("--mem-mode", flags.memory, "Show memory accesses, weighed by their latency");
+  options.flag("--contention", request.query.contended_lines,
+               "Show the cache lines that threads contend for");
+  options.option("--time-quantum", "TIME", flags.quantum, "The slices of --sort time: 100ms by default");
   options.flag("--period", request.by_period, "Weigh folded stacks by events, not by samples");
-  options.option("--symfs", "DIR", request.stream.sources.root, "Look for binaries under this folder");
-  options.option("--kallsyms", "FILE", request.stream.sources.kallsyms,
-                 "The recorded kernel's /proc/kallsyms");
-  options.flag("--debuginfod", request.debuginfod, "Fetch debug files from the servers in $DEBUGINFOD_URLS");
-  options.flag("--no-demangle", flags.no_demangle, "Show C++ and Rust names as the linker has them");
+  options.flag("--header", request.header, "First describe the recording's machine and command");
+  options.flag("--header-only", request.header_only, "Do no more than that");
   options.flag("--stdio,-n,--show-nr-samples", flags.ignored, "Always so; accepted as in perf");
+}
+
+/// Reads what perf allows after -g, such as "none" or "graph,0.5,caller". False if `text` is something else.
+bool read_tree_style(std::string_view text, ReportFlags& flags, ReportRequest& request) {
+  constexpr std::string_view kWords[] = {"none", "graph", "caller", "callee", "function", "percent"};
+  const std::vector<std::string_view> words = split(text, ',');
+  const auto is_word = [&](std::string_view word) {
+    return std::ranges::find(kWords, word) != std::end(kWords);
+  };
+  if (std::ranges::none_of(words, is_word) || !std::ranges::all_of(words, [&](std::string_view word) {
+        return is_word(word) || parse_double(word);
+      })) {
+    return false;
+  }
+  for (const std::string_view word : words) {
+    flags.no_trees = flags.no_trees || word == "none";
+    flags.inverted = flags.inverted || word == "caller";
+    if (!request.least_node_percent) request.least_node_percent = parse_double(word);
+  }
+  return true;
+}
+
+/// -g may have a value, or be followed by a file's name, which no parser of flags can tell apart.
+std::vector<const char*> take_tree_style(cli::Arguments arguments, ReportFlags& flags,
+                                         ReportRequest& request) {
+  std::vector<const char*> rest;
+  for (const char* argument : arguments) {
+    const std::string_view word = argument;
+    const std::string_view last = rest.empty() ? "" : rest.back();
+    if ((last == "-g" || last == "--call-graph") && read_tree_style(word, flags, request)) continue;
+    const std::string_view joined = word.starts_with("--call-graph=") ? cut(word, '=').second
+                                    : word.starts_with("-g")          ? word.substr(2)
+                                                                      : "";
+    rest.push_back(read_tree_style(joined, flags, request) ? "-g" : argument);
+  }
+  return rest;
 }
 
 Result<void> choose_format(std::string_view name, ReportRequest& request) {
@@ -67,29 +105,15 @@ Result<void> choose_format(std::string_view name, ReportRequest& request) {
   return {};
 }
 
-Result<profile::Interval> parse_interval(std::string_view text) {
-  profile::Interval interval;
-  const auto read = [](std::string_view seconds, std::uint64_t& time) {
-    const double value = parse_double(seconds).value_or(-1);
-    if (value >= 0 && value < 9e9) time = static_cast<std::uint64_t>(std::llround(value * 1e9));
-    return seconds.empty() || (value >= 0 && value < 9e9);
-  };
-  const auto [start, end] = cut(text, ',');
-  if (read(start, interval.first) && read(end, interval.last) && interval.first <= interval.last)
-    return interval;
-  return fail(ErrorKind::usage, format("'{}' is not a range of times", text),
-              "give seconds, such as 1200.5,1203; either may be left out");
-}
-
-Result<void> choose_filters(const ReportFlags& flags, ReportRequest& request) {
-  request.query.filter = {profile::Patterns(flags.symbols), profile::Patterns(flags.dsos)};
-  profile::SampleFilter& filter = request.stream.filter;
-  filter.comms = profile::Patterns(flags.comms);
-  filter.pids = PMUKIT_TRY(tasks::parse_ids(flags.pids, "--pid"));
-  filter.tids = PMUKIT_TRY(tasks::parse_ids(flags.tids, "--tid"));
-  if (flags.cpus) filter.cpus = PMUKIT_TRY(parse_cpu_list(*flags.cpus));
-  if (flags.time) filter.time = PMUKIT_TRY(parse_interval(*flags.time));
-  return {};
+Result<std::uint64_t> parse_quantum(std::string_view text) {
+  for (const auto& [unit, nanoseconds] :
+       {std::pair<std::string_view, double>{"us", 1e3}, {"ms", 1e6}, {"s", 1e9}}) {
+    if (!text.ends_with(unit)) continue;
+    const double value = parse_double(text.substr(0, text.size() - unit.size())).value_or(0) * nanoseconds;
+    if (value >= 1e4 && value <= 1e15) return static_cast<std::uint64_t>(value + 0.5);
+  }
+  return fail(ErrorKind::usage, format("'{}' is not a length of time", text),
+              "give one such as 10ms or 1s, of at least 10us");
 }
 
 Result<void> check_combination(const ReportFlags& flags, const ReportRequest& request) {
@@ -97,6 +121,8 @@ Result<void> check_combination(const ReportFlags& flags, const ReportRequest& re
   if (flags.callers) views.emplace_back("--callers");
   if (flags.callees) views.emplace_back("--callees");
   if (!request.baseline.empty()) views.emplace_back("--diff");
+  if (request.group) views.emplace_back("--group");
+  if (request.query.contended_lines) views.emplace_back("--contention");
   if (request.export_as != Export::none) {
     views.push_back("--format " + flags.format);
   } else if (request.query.keep_stacks) {
@@ -104,31 +130,71 @@ Result<void> check_combination(const ReportFlags& flags, const ReportRequest& re
     if (request.format != cli::Format::table) views.push_back("--format " + flags.format);
   }
   if (request.query.by_inclusive && !request.baseline.empty()) views.emplace_back("--children");
+  if (request.profile.unit == profile::Unit::branch && request.baseline.empty()) {
+    views.emplace_back("-b");
+    if (flags.memory) views.emplace_back("--mem-mode");
+  }
   if (views.size() > 1)
     return fail(ErrorKind::usage, format("{} doesn't go with {}", views[0], views[1]), "choose one");
-  if (flags.input && flags.file) {
-    return fail(ErrorKind::usage, "two recordings are named",
-                "to compare them, give the earlier with --diff");
-  }
-  if (request.least_percent.value_or(0) < 0) {
+  if (request.least_percent.value_or(0) < 0)
     return fail(ErrorKind::usage, "--percent-limit is negative", "give 0 to 100");
+  return {};
+}
+
+Result<void> choose_keys(const ReportFlags& flags, ReportRequest& request) {
+  std::vector<Key>& keys = request.profile.keys;
+  const bool contention = request.query.contended_lines;
+  const char* usual = flags.branches                ? "symbol_from,symbol_to"
+                      : flags.memory && !contention ? "mem,symbol_daddr,symbol"
+                                                    : "symbol";
+  keys = PMUKIT_TRY(profile::parse_keys((contention ? "dcacheline,symbol_daddr,daddr,op,pid,tid," : "") +
+                                        flags.sort.value_or(usual)));
+  if (flags.branches || std::ranges::any_of(keys, profile::is_of_branch)) {
+    request.profile.unit = profile::Unit::branch;
+  } else if (flags.memory || contention) {
+    request.profile.unit = profile::Unit::latency;
   }
+  if (flags.quantum) request.profile.time_quantum = PMUKIT_TRY(parse_quantum(*flags.quantum));
   return {};
 }
 
 void choose_detail(const ReportFlags& flags, ReportRequest& request) {
-  std::vector<Key>& keys = request.profile.keys;
+  profile::ProfileOptions& profile = request.profile;
+  std::vector<Key>& keys = profile.keys;
   const bool exports = request.export_as != Export::none;
+  const bool by_frame = std::ranges::any_of(keys, profile::is_of_frame);
+  const bool shows_inclusive = by_frame && !flags.no_children && request.baseline.empty() && !request.group &&
+                               profile.unit == profile::Unit::event;
   request.query.by_inclusive = request.query.by_inclusive || flags.callers || flags.callees;
-  const bool shows_inclusive =
-      !flags.no_children && request.baseline.empty() && std::ranges::any_of(keys, profile::is_of_frame);
-  request.profile.stacks =
-      exports || request.query.keep_stacks || request.query.by_inclusive || shows_inclusive;
-  request.stream.naming = {has_key(keys, Key::srcline), !flags.no_demangle};
+  profile.stacks = profile.unit != profile::Unit::branch &&
+                   (exports || request.query.keep_stacks || request.query.by_inclusive || shows_inclusive);
+  profile::Naming& naming = request.recording.stream.naming;
+  naming.lines = std::ranges::any_of(keys, profile::is_line);
+  // Debug information takes time to read, and matters only where functions are named.
+  naming.inlines =
+      naming.inlines &&
+      (exports || request.query.keep_stacks || !request.query.subject.empty() ||
+       !request.query.filter.symbols.empty() || std::ranges::any_of(keys, profile::names_function));
   if (exports) keys = {Key::comm};
-  request.profile.last_names =
-      (has_key(keys, Key::pid) || has_key(keys, Key::tid)) && !has_key(keys, Key::comm);
-  if (request.profile.last_names) keys.push_back(Key::comm);
+  profile.last_names = (has_key(keys, Key::pid) || has_key(keys, Key::tid)) && !has_key(keys, Key::comm);
+  if (profile.last_names) keys.push_back(Key::comm);
+  profile.merges_core_types = profile::EventName(request.event).core_pmu.empty();
+}
+
+Result<std::optional<ReportRequest>> finish_request(const ReportFlags& flags, ReportRequest request) {
+  request.group = request.group || !request.metrics.empty();
+  request.query.keep_stacks = (request.query.keep_stacks || flags.inverted) && !flags.no_trees;
+  if (flags.inverted) request.tree = profile::Direction::callees;
+  if (flags.callers) request.query.relation = profile::Relation::callers;
+  if (flags.callees) request.query.relation = profile::Relation::callees;
+  request.query.subject = flags.callers.value_or(flags.callees.value_or(""));
+  PMUKIT_TRY(choose_format(flags.format, request));
+  PMUKIT_TRY(choose_keys(flags, request));
+  PMUKIT_TRY(check_combination(flags, request));
+  PMUKIT_TRY(request.recording.finish());
+  request.query.filter = request.recording.frames;
+  choose_detail(flags, request);
+  return request;
 }
 
 }  // namespace
@@ -143,19 +209,35 @@ Result<std::optional<ReportRequest>> parse_report_request(cli::Arguments argumen
                        "pmukit report --format html -o flame.html");
   ReportFlags flags;
   ReportRequest request;
-  add_report_flags(options, flags, request);
-  if (!PMUKIT_TRY(options.parse(arguments))) return std::nullopt;
+  options.option("file", "FILE", flags.files, "The same as -i. Several recordings are added up");
+  request.recording.add_files(options);
+  add_view_flags(options, flags, request);
+  add_row_flags(options, flags, request);
+  if (!PMUKIT_TRY(options.parse(take_tree_style(arguments, flags, request)))) return std::nullopt;
+  request.recording.inputs.insert(request.recording.inputs.end(), flags.files.begin(), flags.files.end());
+  return finish_request(flags, std::move(request));
+}
 
-  PMUKIT_TRY(choose_format(flags.format, request));
-  PMUKIT_TRY(check_combination(flags, request));
-  PMUKIT_TRY(choose_filters(flags, request));
-  request.input = flags.input.value_or(flags.file.value_or(request.input));
-  request.profile.keys = PMUKIT_TRY(profile::parse_keys(flags.sort));
-  if (flags.callers) request.query.relation = profile::Relation::callers;
-  if (flags.callees) request.query.relation = profile::Relation::callees;
-  request.query.subject = flags.callers.value_or(flags.callees.value_or(""));
-  choose_detail(flags, request);
-  return request;
+Result<std::optional<ReportRequest>> parse_diff_request(cli::Arguments arguments) {
+  cli::Options options("diff", "Compare two recordings, function by function.",
+                       "pmukit diff\n"
+                       "pmukit diff perf.data.old perf.data --sort dso");
+  ReportFlags flags;
+  ReportRequest request;
+  options.option("file", "FILE", flags.files,
+                 "The baseline and the new recording: perf.data.old and perf.data by default");
+  options.option("-o,--output", "FILE", request.recording.output, "Write here, not to standard output");
+  options.flag("-q,--quiet", request.recording.quiet, "Print no notes");
+  options.option("--format", "NAME", flags.format, "table (default), csv or json");
+  add_row_flags(options, flags, request);
+  if (!PMUKIT_TRY(options.parse(arguments))) return std::nullopt;
+  if (flags.files.size() > 2)
+    return fail(ErrorKind::usage, "more than two recordings are named",
+                "give the baseline, and then the new one");
+  // As in perf, a lone file is the new one.
+  request.baseline = flags.files.size() == 2 ? flags.files[0] : "perf.data.old";
+  if (!flags.files.empty()) request.recording.inputs = {flags.files.back()};
+  return finish_request(flags, std::move(request));
 }
 
 }  // namespace pmukit::commands

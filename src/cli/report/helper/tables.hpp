@@ -3,14 +3,19 @@
 
 #include <span>
 
-#include "cli/report/helper/request.hpp"
+#include "cli/report/helper/keyed_writer.hpp"
 
 namespace pmukit::commands {
 
-Result<void> print_rows(int fd, const ReportRequest& request, const profile::Profile& profile,
+Result<void> print_rows(ReportOutput output, const ReportRequest& request, const profile::Profile& profile,
                         std::span<const profile::EventId> events);
 
-Result<void> print_differences(int fd, const ReportRequest& request, const profile::Profile& baseline,
-                               const profile::Profile& profile, std::span<const profile::EventId> events);
+/// The events side by side, with metrics.
+Result<void> print_group(ReportOutput output, const ReportRequest& request, const profile::Profile& profile,
+                         std::span<const profile::EventId> events);
+
+Result<void> print_differences(ReportOutput output, const ReportRequest& request,
+                               const profile::Profile& baseline, const profile::Profile& profile,
+                               std::span<const profile::EventId> events);
 
 }  // namespace pmukit::commands

@@ -1,0 +1,1 @@
+pmukit_helper(annotate pmukit_annotate_helper)

@@ -1,0 +1,9 @@
+#include "cli/shared/command.hpp"
+
+namespace pmukit::commands {
+extern const cli::Command annotate_helper;
+}  // namespace pmukit::commands
+
+int main(int argc, char** argv) {
+  return pmukit::cli::run_main(pmukit::commands::annotate_helper, argc, argv);
+}

@@ -1,0 +1,1 @@
+pmukit_helper(buildid-list pmukit_buildid_list_helper)

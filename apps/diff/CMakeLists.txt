@@ -1,0 +1,1 @@
+pmukit_helper(diff pmukit_report_helper)

@@ -1,0 +1,7 @@
+#include "cli/shared/command.hpp"
+
+namespace pmukit::commands {
+extern const cli::Command diff_helper;
+}  // namespace pmukit::commands
+
+int main(int argc, char** argv) { return pmukit::cli::run_main(pmukit::commands::diff_helper, argc, argv); }

@@ -1,0 +1,1 @@
+pmukit_helper(script pmukit_script_helper)

@@ -1,0 +1,1 @@
+pmukit_module(command_annotate pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(annotate_helper pmukit_annotate pmukit_recording_flags)

@@ -1,0 +1,1 @@
+pmukit_module(command_buildid_list pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(buildid_list_helper pmukit_recording_flags)

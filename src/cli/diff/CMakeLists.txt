@@ -1,0 +1,1 @@
+pmukit_module(command_diff pmukit_cli)

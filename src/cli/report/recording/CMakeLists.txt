@@ -1,0 +1,1 @@
+pmukit_module(recording_flags pmukit_stream pmukit_cli)

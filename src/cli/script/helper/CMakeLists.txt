@@ -1,0 +1,1 @@
+pmukit_module(script_helper pmukit_recording_flags traceevent)

@@ -1,0 +1,1 @@
+pmukit_module(annotate pmukit_aggregate capstone)

@@ -1,0 +1,149 @@
+// Finds the names of the kernel, its modules and its vDSO.
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/format.hpp"
+#include "base/output_file.hpp"
+#include "events/machine/images.hpp"
+#include "profile/perfdata/build_id.hpp"
+#include "profile/perfdata/kept.hpp"
+#include "profile/symbols/binaries.hpp"
+
+namespace pmukit::profile {
+namespace {
+
+constexpr std::string_view kUseKallsyms = "give a copy of the recorded /proc/kallsyms with --kallsyms";
+
+/// "nf_nat" for "[nf_nat]" or "/lib/modules/.../nf-nat.ko.xz".
+std::string module_name(std::string_view path) {
+  path = path.substr(path.find_last_of("/[") + 1);
+  std::string name(path.substr(0, path.find_first_of(".]")));
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+std::string running_kernel_id() { return perfdata::build_id_in_notes(images::kernel_notes()); }
+
+/// Keeps the running kernel's symbols in the cache, as it takes longer to list them than a short report does
+/// in all. Returns the copy's path, or nothing.
+std::string keep_kallsyms(std::string_view text) {
+  namespace fs = std::filesystem;
+  const std::string cache = perfdata::build_id_cache();
+  const std::string id = running_kernel_id();
+  if (cache.empty() || id.empty()) return {};
+  const std::string folder = perfdata::folder_in_store(cache, id);
+  std::error_code failure;
+  fs::create_directories(folder, failure);
+  // The addresses are a secret from other users.
+  if (!failure) fs::permissions(folder, fs::perms::owner_all, failure);
+  if (failure) return {};
+  Result<OutputFile> file = OutputFile::claim(folder + "/kallsyms");
+  return file && file->commit(text) ? folder + "/kallsyms" : "";
+}
+
+}  // namespace
+
+bool Binaries::ran_on_this_kernel() const {
+  const std::string_view wanted = recorded_id(history_.images()[ImageId::kernel]);
+  const std::string running = running_kernel_id();
+  if (!wanted.empty() && !running.empty()) return perfdata::same_build_id(wanted, running);
+  utsname system{};
+  uname(&system);
+  const std::string_view release = recording_.metadata().text(perfdata::Feature::os_release);
+  // A file of perf's that was cut short says neither. Only the same boot is then believed.
+  return release.empty() ? history_.anchor().address == images::kernel_start().address
+                         : release == system.release;
+}
+
+std::string Binaries::kernel_id() const {
+  return ran_on_this_kernel() ? running_kernel_id()
+                              : std::string(recorded_id(history_.images()[ImageId::kernel]));
+}
+
+std::string Binaries::kallsyms_file() const {
+  return sources_.kallsyms.empty() ? perfdata::find_kept(recording_.name(), kernel_id(), "kallsyms")
+                                   : sources_.kallsyms;
+}
+
+void Binaries::load_vdso(const Image& image, Binary& binary) {
+  const std::string_view wanted = recorded_id(image);
+  if (wanted.empty() ? ran_on_this_kernel()
+                     : perfdata::same_build_id(wanted, perfdata::build_id_in_image(images::vdso()))) {
+    binary.elf = ElfFile::of_image(images::vdso(), sources_.root);
+    return;
+  }
+  binary.elf = ElfFile::open(perfdata::find_kept(recording_.name(), kernel_id(), "vdso"), sources_.root);
+  if (!binary.elf) mark_changed(binary, "another kernel is running", "report on the recorded kernel");
+}
+
+std::unique_ptr<Binaries::Kallsyms> Binaries::read_kallsyms(const std::string& path) {
+  auto list = std::make_unique<Kallsyms>(Kallsyms{path});
+  Result<std::string> text = path.empty() ? images::kernel_symbols() : read_text_file(path);
+  if (text) list->text = std::move(*text);
+  if (!text) list->failure = text.error().message();
+  list->owners = parse_kallsyms(list->text);
+  return list;
+}
+
+void Binaries::expect_kernel() {
+  if (kallsyms_ || pending_kallsyms_.valid()) return;
+  const std::string path = kallsyms_file();
+  if (path.empty() && !ran_on_this_kernel()) return;
+  pending_kallsyms_ = std::async(std::launch::async | std::launch::deferred, read_kallsyms, path);
+}
+
+Binaries::Kallsyms& Binaries::kallsyms() {
+  if (!kallsyms_)
+    kallsyms_ = pending_kallsyms_.valid() ? pending_kallsyms_.get() : read_kallsyms(kallsyms_file());
+  return *kallsyms_;
+}
+
+void Binaries::load_kernel(Binary& binary) {
+  if (kallsyms_file().empty() && !ran_on_this_kernel()) {
+    return mark_changed(binary, "another kernel is running", kUseKallsyms);
+  }
+  Kallsyms& list = kallsyms();
+  Symbols& symbols = list.owners[""];
+  const KernelAnchor& anchor = history_.anchor();
+  const std::uint64_t now = anchor.address == 0 ? 0 : address_in_kallsyms(list.text, anchor.symbol);
+  if (!list.failure.empty()) {
+    notes_.push_back(list.failure);
+  } else if (symbols.empty()) {
+    notes_.push_back(list.path.empty()
+                         ? "the kernel hides its symbols from this user; run as root, or use --kallsyms"
+                         : format("{} has no kernel addresses; copy /proc/kallsyms as root", list.path));
+  } else if (now == 0 && sources_.kallsyms.empty()) {
+    notes_.push_back(format("the recording doesn't say where the kernel was loaded; {}", kUseKallsyms));
+  } else {
+    binary.shift = now == 0 ? 0 : now - anchor.address;
+    binary.symbols = std::move(symbols);
+    const std::string path = list.path.empty() ? keep_kallsyms(list.text) : list.path;
+    if (!path.empty()) files_read_.push_back({"kallsyms", kernel_id(), path});
+  }
+}
+
+void Binaries::load_module(const Image& image, std::uint64_t start, Binary& binary) {
+  const std::string name = module_name(image.path);
+  binary.path = format("[{}]", name);
+  binary.shift = start;
+  if (sources_.kallsyms.empty()) {
+    const std::vector<images::Module> loaded = images::modules();
+    const auto module = std::ranges::find(loaded, name, &images::Module::name);
+    binary.remedy = format("load the module, or {}", kUseKallsyms);
+    if (module == loaded.end()) return;
+    const std::string_view wanted = recorded_id(image);
+    if (wanted.empty()
+            ? !ran_on_this_kernel()
+            : !perfdata::same_build_id(wanted, perfdata::build_id_in_notes(images::kernel_notes(name)))) {
+      return mark_changed(binary, "another build is loaded", kUseKallsyms);
+    }
+    binary.shift = module->start;
+    if (!running_kallsyms_ && !kallsyms().path.empty()) running_kallsyms_ = read_kallsyms({});
+  }
+  const KernelSymbols& owners = (running_kallsyms_ ? *running_kallsyms_ : kallsyms()).owners;
+  if (const auto found = owners.find(binary.path); found != owners.end()) binary.symbols = found->second;
+}
+
+}  // namespace pmukit::profile
