@@ -21,7 +21,7 @@ _pmukit() {
   _pmukit_help() { mapfile -t names < <(compgen -W "$("$program" "${@:2}" --help 2>/dev/null | grep -oP -- "$1")" -- "$name"); }
   _pmukit_among() { mapfile -t names < <(compgen -W "$*" -- "$name"); }
   if ((${#words[@]} == 2)); then
-    _pmukit_help '^  \K[a-z]+(?=  )'
+    _pmukit_help '^  \K[a-z-]+(?=  )'
   elif [[ $word == -* ]]; then
     [[ $command == catalog && ${#words[@]} -gt 3 ]] && command+=" ${words[2]}"
     # shellcheck disable=SC2086
@@ -34,7 +34,7 @@ _pmukit() {
       -e | --event) _pmukit_list ;;
       --format) _pmukit_among table csv json ;;
       --dialect | --as) _pmukit_among perf libpfm pmcstat ocount operf ;;
-      catalog) _pmukit_among import sources ;;
+      catalog) _pmukit_among import sources update ;;
       --sysroot | --catalog) ;;
       *) [[ $command == @(encode|explain|list) ]] && _pmukit_list ;;
     esac

@@ -19,7 +19,7 @@ constexpr std::string_view kOverviewExamples =
 std::string overview(Commands commands) {
   std::string text =
       "pmukit counts and samples CPU performance events on Linux.\n\nUsage: pmukit COMMAND [OPTIONS]\n\n";
-  for (const Command* command : commands) append(text, "  {:<10} {}\n", command->name, command->summary);
+  for (const Command* command : commands) append(text, "  {:<13} {}\n", command->name, command->summary);
   return format("{}\nExamples:\n  {}\n\n`pmukit COMMAND --help` has each command's flags.\n", text,
                 join(split(kOverviewExamples, '\n'), "\n  "));
 }
