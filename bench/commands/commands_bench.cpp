@@ -22,7 +22,7 @@ void time_one_and_many(const std::string& work, Command words, const std::vector
   words.push_back(inputs.front());
   time_command(work + ", 1 event", words);
   words.insert(words.end(), inputs.begin() + 1, inputs.end());
-  time_command(work + ", 1,000 events", words, 3);
+  time_command(work + ", 1,000 events", words, 3, at_most(0.05));
 }
 
 void time_naming() {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <map>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/encode/code_index.hpp"
 #include "events/encode/resolve.hpp"
 
 namespace pmukit {
@@ -26,7 +26,7 @@ std::uint64_t selector_mask(const Pmu& pmu, bool with_unit_mask) {
 bool is_another_register(const Pmu& pmu, const Field& field, const Config& config) {
   if (pmu.kind != PmuKind::core || field.word != 1 || pmu.field("offcore_rsp") == nullptr) return false;
   const std::uint64_t code = config[0] & 0xff;
-  const bool offcore = code == 0xb7 || code == 0xbb || code == 0x2a || code == 0x2b;
+  const bool offcore = is_offcore_response(pmu, config);
   const bool frontend = (code == 0xc6 || code == 0xad) && pmu.field("frontend") != nullptr;
   const std::string_view meant = offcore ? "offcore_rsp" : frontend ? "frontend" : "ldlat";
   return field.name != meant &&
@@ -62,51 +62,33 @@ std::vector<FieldValue> fields_covering(const Pmu& pmu, const Config& config, Co
   return found;
 }
 
-/// Calls `visit(naming, bits)` for the PMU's aliases, and for each row that may have the code of `config`.
-/// The tables' come in their order of precedence.
-template <class Visit>
-void for_each_name(const Platform& platform, const Pmu& pmu, const Config& config, Visit visit) {
-  const CodeSieve sieve(pmu, config);
-  const Model* model = platform.model() ? &platform.model_of(pmu) : nullptr;
-  std::map<std::string_view, bool> counts_family;
-  Event event{.pmu = &pmu};
-  for (const catalog::Table& table : model != nullptr ? model->tables() : std::span<const catalog::Table>()) {
-    for (const catalog::EventRow row : table.events()) {
-      if (!sieve.passes(row)) continue;
-      const auto [known, added] = counts_family.try_emplace(row.pmu());
-      if (added) {
-        const auto pmus = pmus_of_row(platform, row);
-        known->second = std::find(pmus.begin(), pmus.end(), &pmu) != pmus.end();
-      }
-      event.config = {};
-      if (!known->second || !apply_row(event, row)) continue;
-      const auto has_name = [&](const catalog::Table& earlier) {
-        return earlier.find_event(row.name()).has_value();
-      };
-      const bool outvoted = std::any_of(model->tables().data(), &table, has_name);
-      visit(Naming{.name = row.name(), .row = row, .source = table.source(), .outvoted = outvoted},
-            event.config);
-    }
+Naming naming_for(const Pmu& pmu, const Config& config, const NamedCode& named) {
+  Naming naming{.name = named.name, .row = named.row, .source = named.source, .outvoted = named.outvoted};
+  if (named.config == config) return naming;
+  Config differing{};
+  for (std::size_t word = 0; word < config.size(); ++word)
+    differing[word] = named.config[word] ^ config[word];
+  naming.extra = fields_covering(pmu, config, differing);
+  for (const FieldValue& value : naming.extra) {
+    const Field* field = pmu.field(value.name);
+    const std::uint64_t own =
+        field != nullptr ? field->get(named.config) : named.config.at(config_word(value.name).value_or(0));
+    naming.overrides = naming.overrides || own != 0;
   }
-  for (const Alias& alias : pmu.aliases) {
-    event.config = {};
-    if (apply_alias(event, alias)) visit(Naming{.name = alias.name}, event.config);
-  }
+  return naming;
+}
+
+/// A quick test that most names which override fail: they set a bit that `config` lacks.
+bool has_only_bits_of(const Config& own, const Config& config) {
+  return ((own[0] & ~config[0]) | (own[1] & ~config[1]) | (own[2] & ~config[2]) | (own[3] & ~config[3])) == 0;
 }
 
 }  // namespace
 
-CodeSieve::CodeSieve(const Pmu& pmu, const Config& config) {
-  constexpr std::uint64_t kLowByte = 0xff;
-  if (const Field* select = pmu.field("event"); select != nullptr && select->word == 0)
-    absent_ = ~select->get(config) & kLowByte;
-}
-
-bool CodeSieve::passes(catalog::EventRow row) const {
-  for (const catalog::Term term : row.terms()) {
-    if (term.field == "event") return (term.value & absent_) == 0;
-  }
-  return true;
+bool is_offcore_response(const Pmu& pmu, const Config& config) {
+  const std::uint64_t code = config[0] & 0xff;
+  return (code == 0xb7 || code == 0xbb || code == 0x2a || code == 0x2b) &&
+         pmu.field("offcore_rsp") != nullptr;
 }
 
 std::vector<FieldValue> fields_of(const Pmu& pmu, const Config& config) {
@@ -147,18 +129,23 @@ std::string spell_bits(const Event& event) {
 std::vector<Naming> names_of(const Platform& platform, const Pmu& pmu, const Config& config) {
   const std::uint64_t selector = selector_mask(pmu, true);
   std::vector<Naming> names;
-  for_each_name(platform, pmu, config, [&](Naming naming, const Config& own) {
-    if (((own[0] ^ config[0]) & selector) != 0) return;
-    Config differing{};
-    for (std::size_t word = 0; word < own.size(); ++word) differing[word] = own[word] ^ config[word];
-    naming.extra = fields_covering(pmu, config, differing);
-    for (const FieldValue& value : naming.extra) {
-      const Field* field = pmu.field(value.name);
-      naming.overrides |=
-          field == nullptr ? own.at(config_word(value.name).value_or(0)) != 0 : field->get(own) != 0;
+  const std::span<const NamedCode> candidates = names_with_code(platform, pmu, config);
+  const auto has_selector = [&](const NamedCode& named) {
+    return ((named.config[0] ^ config[0]) & selector) == 0;
+  };
+  for (const NamedCode& named : candidates) {
+    if (has_only_bits_of(named.config, config) && has_selector(named))
+      names.push_back(naming_for(pmu, config, named));
+  }
+  std::erase_if(names, [](const Naming& naming) { return naming.overrides; });
+  if (names.empty()) {
+    // Thousands of offcore names differ only in their response, and any of them is as near as another.
+    const std::size_t most = is_offcore_response(pmu, config) ? 4 : candidates.size();
+    for (const NamedCode& named : candidates) {
+      if (names.size() == most) break;
+      if (has_selector(named)) names.push_back(naming_for(pmu, config, named));
     }
-    names.push_back(std::move(naming));
-  });
+  }
   const auto rank = [](const Naming& naming) {
     const bool deprecated = naming.row && naming.row->attribute("Deprecated") == "1";
     return std::tuple(naming.overrides, naming.outvoted, naming.extra.size(), deprecated);
@@ -174,10 +161,11 @@ std::vector<std::string_view> mask_parts(const Platform& platform, const Pmu& pm
   const std::uint64_t code = selector_mask(pmu, false);
   const std::uint64_t mask = selector_mask(pmu, true) & ~code;
   std::vector<std::pair<std::uint64_t, std::string_view>> parts;
-  for_each_name(platform, pmu, config, [&](const Naming& naming, const Config& own) {
-    const bool inside = (own[0] & ~(config[0] & (code | mask))) == 0 && own[1] == 0 && !naming.outvoted;
-    if (inside && ((own[0] ^ config[0]) & code) == 0) parts.emplace_back(own[0] & mask, naming.name);
-  });
+  for (const NamedCode& named : names_with_code(platform, pmu, config)) {
+    const Config& own = named.config;
+    const bool inside = (own[0] & ~(config[0] & (code | mask))) == 0 && own[1] == 0 && !named.outvoted;
+    if (inside && ((own[0] ^ config[0]) & code) == 0) parts.emplace_back(own[0] & mask, named.name);
+  }
   std::stable_sort(parts.begin(), parts.end(), [](const auto& a, const auto& b) {
     return std::popcount(a.first) > std::popcount(b.first);
   });
@@ -191,12 +179,11 @@ std::vector<std::string_view> mask_parts(const Platform& platform, const Pmu& pm
 }
 
 std::string_view code_name(const Platform& platform, const Pmu& pmu, const Config& config) {
-  std::string_view name;
-  for_each_name(platform, pmu, config, [&](const Naming& naming, const Config& own) {
-    if (name.empty() && naming.row && ((own[0] ^ config[0]) & selector_mask(pmu, false)) == 0)
-      name = cut(naming.name, '.').first;
-  });
-  return name;
+  const std::uint64_t code = selector_mask(pmu, false);
+  for (const NamedCode& named : names_with_code(platform, pmu, config)) {
+    if (named.row && ((named.config[0] ^ config[0]) & code) == 0) return cut(named.name, '.').first;
+  }
+  return {};
 }
 
 bool same_meaning(std::span<const Event> a, std::span<const Event> b) {

@@ -18,6 +18,9 @@ struct FieldValue {
   std::uint64_t value = 0;
 };
 
+/// Whether the code is one of those that take their response from config1, on Intel's cores.
+[[nodiscard]] bool is_offcore_response(const Pmu& pmu, const Config& config);
+
 /// The fields that give `config`, each bit once. Where fields overlap, the event's code decides which is
 /// meant if it can, and otherwise the narrowest that holds the bits. Bits outside every field come as whole
 /// words.
@@ -27,16 +30,6 @@ struct FieldValue {
 [[nodiscard]] std::string spell_fields(const Pmu& pmu, std::span<const FieldValue> fields);
 /// The event in perf's dialect with no table's name in it: "cpu/event=0x24,umask=0x3f/u".
 [[nodiscard]] std::string spell_bits(const Event& event);
-
-/// Rules out, without encoding them, most rows that don't have the code of a config.
-class CodeSieve {
- public:
-  CodeSieve(const Pmu& pmu, const Config& config);
-  [[nodiscard]] bool passes(catalog::EventRow row) const;
-
- private:
-  std::uint64_t absent_ = 0;  // Bits that the code lacks.
-};
 
 /// A name, and the fields to set beside it.
 struct Naming {
@@ -48,7 +41,8 @@ struct Naming {
   bool outvoted = false;   // An earlier table has the name too, so as a spec it may mean other bits.
 };
 
-/// The names with the code and unit mask of `config`, those that need the least beside them first.
+/// The names with the code and unit mask of `config`, those that need the least beside them first. Names
+/// whose own values must be overridden are left out, unless there are no others.
 [[nodiscard]] std::vector<Naming> names_of(const Platform& platform, const Pmu& pmu, const Config& config);
 /// Where no name has this unit mask: the names of the same code whose masks add up to it.
 [[nodiscard]] std::vector<std::string_view> mask_parts(const Platform& platform, const Pmu& pmu,

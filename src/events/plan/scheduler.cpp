@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::size_t kMostCounters = 64;
 
+struct LoadedRules {
+  LoadedRules(const Platform& platform, const Pmu& pmu) : rules(load_rules(platform, pmu)) {}
+  Result<Rules> rules;
+};
+
 unsigned count_general(const Rules& rules, const Platform& platform, const Pmu& pmu, const Options& options) {
   std::optional<unsigned> count;
   if (pmu.kind == PmuKind::core) {
@@ -34,8 +39,8 @@ std::optional<unsigned> pick_counter(const Demand& demand, CounterMask used) {
 
 }  // namespace
 
-Scheduler::Scheduler(Rules rules, const Platform& platform, const Pmu& pmu, const Options& options)
-    : rules_(std::move(rules)),
+Scheduler::Scheduler(const Rules& rules, const Platform& platform, const Pmu& pmu, const Options& options)
+    : rules_(rules),
       platform_(platform),
       general_(count_general(rules_, platform, pmu, options)),
       demands_(rules_, {(CounterMask{1} << general_) - 1, !options.system_wide, options.obey_tables,
@@ -229,8 +234,9 @@ std::size_t Scheduler::fewest_groups(Lineup events) const {
 Result<Scheduler*> Schedulers::of(const Pmu& pmu) {
   std::unique_ptr<Scheduler>& scheduler = families_[pmu.kind == PmuKind::core ? pmu.name : pmu.family];
   if (!scheduler) {
-    Rules rules = PMUKIT_TRY(load_rules(platform_, pmu));
-    scheduler = std::make_unique<Scheduler>(std::move(rules), platform_, pmu, options_);
+    const Result<Rules>& rules = platform_.derived<LoadedRules>(pmu).rules;
+    if (!rules) return fail(rules.error());
+    scheduler = std::make_unique<Scheduler>(*rules, platform_, pmu, options_);
   }
   scheduler->reset();
   return scheduler.get();

@@ -44,7 +44,7 @@ struct Seat {
 /// For one family of PMUs.
 class Scheduler {
  public:
-  Scheduler(Rules rules, const Platform& platform, const Pmu& pmu, const Options& options);
+  Scheduler(const Rules& rules, const Platform& platform, const Pmu& pmu, const Options& options);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
@@ -88,7 +88,7 @@ class Scheduler {
   Verdict allocate(Lineup events, Budget budget);
   Verdict claim_registers(Lineup events);
 
-  Rules rules_;
+  const Rules& rules_;
   const Platform& platform_;
   unsigned general_;
   DemandTable demands_;
@@ -106,7 +106,7 @@ class Scheduler {
   std::vector<Claim> claims_;
 };
 
-/// Loads each family's rules once.
+/// One scheduler for each family of PMUs.
 class Schedulers {
  public:
   Schedulers(const Platform& platform, const Options& options) : platform_(platform), options_(options) {}

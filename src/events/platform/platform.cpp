@@ -45,10 +45,11 @@ struct Platform::State {
   Lazy<Pmus> core_pmus;
   Lazy<Pmus> all_pmus;
   Lazy<std::vector<Model>> core_models;
-  mutable std::mutex mutex;  // Guards the three maps.
+  mutable std::mutex mutex;  // Guards the maps.
   mutable std::map<std::string, Pmus, std::less<>> selections;
   mutable std::map<std::string, Pmu, std::less<>> undescribed;
   mutable std::map<std::string, Platform, std::less<>> others;
+  mutable std::map<std::pair<std::type_index, const Pmu*>, Lazy<std::shared_ptr<const void>>> derived;
   Pmu bare_core{.name = "cpu", .family = "cpu", .kind = PmuKind::core};
   std::array<Pmu, 4> builtins = {builtin_pmu("software", PERF_TYPE_SOFTWARE),
                                  builtin_pmu("tracepoint", PERF_TYPE_TRACEPOINT),
@@ -158,6 +159,13 @@ std::span<const Model> Platform::core_models() const {
     }
     return models;
   });
+}
+
+const void* Platform::find_derived(std::type_index type, const Pmu& pmu, Maker construct) const {
+  std::unique_lock lock(state_->mutex);
+  const auto& slot = state_->derived[{type, &pmu}];
+  lock.unlock();
+  return slot.get([&] { return construct(*this, pmu); }).get();
 }
 
 const Model& Platform::model_of(const Pmu& pmu) const {

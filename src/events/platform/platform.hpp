@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <typeindex>
 #include <vector>
 
 #include "base/error.hpp"
@@ -58,7 +59,21 @@ class Platform {
   /// Another model from the same catalogs, as `describe` gives it. It lives as long as this platform.
   Result<const Platform*> other(std::string_view cpu) const;
 
+  /// What a higher module works out once for one of the PMUs, such as an index of its names. `T` is made from
+  /// the platform and the PMU, must be safe to share between threads, and must not keep a copy of the
+  /// platform.
+  template <class T>
+  [[nodiscard]] const T& derived(const Pmu& pmu) const {
+    const Maker construct = [](const Platform& platform, const Pmu& of) -> std::shared_ptr<const void> {
+      return std::make_shared<const T>(platform, of);
+    };
+    return *static_cast<const T*>(find_derived(typeid(T), pmu, construct));
+  }
+
  private:
+  using Maker = std::shared_ptr<const void> (*)(const Platform&, const Pmu&);
+  const void* find_derived(std::type_index type, const Pmu& pmu, Maker construct) const;
+
   struct State;
   explicit Platform(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;

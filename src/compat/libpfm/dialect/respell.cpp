@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "compat/libpfm/dialect/resolve.hpp"
+#include "events/encode/code_index.hpp"
 #include "events/encode/libpfm.hpp"
 #include "events/encode/naming.hpp"
 #include "events/encode/resolve.hpp"
@@ -143,7 +144,7 @@ class Respeller {
   void propose_names(const std::string& prefix, const TableRecord* table) {
     propose_name(prefix, table, event_.name);
     if (found_) return;
-    for (const catalog::EventRow row : rows_with_the_code()) propose_name(prefix, table, row.name());
+    for (const std::string_view name : names_with_the_code()) propose_name(prefix, table, name);
   }
 
   void propose_composed(const std::string& prefix, const TableRecord& table) {
@@ -173,29 +174,27 @@ class Respeller {
     return nullptr;
   }
 
-  /// The rows whose bits the event has, the fullest first. Of equals, libpfm4's own names come first.
-  [[nodiscard]] std::vector<catalog::EventRow> rows_with_the_code() const {
+  /// The names with the event's code and unit mask, the nearest first. libpfm4's own come before all others.
+  [[nodiscard]] std::vector<std::string_view> names_with_the_code() const {
     constexpr std::uint64_t kCodeAndMask = 0xffff;
-    std::vector<std::pair<int, catalog::EventRow>> ranked;
-    const CodeSieve sieve(*event_.pmu, event_.config);
-    for (const catalog::Table& table : model_.tables()) {
-      for (const catalog::EventRow row : table.events()) {
-        if (!sieve.passes(row)) continue;
-        Event named{.pmu = event_.pmu};
-        if (!apply_row(named, row) || ((named.config[0] ^ event_.config[0]) & kCodeAndMask) != 0) continue;
-        const int distance = std::popcount(named.config[0] ^ event_.config[0]) +
-                             std::popcount(named.config[1] ^ event_.config[1]);
-        ranked.emplace_back((table.source() == "libpfm4" ? 0 : 1000) + distance * 2 +
-                                (row.attribute("AliasOf").empty() ? 0 : 1),
-                            row);
-      }
+    const Config& wanted = event_.config;
+    // No modifier changes an offcore response, of which a table may have thousands.
+    const bool is_offcore = is_offcore_response(*event_.pmu, wanted);
+    std::vector<std::pair<std::tuple<bool, int, bool>, std::string_view>> ranked;
+    for (const NamedCode& named : names_with_code(platform_, *event_.pmu, wanted)) {
+      if (is_offcore && named.config[1] != wanted[1]) continue;
+      if (!named.row || ((named.config[0] ^ wanted[0]) & kCodeAndMask) != 0) continue;
+      const int distance =
+          std::popcount(named.config[0] ^ wanted[0]) + std::popcount(named.config[1] ^ wanted[1]);
+      ranked.push_back(
+          {{named.source != "libpfm4", distance, !named.row->attribute("AliasOf").empty()}, named.name});
     }
     std::stable_sort(ranked.begin(), ranked.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });
-    std::vector<catalog::EventRow> rows;
-    rows.reserve(ranked.size());
-    for (const auto& [rank, row] : ranked) rows.push_back(row);
-    return rows;
+    std::vector<std::string_view> names;
+    names.reserve(ranked.size());
+    for (const auto& [rank, name] : ranked) names.push_back(name);
+    return names;
   }
 
   void propose_name(const std::string& prefix, const TableRecord* table, std::string_view name) {
@@ -228,12 +227,12 @@ class Respeller {
     const auto modifiers = tables_.modifiers(event);
     std::vector<std::size_t> fitting;
     for (std::size_t i = 0; i < masks.size(); ++i) {
-      const bool same_event = ((masks[i].codes[0] ^ wanted[0]) & 0xff) == 0;
+      if (((masks[i].codes[0] ^ wanted[0]) & 0xff) != 0 || masks[i].entry.equivalent.count != 0) continue;
       Codes fixed = masks[i].codes;
       for (std::size_t m = 0; m < modifiers.size(); ++m) {
         if ((masks[i].stance.replaces & bit(m)) != 0) modifiers[m].field.clear(fixed);
       }
-      if (masks[i].entry.equivalent.count == 0 && same_event && has_bits(wanted, fixed)) fitting.push_back(i);
+      if (has_bits(wanted, fixed)) fitting.push_back(i);
     }
     const auto weight = [&](std::size_t i) {
       return std::popcount(masks[i].codes[0]) + std::popcount(masks[i].codes[1]) +
@@ -241,9 +240,10 @@ class Respeller {
     };
     std::stable_sort(fitting.begin(), fitting.end(),
                      [&](std::size_t a, std::size_t b) { return weight(a) > weight(b); });
+    const bool may_be_bare = ((tables_.mask(event, no_mask(event)).codes[0] ^ wanted[0]) & 0xff) == 0;
+    if (fitting.empty() && !may_be_bare) return;
     const std::string name = prefix + std::string(tables_.text(event.entry.name));
-    if (((tables_.mask(event, no_mask(event)).codes[0] ^ wanted[0]) & 0xff) == 0)
-      propose_modified(name, table, event);
+    if (may_be_bare) propose_modified(name, table, event);
     // A heavy mask may exclude the very ones that are needed, so each in turn is the heaviest.
     for (std::size_t first = 0; first < fitting.size() && !found_; ++first) {
       MaskSet chosen;
