@@ -33,16 +33,16 @@ class Disputes {
     const Platform& on = platform(pmu);
     const libpfm::TableRecord& table = tables_.table(*tables_.find_pmu(pmu));
     const libpfm::EventRecord* event = tables_.find_event(table, spec.event);
-    libpfm::Request request;
+    libpfm::ParsedSpec parsed;
     if (event == nullptr ||
-        read_request(tables_, table, *event, spec.attributes, libpfm::Layer::perf_extended, 0, request)
+        parse_attributes(tables_, table, *event, spec.attributes, libpfm::Layer::perf_extended, 0, parsed)
                 .status == libpfm::Status::not_found)
       return false;
-    bool found = request.written_masks.empty() && is_disputed(on, spec.event);
-    for (const std::size_t mask : request.written_masks | request.masks) {
-      for (const libpfm::EventRecord* named : {event, request.event}) {
+    bool found = parsed.written_masks.empty() && is_disputed(on, spec.event);
+    for (const std::size_t mask : parsed.written_masks | parsed.masks) {
+      for (const libpfm::EventRecord* named : {event, parsed.event}) {
         found = found || is_disputed(on, format("{}.{}", tables_.text(named->entry.name),
-                                                tables_.text(tables_.mask(*request.event, mask).entry.name)));
+                                                tables_.text(tables_.mask(*parsed.event, mask).entry.name)));
       }
     }
     return found;

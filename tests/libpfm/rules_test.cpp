@@ -19,14 +19,14 @@ class Rules : public testing::Test {
         pmu != nullptr ? tables_.find_event(tables_.table(*pmu), spec.event) : nullptr;
     if (event == nullptr) return {Status::not_found};
     const libpfm::TableRecord& table = tables_.table(*pmu);
-    libpfm::Request request;
+    libpfm::ParsedSpec parsed;
     libpfm::Composition composition;
     if (const auto refusal =
-            read_request(tables_, table, *event, spec.attributes, libpfm::Layer::raw, 0, request))
+            parse_attributes(tables_, table, *event, spec.attributes, libpfm::Layer::raw, 0, parsed))
       return {refusal.status};
-    if (const auto refusal = compose(tables_, table, request, composition)) return {refusal.status};
+    if (const auto refusal = compose(tables_, table, parsed, composition)) return {refusal.status};
     for (std::size_t level = 0; level < table.levels.size(); ++level) {
-      if (request.settings[static_cast<libpfm::Setting>(level)] != 0)
+      if (parsed.settings[static_cast<libpfm::Setting>(level)] != 0)
         composition.codes[0] |= table.levels.at(level);
     }
     return {Status::ok, composition.codes, composition.count};

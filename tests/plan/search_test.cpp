@@ -17,11 +17,11 @@ std::vector<bool> fitting_subsets(Scheduler& scheduler, const Events& events) {
   std::vector<bool> fits(std::size_t{1} << events.size());
   fits[0] = true;
   for (std::size_t subset = 1; subset < fits.size(); ++subset) {
-    std::vector<const Demand*> order;
+    std::vector<const Constraint*> order;
     bool parts_fit = true;
     for (std::size_t i = 0; i < events.size(); ++i) {
       if ((subset >> i & 1) == 0) continue;
-      order.push_back(scheduler.demand(events[i]));
+      order.push_back(scheduler.constraint(events[i]));
       parts_fit = parts_fit && fits[subset & ~(std::size_t{1} << i)];
     }
     if (!parts_fit) continue;
@@ -75,7 +75,7 @@ TEST_P(SmallRequests, GetAsFewGroupsAsExhaustiveSearchFinds) {
     Events events;
     for (const std::size_t size = 5 + dice.below(4); events.size() < size;) {
       const Event event = dice.draw();
-      if (scheduler.fits(std::array{scheduler.demand(event)})) events.push_back(event);
+      if (scheduler.fits(std::array{scheduler.constraint(event)})) events.push_back(event);
     }
     const std::vector<Bundle> bundles = dice.bundles(dice.below(5), events.size());
     const std::vector<bool> fits = fitting_subsets(scheduler, events);

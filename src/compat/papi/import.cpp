@@ -146,7 +146,7 @@ class Importer {
   [[nodiscard]] std::vector<std::string> libpfm_cores(std::string_view model) const {
     const auto tables = libpfm::Tables::of(catalogs_);
     std::vector<std::string> names;
-    for (const std::uint32_t index : tables.pmus_of(model)) {
+    for (const libpfm::PmuIndex index : tables.pmus_of(model)) {
       const libpfm::PmuRecord& pmu = tables.pmu(index);
       if (pmu.type == libpfm::PmuType::core && tables.table(pmu).has_rows != 0)
         names.emplace_back(tables.text(pmu.name));

@@ -17,9 +17,9 @@ namespace {
 constexpr std::uint64_t kSmallestPeriod = 256;
 
 /// Tries dialects on one spec, and keeps the first reading.
-class Readings {
+class DialectAttempts {
  public:
-  Readings(Events& out, const Platform& platform, std::string_view spec)
+  DialectAttempts(Events& out, const Platform& platform, std::string_view spec)
       : out_(out), platform_(platform), spec_(spec), start_(out.size()) {}
 
   [[nodiscard]] bool found() const { return chosen_.has_value(); }
@@ -69,30 +69,30 @@ class Readings {
 };
 
 /// A name means one thing in every dialect, so the first that knows it is right.
-void read_bare_name(Readings& readings) {
+void read_bare_name(DialectAttempts& attempts) {
   for (const Dialect dialect : {Dialect::perf, Dialect::libpfm, Dialect::pmcstat, Dialect::ocount}) {
-    if (readings.unknown()) readings.attempt(dialect);
+    if (attempts.unknown()) attempts.attempt(dialect);
   }
 }
 
 /// `name:letters`, where the letters are perf's modifiers unless they are also a unit mask.
-void read_modified_name(Readings& readings, const Platform& platform, std::string_view name,
+void read_modified_name(DialectAttempts& attempts, const Platform& platform, std::string_view name,
                         std::string_view letters) {
-  readings.attempt(Dialect::perf);
+  attempts.attempt(Dialect::perf);
   const bool levels_only = letters == "u" || letters == "k" || letters == "uk";
-  if (readings.found() && ((levels_only && has_any(name, ".")) || find_symbol(name) != nullptr)) return;
-  if (readings.unknown() || is_libpfm_unit_mask(platform, name, letters)) readings.attempt(Dialect::libpfm);
+  if (attempts.found() && ((levels_only && has_any(name, ".")) || find_symbol(name) != nullptr)) return;
+  if (attempts.unknown() || is_libpfm_unit_mask(platform, name, letters)) attempts.attempt(Dialect::libpfm);
 }
 
 /// `name:field...`: libpfm4's masks and modifiers, OProfile's numbers, or a tracepoint.
-void read_fields(Readings& readings, const ColonFields& fields, bool numbered) {
+void read_fields(DialectAttempts& attempts, const ColonFields& fields, bool numbered) {
   const std::string_view name = fields.parts[0];
-  if (numbered) readings.attempt(Dialect::ocount);
+  if (numbered) attempts.attempt(Dialect::ocount);
   // libpfm4's only number is a raw mask, in hexadecimal.
-  if (!numbered || fields.parts[1].starts_with("0x")) readings.attempt(Dialect::libpfm);
-  if (!readings.unknown()) return;
-  if (name == to_lower(name) && !has_any(name, ".")) readings.forget_errors();
-  readings.attempt(Dialect::perf);
+  if (!numbered || fields.parts[1].starts_with("0x")) attempts.attempt(Dialect::libpfm);
+  if (!attempts.unknown()) return;
+  if (name == to_lower(name) && !has_any(name, ".")) attempts.forget_errors();
+  attempts.attempt(Dialect::perf);
 }
 
 /// `EVENT:MASK`, perhaps with `:u` or `:k`, where a core's table has `EVENT.MASK`: every dialect takes that
@@ -120,10 +120,10 @@ Result<void> encode_with_colons(Events& out, const Platform& platform, std::stri
   }
   if (is_digit(spec[0]) || (fields.parts[0].size() == 3 && is_breakpoint(spec)))
     return encode_perf(out, platform, spec);
-  Readings readings(out, platform, spec);
+  DialectAttempts attempts(out, platform, spec);
   if (fields.count == 2 && is_modifier_run(fields.parts[1])) {
-    read_modified_name(readings, platform, fields.parts[0], fields.parts[1]);
-    return readings.finish();
+    read_modified_name(attempts, platform, fields.parts[0], fields.parts[1]);
+    return attempts.finish();
   }
   const auto number = is_digit(fields.parts[1][0]) ? parse_c_unsigned(fields.parts[1]) : std::nullopt;
   if (number >= kSmallestPeriod && !fields.parts[1].starts_with("0x"))
@@ -133,17 +133,17 @@ Result<void> encode_with_colons(Events& out, const Platform& platform, std::stri
   if (number && fields.count > 2 && !fields.parts[1].starts_with("0x"))
     return encode_oprofile(out, platform, fields, Dialect::operf);
   if (!number && read_table_row(out, platform, fields)) return {};
-  read_fields(readings, fields, number && fields.count == 2);
-  return readings.finish();
+  read_fields(attempts, fields, number && fields.count == 2);
+  return attempts.finish();
 }
 
 Result<void> encode_automatic(Events& out, const Platform& platform, std::string_view spec) {
   if (has_any(spec, "/*?")) return encode_perf(out, platform, spec);
   if (has_any(spec, ",")) return encode_pmcstat(out, platform, spec);
   if (has_any(spec, ":")) return encode_with_colons(out, platform, spec);
-  Readings readings(out, platform, spec);
-  read_bare_name(readings);
-  return readings.finish();
+  DialectAttempts attempts(out, platform, spec);
+  read_bare_name(attempts);
+  return attempts.finish();
 }
 
 }  // namespace

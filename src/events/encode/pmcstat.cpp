@@ -167,9 +167,12 @@ Result<void> encode_pmcstat(Events& out, const Platform& platform, std::string_v
   bool kernel = false;
   for (std::string_view rest = qualifiers; !rest.empty(); rest = cut(rest, ',').second) {
     const auto [key, value] = cut(trim(cut(rest, ',').first), '=');
+    if (key.empty())
+      return fail(ErrorKind::usage, "a qualifier has no name", "write qualifiers as ,usr,cmask=2");
     const bool is_user = same_name(key, "usr");
     if (value.empty() && (is_user || same_name(key, "os"))) {
-      (is_user ? user : kernel) = true;
+      user = user || is_user;
+      kernel = kernel || !is_user;
       continue;
     }
     for (Event& event : events) PMUKIT_TRY(apply_qualifier(event, platform, key, value));

@@ -33,7 +33,13 @@ class Speller {
     // The event's own name usually does, which spares a search of the tables.
     for (const auto find_names : {&Speller::own_name, &Speller::every_name}) {
       names_ = (this->*find_names)();
-      is_perf() ? propose_perf() : dialect_ == Dialect::pmcstat ? propose_pmcstat() : propose_oprofile();
+      if (is_perf()) {
+        propose_perf();
+      } else if (dialect_ == Dialect::pmcstat) {
+        propose_pmcstat();
+      } else {
+        propose_oprofile();
+      }
       if (found_) return *found_;
     }
     if (is_perf()) propose_perf_fields();

@@ -74,6 +74,8 @@ Error explain_unknown(const Platform& platform, Error error) {
   if (error.kind != ErrorKind::unknown_event || !error.cause.empty()) return error;
   if (!platform.model()) return platform.model().error();
   const std::string name = std::move(error.place);
+  if (name.empty())
+    return {ErrorKind::usage, "the event's name is missing", "write it first, as in cycles:u"};
   if (auto preset = explain_preset(platform, name)) return *std::move(preset);
   if (platform.model()->find_metric(name) || find_document(platform.model()->catalogs(), "metric", name))
     return {ErrorKind::unknown_event, format("'{}' is a metric, not an event", name),

@@ -24,15 +24,15 @@ std::string list_labels(std::span<const Event> events, const Indices& indices) {
   return text;
 }
 
-/// Shrinks a failing lineup to one that fails and has no event to spare.
-class Culprits {
+/// Finds a set of the events that fails, but would fit without any one of them.
+class ConflictFinder {
  public:
-  Culprits(Scheduler& scheduler, Lineup demands, bool opens)
-      : scheduler_(scheduler), demands_(demands), opens_(opens) {}
+  ConflictFinder(Scheduler& scheduler, Constraints constraints, bool opens)
+      : scheduler_(scheduler), constraints_(constraints), opens_(opens) {}
 
-  Verdict judge(const Indices& positions) {
+  Fit check(const Indices& positions) {
     picked_.clear();
-    for (const std::uint32_t position : positions) picked_.push_back(demands_[position]);
+    for (const std::uint32_t position : positions) picked_.push_back(constraints_[position]);
     return opens_ ? scheduler_.runs(picked_) : scheduler_.opens(picked_, Scheduler::Companions::assumed);
   }
 
@@ -40,58 +40,59 @@ class Culprits {
     Indices kept;
     do {
       kept.push_back(static_cast<std::uint32_t>(kept.size()));
-    } while (kept.size() < demands_.size() && judge(kept).ok());
+    } while (kept.size() < constraints_.size() && check(kept).ok());
 
     // Two events that clash say more than a full PMU does.
     const std::uint32_t last = kept.back();
-    if (!judge({last}).ok()) return {last};
+    if (!check({last}).ok()) return {last};
     for (std::uint32_t other = 0; other < last; ++other) {
-      if (!judge({other, last}).ok()) return {other, last};
+      if (!check({other, last}).ok()) return {other, last};
     }
     for (std::uint32_t spare = last; spare-- > 0;) {
       Indices fewer = kept;
       std::erase(fewer, spare);
-      if (!judge(fewer).ok()) kept = std::move(fewer);
+      if (!check(fewer).ok()) kept = std::move(fewer);
     }
     return kept;
   }
 
  private:
   Scheduler& scheduler_;
-  Lineup demands_;
+  Constraints constraints_;
   bool opens_;
-  std::vector<const Demand*> picked_;
+  std::vector<const Constraint*> picked_;
 };
 
-std::string describe_shortage(const Rules& rules, const std::string& names, Lineup culprits) {
+std::string describe_shortage(const Rules& rules, const std::string& names, Constraints conflicting) {
   CounterMask counters = 0;
-  for (const Demand* demand : culprits) {
-    counters |= demand->reach() | (demand->pair ? (demand->counters & kAnyGeneral) << 1 : 0);
+  for (const Constraint* constraint : conflicting) {
+    counters |=
+        constraint->all_counters() | (constraint->pair ? (constraint->counters & kAnyGeneral) << 1 : 0);
   }
   const std::string which = rules.counter_names(counters);
-  if (culprits.size() == 1) return format("{} needs {}", names, which);
+  if (conflicting.size() == 1) return format("{} needs {}", names, which);
   if (std::has_single_bit(counters)) return format("{} both need counter {}", names, which);
   return format("{} compete for {} counters ({}){}", names, std::popcount(counters), which,
-                std::ranges::any_of(culprits, &Demand::pair) ? ", and some take a pair" : "");
+                std::ranges::any_of(conflicting, &Constraint::pair) ? ", and some take a pair" : "");
 }
 
-std::string_view describe_residents(const Scheduler& scheduler) {
+std::string_view describe_always_on(const Scheduler& scheduler) {
   if (!scheduler.has_watchdog()) return ", beside the pinned events";
-  if (scheduler.residents().size() == 1) return ", while the NMI watchdog holds a counter";
+  if (scheduler.always_on().size() == 1) return ", while the NMI watchdog holds a counter";
   return ", beside the NMI watchdog and the pinned events";
 }
 
-std::string describe_fault(const Rules& rules, Verdict verdict, const std::string& names, Lineup culprits) {
-  switch (verdict.fault) {
+std::string describe_fault(const Rules& rules, Fit fit, const std::string& names, Constraints conflicting) {
+  switch (fit.fault) {
     case Fault::refused:
-      return format("{} can't be counted: {}", names, culprits.front()->refusal);
+      return format("{} can't be counted: {}", names, conflicting.front()->refusal);
     case Fault::companion: {
-      const Companion& companion = rules.companions[culprits.front()->needs.value_or(0)];
+      const Companion& companion = rules[conflicting.front()->needs.value_or(CompanionIndex())];
       return format("{} needs {} {}", names, companion.title,
                     companion.leads ? "as its group's leader" : "earlier in its group");
     }
     case Fault::shared:
-      return format("{} need different values in {}", names, rules.shared[verdict.which].title);
+      return format("{} need different values in {}", names, rules[fit.shared].title);
     case Fault::alternative:
       return format("{} fit only by an alternative code, which the driver won't use beside {}", names,
                     rules.companions.front().title);
@@ -103,7 +104,7 @@ std::string describe_fault(const Rules& rules, Verdict verdict, const std::strin
     case Fault::reserved:
       return format("{} would take general counters that are to be left free", names);
     default:
-      return describe_shortage(rules, names, culprits);
+      return describe_shortage(rules, names, conflicting);
   }
 }
 
@@ -160,58 +161,59 @@ std::optional<Conflict> check_on_pmu(Scheduler& scheduler, std::span<const Event
   const Rules& rules = scheduler.rules();
   if (rules.unlimited) return std::nullopt;
   Indices known;
-  std::vector<const Demand*> demands;
+  std::vector<const Constraint*> constraints;
   bool has_other_leader = false;  // One that isn't among the known events.
   for (const std::uint32_t index : group) {
     if (takes_counter(events[index]) && events[index].pmu != pmu) continue;
-    const Demand* demand = takes_counter(events[index]) ? scheduler.demand(events[index]) : nullptr;
-    if (demand == nullptr || demand->unknown) {
+    const Constraint* constraint =
+        takes_counter(events[index]) ? scheduler.constraint(events[index]) : nullptr;
+    if (constraint == nullptr || constraint->unknown) {
       has_other_leader = has_other_leader || known.empty();
       continue;
     }
-    if (demand->needs && rules.companions[*demand->needs].leads && has_other_leader) {
-      return Conflict{{index}, describe_fault(rules, {Fault::companion}, events[index].label, {&demand, 1})};
+    if (constraint->needs && rules[*constraint->needs].leads && has_other_leader) {
+      return Conflict{{index},
+                      describe_fault(rules, {Fault::companion}, events[index].label, {&constraint, 1})};
     }
     known.push_back(index);
-    demands.push_back(demand);
+    constraints.push_back(constraint);
   }
   // Even where the counters are left to the kernel, it is known that a missing companion fails.
-  if (!rules.exact && scheduler.find_companions(demands).ok()) return std::nullopt;
-  return explain_conflict(scheduler, events, known, demands);
+  if (!rules.exact && scheduler.find_companions(constraints).ok()) return std::nullopt;
+  return explain_conflict(scheduler, events, known, constraints);
 }
 
 }  // namespace
 
 std::optional<Conflict> explain_conflict(Scheduler& scheduler, std::span<const Event> events,
-                                         const Indices& group, Lineup demands,
+                                         const Indices& group, Constraints constraints,
                                          Scheduler::Companions companions) {
-  Verdict verdict = scheduler.opens(demands, companions);
-  Conflict conflict{.opens = verdict.ok()};
+  Fit fit = scheduler.opens(constraints, companions);
+  Conflict conflict{.opens = fit.ok()};
   // POWER9 overlooks a missing companion while it tries other codes, but not when it next schedules the
   // group.
   if (conflict.opens && companions == Scheduler::Companions::required)
-    verdict = scheduler.find_companions(demands);
-  if (group.empty() || (verdict.ok() && scheduler.runs(demands).ok())) return std::nullopt;
+    fit = scheduler.find_companions(constraints);
+  if (group.empty() || (fit.ok() && scheduler.runs(constraints).ok())) return std::nullopt;
 
-  Indices positions{static_cast<std::uint32_t>(verdict.which)};
-  if (verdict.fault != Fault::refused && verdict.fault != Fault::companion) {
-    Culprits search(scheduler, demands, conflict.opens);
+  Indices positions{static_cast<std::uint32_t>(fit.position)};
+  if (fit.fault != Fault::refused && fit.fault != Fault::companion) {
+    ConflictFinder search(scheduler, constraints, conflict.opens);
     positions = search.find();
-    verdict = search.judge(positions);
+    fit = search.check(positions);
   }
-  std::vector<const Demand*> culprits;
+  std::vector<const Constraint*> conflicting;
   for (const std::uint32_t position : positions) {
     conflict.events.push_back(group[position]);
-    culprits.push_back(demands[position]);
+    conflicting.push_back(constraints[position]);
   }
-  conflict.reason =
-      describe_fault(scheduler.rules(), verdict, list_labels(events, conflict.events), culprits);
-  if (conflict.opens && !scheduler.residents().empty() &&
-      (verdict.fault == Fault::counters || verdict.fault == Fault::shared)) {
-    conflict.reason += describe_residents(scheduler);
+  conflict.reason = describe_fault(scheduler.rules(), fit, list_labels(events, conflict.events), conflicting);
+  if (conflict.opens && !scheduler.always_on().empty() &&
+      (fit.fault == Fault::counters || fit.fault == Fault::shared)) {
+    conflict.reason += describe_always_on(scheduler);
   }
   conflict.watchdog =
-      conflict.opens && verdict.fault != Fault::companion && scheduler.runs_without_watchdog(demands);
+      conflict.opens && fit.fault != Fault::companion && scheduler.runs_without_watchdog(constraints);
   return conflict;
 }
 
@@ -254,7 +256,7 @@ Result<std::vector<std::string>> allowed_counters(const Platform& platform, cons
   if (!takes_counter(event)) return names;
   Schedulers schedulers(platform, options);
   Scheduler& scheduler = *PMUKIT_TRY(schedulers.of(*event.pmu));
-  for (CounterMask left = scheduler.demand(event)->reach(); left != 0; left &= left - 1) {
+  for (CounterMask left = scheduler.constraint(event)->all_counters(); left != 0; left &= left - 1) {
     names.push_back(scheduler.rules().counter_name(static_cast<unsigned>(std::countr_zero(left))));
   }
   return names;

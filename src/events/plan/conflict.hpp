@@ -14,9 +14,9 @@ namespace pmukit::plan {
 /// Positions in a list of events.
 using Indices = std::vector<std::uint32_t>;
 
-/// For `group`, whose events are on the scheduler's PMU and have `demands`, none of them unknown.
+/// For `group`, whose events are on the scheduler's PMU and have `constraints`, none of them unknown.
 std::optional<Conflict> explain_conflict(Scheduler& scheduler, std::span<const Event> events,
-                                         const Indices& group, Lineup demands,
+                                         const Indices& group, Constraints constraints,
                                          Scheduler::Companions companions = Scheduler::Companions::required);
 
 /// For a group as a user wrote it, with any mix of PMUs. Only what is known to fail is a conflict.

@@ -12,9 +12,9 @@ namespace pmukit::plan {
 namespace {
 
 /// Events can share a group only on one PMU, and only if their specs chose the same CPUs.
-using Lane = std::pair<const Pmu*, std::string>;
+using PmuAndCpus = std::pair<const Pmu*, std::string>;
 
-Lane lane_of(const Event& event) {
+PmuAndCpus pmu_and_cpus(const Event& event) {
   const auto cpus = std::ranges::find(event.options, "cpu", &std::pair<std::string, std::string>::first);
   return {event.pmu, cpus == event.options.end() ? "" : cpus->second};
 }
@@ -44,7 +44,7 @@ class Planner {
   Result<Plan> run() && {
     PMUKIT_TRY(sort_events());
     sort_bundles();
-    for (PmuEvents& request : requests_) PMUKIT_TRY(plan_lane(std::move(request)));
+    for (PmuEvents& request : by_pmu_) PMUKIT_TRY(plan_one_pmu(std::move(request)));
     plan_breakpoints(plan_, breakpoints_, schedulers_.platform(), options_.breakpoint_slots);
     std::ranges::stable_sort(plan_.groups, {}, first_event);
     number_turns();
@@ -53,10 +53,11 @@ class Planner {
   }
 
  private:
-  PmuEvents& request_of(std::uint32_t index) {
-    const auto [entry, is_new] = lanes_.try_emplace(lane_of(plan_.events[index]), requests_.size());
-    if (is_new) requests_.push_back({.pmu = entry->first.first, .cpus = entry->first.second});
-    return requests_[entry->second];
+  PmuEvents& events_beside(std::uint32_t index) {
+    const auto [entry, is_new] =
+        indices_by_pmu_.try_emplace(pmu_and_cpus(plan_.events[index]), by_pmu_.size());
+    if (is_new) by_pmu_.push_back({.pmu = entry->first.first, .cpus = entry->first.second});
+    return by_pmu_[entry->second];
   }
 
   Result<void> sort_events() {
@@ -76,7 +77,7 @@ class Planner {
       }
     }
     for (std::uint32_t index = 0; index < plan_.requested; ++index) {
-      if (loose_[index]) request_of(index).loose.push_back(index);
+      if (loose_[index]) events_beside(index).loose.push_back(index);
     }
     return {};
   }
@@ -93,10 +94,10 @@ class Planner {
       parts[pmu].push_back(index);
     }
     if (hardware.size() == 1 && hardware.front()->kind == PmuKind::core) {
-      request_of(parts[hardware.front()].front()).written.push_back(group);
+      events_beside(parts[hardware.front()].front()).written.push_back(group);
       return;
     }
-    for (const Pmu* pmu : hardware) request_of(parts[pmu].front()).written.push_back(parts[pmu]);
+    for (const Pmu* pmu : hardware) events_beside(parts[pmu].front()).written.push_back(parts[pmu]);
     if (!parts.contains(nullptr)) return;
     const Indices& software = parts[nullptr];
     plan_.groups.push_back(uncounted_group(
@@ -121,14 +122,14 @@ class Planner {
       events.erase(std::unique(events.begin(), events.end()), events.end());
       for (const std::uint32_t index : events) {
         if (!loose_[index]) continue;
-        auto& here = request_of(index).bundles;
+        auto& here = events_beside(index).bundles;
         if (here.empty() || here.back().first != number) here.emplace_back(number, Indices());
         here.back().second.push_back(index);
       }
     }
   }
 
-  Result<void> plan_lane(PmuEvents request) {
+  Result<void> plan_one_pmu(PmuEvents request) {
     Scheduler* scheduler = nullptr;
     if (request.pmu->kind != PmuKind::software) scheduler = PMUKIT_TRY(schedulers_.of(*request.pmu));
     if (scheduler == nullptr || scheduler->rules().unlimited) {
@@ -136,7 +137,7 @@ class Planner {
       return {};
     }
     for (const std::uint32_t index : pinned_) {
-      const Lane other = lane_of(plan_.events[index]);
+      const PmuAndCpus other = pmu_and_cpus(plan_.events[index]);
       if (other.first == request.pmu && other.second != request.cpus && overlap(other.second, request.cpus))
         request.pinned_nearby.push_back(index);
     }
@@ -175,22 +176,29 @@ class Planner {
     }
   }
 
-  /// Lanes of one PMU take their turns one after another. A PMU with a single turn counts all the time.
+  /// Where one PMU is opened on several sets of CPUs, their turns follow one another. A PMU with a single
+  /// turn counts all the time.
   void number_turns() {
-    std::map<Lane, std::uint32_t> counts;
-    const auto lane = [&](const Group& group) {
-      if (group.pmu->kind == PmuKind::software) return Lane(group.pmu, "");  // All breakpoints share turns.
-      return Lane(group.pmu, lane_of(plan_.events[first_event(group)]).second);
+    std::map<PmuAndCpus, std::uint32_t> counts;
+    const auto scope = [&](const Group& group) {
+      if (group.pmu->kind == PmuKind::software)
+        return PmuAndCpus(group.pmu, "");  // All breakpoints share turns.
+      return PmuAndCpus(group.pmu, pmu_and_cpus(plan_.events[first_event(group)]).second);
     };
     for (const Group& group : plan_.groups) {
-      if (group.turn) counts[lane(group)] = std::max(counts[lane(group)], *group.turn + 1);
+      if (group.turn) counts[scope(group)] = std::max(counts[scope(group)], *group.turn + 1);
     }
     std::map<const Pmu*, std::uint32_t> totals;
-    for (auto& [key, count] : counts) count = std::exchange(totals[key.first], totals[key.first] + count);
+    std::map<PmuAndCpus, std::uint32_t> first_turns;
+    for (const auto& [key, count] : counts) {
+      first_turns[key] = totals[key.first];
+      totals[key.first] += count;
+    }
     for (Group& group : plan_.groups) {
       if (!group.turn) continue;
       plan_.turns = std::max(plan_.turns, totals[group.pmu]);
-      group.turn = totals[group.pmu] > 1 ? std::optional(*group.turn + counts[lane(group)]) : std::nullopt;
+      group.turn =
+          totals[group.pmu] > 1 ? std::optional(*group.turn + first_turns[scope(group)]) : std::nullopt;
     }
   }
 
@@ -236,8 +244,8 @@ class Planner {
   Indices pinned_;
   Indices breakpoints_;  // Those that are neither in braces nor leaders.
   std::vector<Indices> bundle_events_;
-  std::map<Lane, std::size_t> lanes_;
-  std::vector<PmuEvents> requests_;
+  std::map<PmuAndCpus, std::size_t> indices_by_pmu_;
+  std::vector<PmuEvents> by_pmu_;
 };
 
 }  // namespace

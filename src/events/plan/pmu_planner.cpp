@@ -21,13 +21,14 @@ bool can_share_leader(const Modifiers& a, const Modifiers& b) {
   return a.pinned == b.pinned && !a.exclusive && !b.exclusive;
 }
 
-/// Moves each event that repeats a twin register's value to the end. Earlier, it might take the second
+/// Moves each event that repeats an offcore response to the end. Earlier, it might take the second
 /// register for the same value, and leave none for another.
-template <class Item, class DemandOf>
-void defer_repeats(std::vector<Item>& group, DemandOf demand_of) {
+template <class Item, class ConstraintOf>
+void defer_repeats(std::vector<Item>& group, ConstraintOf constraint_of) {
   for (auto at = group.end(); at != group.begin();) {
-    const std::optional<std::uint64_t> value = demand_of(*--at)->twin_value;
-    const auto repeats = [&](Item earlier) { return demand_of(earlier)->twin_value == value; };
+    --at;
+    const std::optional<std::uint64_t> value = constraint_of(*at)->paired_register_value;
+    const auto repeats = [&](Item earlier) { return constraint_of(earlier)->paired_register_value == value; };
     if (value && std::any_of(group.begin(), at, repeats)) std::rotate(at, at + 1, group.end());
   }
 }
@@ -35,25 +36,25 @@ void defer_repeats(std::vector<Item>& group, DemandOf demand_of) {
 class PmuPlanner {
  public:
   PmuPlanner(PmuEvents request, const Options& options, Scheduler& scheduler, Plan& plan)
-      : request_(std::move(request)), options_(options), scheduler_(scheduler), plan_(plan) {}
+      : events_(std::move(request)), options_(options), scheduler_(scheduler), plan_(plan) {}
 
   Result<std::vector<Group>> run(std::span<const Bundle> bundles, PackingCache& cache) && {
-    note_demands();
+    find_constraints();
     PMUKIT_TRY(add_pinned_groups());
-    for (const Indices& group : request_.written) {
+    for (const Indices& group : events_.written) {
       if (!is_pinned(group.front())) PMUKIT_TRY(add_written(group));
     }
     if (options_.system_wide && counts_erratum_event()) scheduler_.expect_erratum();
-    for (const std::uint32_t index : request_.loose) {
+    for (const std::uint32_t index : events_.loose) {
       if (!is_pinned(index)) sort_loose(index);
     }
-    for (const auto& [number, events] : request_.bundles)
+    for (const auto& [number, events] : events_.bundles)
       add_bundle(bundles[number], events, plan_.bundles[number]);
     for (const Indices& group : pack_sets(cache)) add_group(repeats_last(group), "");
 
     std::ranges::stable_sort(groups_, {}, first_event);
     explain_splits();
-    take_turns(groups_, plan_.events, pinned_, scheduler_);
+    assign_turns(groups_, plan_.events, pinned_, scheduler_);
     return std::move(groups_);
   }
 
@@ -62,38 +63,39 @@ class PmuPlanner {
 
   [[nodiscard]] bool is_pinned(std::uint32_t index) const { return event(index).modifiers.pinned; }
 
-  void note_demands() {
+  void find_constraints() {
     const auto note = [&](std::uint32_t index) {
-      if (takes_counter(event(index))) demands_[index] = scheduler_.demand(event(index));
+      if (takes_counter(event(index))) constraints_[index] = scheduler_.constraint(event(index));
     };
-    for (const Indices& group : request_.written) std::ranges::for_each(group, note);
-    std::ranges::for_each(request_.pinned_nearby, note);
-    for (const std::uint32_t index : request_.loose) {
+    for (const Indices& group : events_.written) std::ranges::for_each(group, note);
+    std::ranges::for_each(events_.pinned_nearby, note);
+    for (const std::uint32_t index : events_.loose) {
       note(index);
-      if (demands_[index]->provides) providers_.push_back(index);
+      if (constraints_[index]->provides) providers_.push_back(index);
     }
   }
 
   bool counts_erratum_event() {
-    return std::ranges::any_of(demands_, [&](const auto& entry) {
-      const Demand* demand = entry.second;
-      return demand->erratum && scheduler_.runs({&demand, 1}).ok();
+    return std::ranges::any_of(constraints_, [&](const auto& entry) {
+      const Constraint* constraint = entry.second;
+      return constraint->erratum && scheduler_.runs({&constraint, 1}).ok();
     });
   }
 
   /// Of those that take a counter.
-  [[nodiscard]] std::vector<const Demand*> lineup(const Indices& group) const {
-    std::vector<const Demand*> demands;
+  [[nodiscard]] std::vector<const Constraint*> constraints_of(const Indices& group) const {
+    std::vector<const Constraint*> constraints;
     for (const std::uint32_t index : group) {
-      if (const auto found = demands_.find(index); found != demands_.end()) demands.push_back(found->second);
+      if (const auto found = constraints_.find(index); found != constraints_.end())
+        constraints.push_back(found->second);
     }
-    return demands;
+    return constraints;
   }
 
   [[nodiscard]] Indices counted_events(const Group& group) const {
     Indices indices;
     for (const Member& member : group.members) {
-      if (demands_.contains(member.event)) indices.push_back(member.event);
+      if (constraints_.contains(member.event)) indices.push_back(member.event);
     }
     return indices;
   }
@@ -102,30 +104,30 @@ class PmuPlanner {
   /// it is still free.
   void sort_for_opening(Indices& group) const {
     std::ranges::sort(group, {}, [&](std::uint32_t index) {
-      const Demand& demand = *demands_.at(index);
-      return std::tuple(!demand.provides, !demand.pair, !demand.choosy, index);
+      const Constraint& constraint = *constraints_.at(index);
+      return std::tuple(!constraint.provides, !constraint.pair, !constraint.needs_first_register, index);
     });
     group.erase(std::unique(group.begin(), group.end()), group.end());
   }
 
   [[nodiscard]] Indices repeats_last(Indices group) const {
-    defer_repeats(group, [&](std::uint32_t index) { return demands_.at(index); });
+    defer_repeats(group, [&](std::uint32_t index) { return constraints_.at(index); });
     return group;
   }
 
   /// One that counts at the same privilege levels, since a top-down event is a share of its leader's count.
   std::uint32_t companion_of(std::uint32_t index) {
-    const Demand* demand = demands_[index];
-    const Companion& companion = scheduler_.rules().companions[demand->needs.value_or(0)];
+    const Constraint* constraint = constraints_[index];
+    const Companion& companion = scheduler_.rules()[constraint->needs.value_or(CompanionIndex())];
     for (const std::uint32_t provider : providers_) {
       if (can_share_leader(event(provider).modifiers, event(index).modifiers) &&
           same_levels(event(provider).modifiers, event(index).modifiers) &&
-          scheduler_.opens(std::array{demands_[provider], demand}).ok()) {
+          scheduler_.opens(std::array{constraints_[provider], constraint}).ok()) {
         return provider;
       }
     }
     const Event& needy = event(index);
-    const std::uint64_t code = (demand->code & companion.keep) | companion.code;
+    const std::uint64_t code = (constraint->code & companion.keep) | companion.code;
     const std::string name = companion.keep == 0 ? std::string(companion.name) : "r" + hex(code).substr(2);
     Event added{.label = name,
                 .name = name,
@@ -138,7 +140,7 @@ class PmuPlanner {
     added.modifiers.precise = 0;
     added.modifiers.most_precise = false;
     const auto provider = static_cast<std::uint32_t>(plan_.events.size());
-    demands_[provider] = scheduler_.demand(added);
+    constraints_[provider] = scheduler_.constraint(added);
     providers_.push_back(provider);
     plan_.events.push_back(std::move(added));
     return provider;
@@ -146,7 +148,7 @@ class PmuPlanner {
 
   Indices with_companions(Indices group) {
     for (std::size_t i = 0, count = group.size(); i < count; ++i) {
-      if (!demands_[group[i]]->needs) continue;
+      if (!constraints_[group[i]]->needs) continue;
       const auto [known, is_new] = companions_.try_emplace(group[i]);
       if (is_new) known->second = companion_of(group[i]);
       group.push_back(known->second);
@@ -156,36 +158,37 @@ class PmuPlanner {
   }
 
   [[nodiscard]] Member member_for(std::uint32_t index) const {
-    if (!demands_.contains(index)) return {.event = index};
-    const std::optional<std::uint8_t> companion = demands_.at(index)->needs;
-    const bool needs_leader = companion && scheduler_.rules().companions[*companion].leads;
+    if (!constraints_.contains(index)) return {.event = index};
+    const std::optional<CompanionIndex> companion = constraints_.at(index)->needs;
+    const bool needs_leader = companion && scheduler_.rules()[*companion].leads;
     return {.event = index, .counter = "any", .needs_leader = needs_leader};
   }
 
   Group& add_group(const Indices& indices, std::string reason) {
-    Group& group = groups_.emplace_back(Group{.pmu = request_.pmu, .reason = std::move(reason), .turn = 0});
+    Group& group = groups_.emplace_back(Group{.pmu = events_.pmu, .reason = std::move(reason), .turn = 0});
     for (const std::uint32_t index : indices) group.members.push_back(member_for(index));
-    std::vector<Seat> seats;
-    if (!scheduler_.runs(lineup(indices), &seats).ok()) return group;
-    auto seat = seats.begin() + std::ssize(pinned_);
+    std::vector<Assignment> assignments;
+    if (!scheduler_.runs(constraints_of(indices), &assignments).ok()) return group;
+    auto assignment = assignments.begin() + std::ssize(pinned_);
     for (Member& member : group.members) {
-      if (demands_.contains(member.event))
-        member.counter = scheduler_.rules().counter_name((seat++)->counter);
+      if (constraints_.contains(member.event))
+        member.counter = scheduler_.rules().counter_name((assignment++)->counter);
     }
     return group;
   }
 
   [[nodiscard]] bool has_unknown(const Indices& group) const {
-    return std::ranges::any_of(lineup(group), &Demand::unknown);
+    return std::ranges::any_of(constraints_of(group), &Constraint::unknown);
   }
 
   std::optional<Conflict> conflict_of(const Indices& group,
                                       Scheduler::Companions companions = Scheduler::Companions::required) {
     if (auto conflict = exclusive_conflict(group)) return conflict;
     Indices known = group;
-    std::erase_if(known,
-                  [&](std::uint32_t index) { return !demands_.contains(index) || demands_[index]->unknown; });
-    return explain_conflict(scheduler_, plan_.events, known, lineup(known), companions);
+    std::erase_if(known, [&](std::uint32_t index) {
+      return !constraints_.contains(index) || constraints_[index]->unknown;
+    });
+    return explain_conflict(scheduler_, plan_.events, known, constraints_of(known), companions);
   }
 
   /// A group that is both pinned and exclusive shares the PMU with no other (group_can_go_on).
@@ -207,7 +210,7 @@ class PmuPlanner {
   void add_failing(const Indices& indices, const Conflict& conflict) {
     Group& group = add_group(indices, (conflict.opens ? "no counter is left: " : "") + conflict.reason);
     group.impossible = true;
-    group.miscounts = std::ranges::any_of(lineup(indices), &Demand::miscounts);
+    group.miscounts = std::ranges::any_of(constraints_of(indices), &Constraint::miscounts);
     group.turn.reset();
     for (Member& member : group.members) member.counter.clear();
   }
@@ -215,15 +218,15 @@ class PmuPlanner {
   /// The kernel gives counters to pinned groups first, in the order that they were opened.
   Result<void> add_pinned_groups() {
     std::map<std::uint32_t, const Indices*> leaders;  // With the written group that each leads, if any.
-    for (const Indices& group : request_.written) leaders[group.front()] = &group;
-    for (const Indices& list : {request_.loose, request_.pinned_nearby}) {
+    for (const Indices& group : events_.written) leaders[group.front()] = &group;
+    for (const Indices& list : {events_.loose, events_.pinned_nearby}) {
       for (const std::uint32_t index : list) leaders[index] = nullptr;
     }
     for (const auto& [leader, written] : leaders) {
       if (!is_pinned(leader)) continue;
       if (written != nullptr) {
         PMUKIT_TRY(add_written(*written));
-      } else if (!std::ranges::binary_search(request_.pinned_nearby, leader)) {
+      } else if (!std::ranges::binary_search(events_.pinned_nearby, leader)) {
         add_pinned(leader);
       } else if (!conflict_of({leader}, Scheduler::Companions::assumed)) {
         pin({leader});
@@ -237,7 +240,7 @@ class PmuPlanner {
     has_pinned_ = true;
     if (event(indices.front()).modifiers.exclusive) exclusive_holder_ = indices.front();
     for (const std::uint32_t index : indices) {
-      if (demands_.contains(index) && scheduler_.pin(demands_[index])) pinned_.push_back(index);
+      if (constraints_.contains(index) && scheduler_.pin(constraints_[index])) pinned_.push_back(index);
     }
   }
 
@@ -282,16 +285,16 @@ class PmuPlanner {
 
   /// Plans a member of a weak group as if it stood outside the braces.
   void add_ungrouped(std::uint32_t index) {
-    if (!demands_.contains(index)) {
+    if (!constraints_.contains(index)) {
       groups_.push_back(
           {.pmu = event(index).pmu, .members = {{.event = index}}, .reason = "its weak group was split"});
       return;
     }
-    if (demands_[index]->provides) providers_.push_back(index);
+    if (constraints_[index]->provides) providers_.push_back(index);
     if (is_pinned(index)) {
       add_pinned(index);
     } else {
-      request_.loose.push_back(index);
+      events_.loose.push_back(index);
     }
   }
 
@@ -348,7 +351,7 @@ class PmuPlanner {
       for (std::uint32_t& index : set) index = numbers[index];
     }
 
-    const auto [entry, is_new] = cache.try_emplace({lineup(all), sets_});
+    const auto [entry, is_new] = cache.try_emplace({constraints_of(all), sets_});
     if (is_new || !std::ranges::all_of(entry->second, fits_among(entry->first.first))) {
       entry->second = search(entry->first.first);
     }
@@ -359,29 +362,29 @@ class PmuPlanner {
     return groups;
   }
 
-  std::function<bool(const EventSet&)> fits_among(Lineup demands) {
-    return [this, demands, picked = std::vector<const Demand*>()](const EventSet& set) mutable {
+  std::function<bool(const EventSet&)> fits_among(Constraints constraints) {
+    return [this, constraints, picked = std::vector<const Constraint*>()](const EventSet& set) mutable {
       picked.clear();
-      for (const std::uint32_t number : set) picked.push_back(demands[number]);
+      for (const std::uint32_t number : set) picked.push_back(constraints[number]);
       defer_repeats(picked, std::identity());
       return set.size() <= options_.largest_group && scheduler_.fits(picked);
     };
   }
 
-  std::vector<EventSet> search(Lineup demands) {
+  std::vector<EventSet> search(Constraints constraints) {
     // An event with one counter to choose from is harder to place than one with eight.
     const auto ease = [&](const EventSet& set) {
       int hardness = 0;
       for (const std::uint32_t number : set) {
-        const Demand& demand = *demands[number];
-        hardness += 8 + 16 / std::popcount(demand.reach()) + (demand.pair ? 8 : 0) +
-                    (demand.claims.empty() ? 0 : 4) + (demand.erratum ? 2 : 0) -
-                    (demand.reach() > kAnyGeneral ? 8 : 0);
+        const Constraint& constraint = *constraints[number];
+        hardness += 8 + 16 / std::popcount(constraint.all_counters()) + (constraint.pair ? 8 : 0) +
+                    (constraint.shared_values.empty() ? 0 : 4) + (constraint.erratum ? 2 : 0) -
+                    (constraint.all_counters() > kAnyGeneral ? 8 : 0);
       }
       return -hardness;
     };
     std::ranges::stable_sort(sets_, {}, ease);
-    return pack(sets_, fits_among(demands), scheduler_.fewest_groups(demands));
+    return pack(sets_, fits_among(constraints), scheduler_.fewest_groups(constraints));
   }
 
   /// Each packed group is compared with the packed one before it.
@@ -393,7 +396,7 @@ class PmuPlanner {
         if (!first) group.reason = "it is kept as written";
       } else if (group.reason.empty()) {
         if (previous != nullptr) {
-          group.reason = why_apart(*previous, group);
+          group.reason = reason_for_split(*previous, group);
         } else if (!first) {
           group.reason = groups_.front().written ? "a group in braces takes no other events"
                                                  : "the events before it must be alone";
@@ -403,7 +406,7 @@ class PmuPlanner {
     }
   }
 
-  std::string why_apart(const Group& earlier, const Group& later) {
+  std::string reason_for_split(const Group& earlier, const Group& later) {
     Indices both = counted_events(earlier);
     for (const std::uint32_t index : counted_events(later)) {
       if (std::ranges::count(both, index) == 0) both.push_back(index);
@@ -414,12 +417,12 @@ class PmuPlanner {
                : "the search for fewer groups ended at its limit";
   }
 
-  PmuEvents request_;
+  PmuEvents events_;
   const Options& options_;
   Scheduler& scheduler_;
   Plan& plan_;
-  std::map<std::uint32_t, const Demand*> demands_;
-  Indices pinned_;  // In the order of the scheduler's residents.
+  std::map<std::uint32_t, const Constraint*> constraints_;
+  Indices pinned_;  // In the order of the scheduler's always_on().
   bool has_pinned_ = false;
   std::optional<std::uint32_t> exclusive_holder_;  // A pinned, exclusive leader: no other group gets the PMU.
   Indices providers_;

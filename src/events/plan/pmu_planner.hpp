@@ -27,7 +27,7 @@ struct PmuEvents {
 
 /// Remembers packings, so that the boxes of an uncore cost one search and get the same groups.
 using PackingCache =
-    std::map<std::pair<std::vector<const Demand*>, std::vector<EventSet>>, std::vector<EventSet>>;
+    std::map<std::pair<std::vector<const Constraint*>, std::vector<EventSet>>, std::vector<EventSet>>;
 
 /// The groups, with turns numbered from 0. Appends the companions that it needs to `plan.events`, and writes
 /// in `plan.bundles` why a bundle isn't kept whole. Fails if pinned events leave no room for a written group.

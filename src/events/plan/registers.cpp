@@ -43,23 +43,23 @@ class RegisterWriter {
     if (has_global_) add(Phase::prepare, "global_control", {}, 0, "stop every counter");
   }
 
-  Result<void> add_event(const Event& event, const Seat& seat) {
-    const std::uint64_t select = PMUKIT_TRY(select_of(event, seat));
+  Result<void> add_event(const Event& event, const Assignment& assignment) {
+    const std::uint64_t select = PMUKIT_TRY(select_of(event, assignment));
     if (event.period > program_.largest_period) {
       return refuse(event, format("its period is over the largest, {}", hex(program_.largest_period)));
     }
-    for (const Claim& claim : seat.claims) add_shared(claim, event);
-    const std::string counter = rules_.counter_name(seat.counter);
+    for (const RegisterValue& shared_value : assignment.shared_values) add_shared(shared_value, event);
+    const std::string counter = rules_.counter_name(assignment.counter);
     if (counter.starts_with(kMetricCounter)) {
       add_metric(event, counter.substr(kMetricCounter.size()));
-    } else if (seat.counter >= kFirstFixed + kFixedControlFields) {
+    } else if (assignment.counter >= kFirstFixed + kFixedControlFields) {
       return refuse(event, "its counter is beyond the fixed counters' control register");
-    } else if (seat.counter >= kFirstFixed) {
-      add_counter(event, "fixed_counter", seat.counter - kFirstFixed);
-      fixed_control_ |= fixed_control_bits(select) << 4 * (seat.counter - kFirstFixed);
-      enabled_ |= std::uint64_t{1} << seat.counter;
+    } else if (assignment.counter >= kFirstFixed) {
+      add_counter(event, "fixed_counter", assignment.counter - kFirstFixed);
+      fixed_control_ |= fixed_control_bits(select) << 4 * (assignment.counter - kFirstFixed);
+      enabled_ |= std::uint64_t{1} << assignment.counter;
     } else {
-      add_general(event, seat, select);
+      add_general(event, assignment, select);
     }
     return {};
   }
@@ -103,20 +103,20 @@ class RegisterWriter {
   }
 
   /// Without the enable bit.
-  Result<std::uint64_t> select_of(const Event& event, const Seat& seat) const {
+  Result<std::uint64_t> select_of(const Event& event, const Assignment& assignment) const {
     const Modifiers& modifiers = event.modifiers;
     if (modifiers.precise > 0 || modifiers.most_precise || event.frequency) {
       return refuse(event, "precise events and frequencies need a driver's help, not only registers");
     }
-    std::uint64_t select = seat.demand->code;
+    std::uint64_t select = assignment.constraint->code;
     if (const std::uint64_t stray = select & ~number("config_mask")) {
       return refuse(event, format("bits {} are no part of an event on this CPU", hex(stray)));
     }
-    for (const Claim& claim : seat.claims) {
-      if (rules_.documents.find({"shared", rules_.shared[claim.shared].name, "precise_only"}).is_true()) {
+    for (const RegisterValue& shared_value : assignment.shared_values) {
+      if (rules_.documents.find({"shared", rules_[shared_value.shared].name, "precise_only"}).is_true()) {
         return refuse(event, "it counts only as a precise event, which needs a driver's help");
       }
-      if (const auto code = rules_.shared[claim.shared].code) select = (select & ~kSelectCode) | *code;
+      if (const auto code = rules_[shared_value.shared].code) select = (select & ~kSelectCode) | *code;
     }
     if (modifiers.exclude_host != modifiers.exclude_guest) {
       const std::string_view only = modifiers.exclude_host ? "guest_only" : "host_only";
@@ -127,14 +127,14 @@ class RegisterWriter {
            (modifiers.exclude_kernel ? 0 : kSelectKernel) | (event.period ? kSelectInterrupt : 0);
   }
 
-  void add_shared(const Claim& claim, const Event& event) {
-    const SharedRegister& shared = rules_.shared[claim.shared];
+  void add_shared(const RegisterValue& shared_value, const Event& event) {
+    const SharedRegister& shared = rules_[shared_value.shared];
     if (!shared.address ||
         std::ranges::count(program_.accesses, *shared.address, &RegisterAccess::address) > 0)
       return;
     const std::string_view name = rules_.documents.find({"shared", shared.name, "name"}).text();
     program_.accesses.push_back(
-        {Phase::prepare, std::string(name), *shared.address, claim.value, "for " + event.label});
+        {Phase::prepare, std::string(name), *shared.address, shared_value.value, "for " + event.label});
   }
 
   /// A counter counts up, and interrupts as it wraps: a period starts it that far below zero.
@@ -144,22 +144,24 @@ class RegisterWriter {
     add(Phase::read, role, index, {}, event.label);
   }
 
-  void add_general(const Event& event, const Seat& seat, std::uint64_t select) {
-    add_counter(event, "counter", seat.counter);
-    if (seat.demand->pair) {
-      add(Phase::prepare, "counter", seat.counter + 1, event.period ? 0xffff : 0, "the pair's upper 16 bits");
-      add(Phase::prepare, "select", seat.counter + 1, number("merge"), "merge it with the counter before");
+  void add_general(const Event& event, const Assignment& assignment, std::uint64_t select) {
+    add_counter(event, "counter", assignment.counter);
+    if (assignment.constraint->pair) {
+      add(Phase::prepare, "counter", assignment.counter + 1, event.period ? 0xffff : 0,
+          "the pair's upper 16 bits");
+      add(Phase::prepare, "select", assignment.counter + 1, number("merge"),
+          "merge it with the counter before");
     }
     if (has_global_) {
-      add(Phase::prepare, "select", seat.counter, select | kSelectEnable, event.label);
-      enabled_ |= std::uint64_t{1} << seat.counter;
+      add(Phase::prepare, "select", assignment.counter, select | kSelectEnable, event.label);
+      enabled_ |= std::uint64_t{1} << assignment.counter;
     } else {
-      add(Phase::prepare, "select", seat.counter, select, event.label);
-      add(Phase::enable, "select", seat.counter, select | kSelectEnable, event.label);
-      add(Phase::disable, "select", seat.counter, select, event.label);
+      add(Phase::prepare, "select", assignment.counter, select, event.label);
+      add(Phase::enable, "select", assignment.counter, select | kSelectEnable, event.label);
+      add(Phase::disable, "select", assignment.counter, select, event.label);
     }
-    add(Phase::release, "select", seat.counter, 0, "");
-    if (seat.demand->pair) add(Phase::release, "select", seat.counter + 1, 0, "");
+    add(Phase::release, "select", assignment.counter, 0, "");
+    if (assignment.constraint->pair) add(Phase::release, "select", assignment.counter + 1, 0, "");
   }
 
   void add_metric(const Event& event, const std::string& byte) {
@@ -180,7 +182,7 @@ class RegisterWriter {
 Result<RegisterProgram> program_turn(Scheduler& scheduler, const Plan& plan, const Pmu& pmu,
                                      std::uint32_t turn) {
   Indices events;
-  std::vector<const Demand*> demands;
+  std::vector<const Constraint*> constraints;
   for (const bool pinned : {true, false}) {
     for (const Group& group : plan.groups) {
       if (group.pmu != &pmu || group.impossible || group.turn.value_or(turn) != turn) continue;
@@ -188,18 +190,18 @@ Result<RegisterProgram> program_turn(Scheduler& scheduler, const Plan& plan, con
       for (const Member& member : group.members) {
         if (!takes_counter(plan.events[member.event])) continue;
         events.push_back(member.event);
-        demands.push_back(scheduler.demand(plan.events[member.event]));
+        constraints.push_back(scheduler.constraint(plan.events[member.event]));
       }
     }
   }
-  std::vector<Seat> seats;
-  if (!scheduler.runs(demands, &seats).ok()) {
-    const auto conflict = explain_conflict(scheduler, plan.events, events, demands);
+  std::vector<Assignment> assignments;
+  if (!scheduler.runs(constraints, &assignments).ok()) {
+    const auto conflict = explain_conflict(scheduler, plan.events, events, constraints);
     return fail(ErrorKind::conflict, conflict ? conflict->reason : "the events can't be on the PMU together");
   }
   RegisterWriter writer(scheduler.rules(), pmu, turn);
-  for (std::size_t i = 0; i < seats.size(); ++i)
-    PMUKIT_TRY(writer.add_event(plan.events[events[i]], seats[i]));
+  for (std::size_t i = 0; i < assignments.size(); ++i)
+    PMUKIT_TRY(writer.add_event(plan.events[events[i]], assignments[i]));
   return std::move(writer).finish();
 }
 

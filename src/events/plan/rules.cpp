@@ -204,20 +204,28 @@ class RulesReader {
 
   Result<void> read_part(Node part, Rule& rule) {
     const std::string key = to_lower(part.key());
-    if (key == "when" || key == "unless") {
-      (key == "when" ? rule.when : rule.unless) = PMUKIT_TRY(read_conditions(part));
+    if (key == "when") {
+      rule.when = PMUKIT_TRY(read_conditions(part));
+    } else if (key == "unless") {
+      rule.unless = PMUKIT_TRY(read_conditions(part));
     } else if (key == "counters") {
       rule.counters = PMUKIT_TRY(read_mask(part));
     } else if (key == "only") {
       rule.only = PMUKIT_TRY(read_mask(part));
     } else if (key == "takes") {
       for (const Node name : one_or_many(part)) rule.takes.push_back(PMUKIT_TRY(shared_index(name)));
-    } else if (key == "needs" || key == "provides") {
-      (key == "needs" ? rule.needs : rule.provides) = PMUKIT_TRY(companion_index(part));
-    } else if (key == "pair" || key == "erratum") {
-      (key == "pair" ? rule.pair : rule.erratum) = part.is_true();
-    } else if (key == "refuse" || key == "source") {
-      (key == "refuse" ? rule.refuse : rule.source) = part.text();
+    } else if (key == "needs") {
+      rule.needs = PMUKIT_TRY(companion_index(part));
+    } else if (key == "provides") {
+      rule.provides = PMUKIT_TRY(companion_index(part));
+    } else if (key == "pair") {
+      rule.pair = part.is_true();
+    } else if (key == "erratum") {
+      rule.erratum = part.is_true();
+    } else if (key == "refuse") {
+      rule.refuse = part.text();
+    } else if (key == "source") {
+      rule.source = part.text();
     } else if (key == "miscounts") {
       rule.miscounts = part.is_true();
     } else if (key != "cpu_ids") {
@@ -277,14 +285,15 @@ class RulesReader {
     return mask;
   }
 
-  Result<std::uint8_t> shared_index(Node use) {
+  Result<SharedIndex> shared_index(Node use) {
     const std::string_view name = use.text();
     const auto known = std::ranges::find(rules_.shared, name, &SharedRegister::name);
-    const auto index = static_cast<std::uint8_t>(known - rules_.shared.begin());
+    const auto index = static_cast<SharedIndex>(known - rules_.shared.begin());
     if (known != rules_.shared.end()) return index;
     const auto part = [&](std::string_view key) { return find({"shared", name, key}); };
     if (!part("bits")) return bad_rule(use, format("`shared` has no '{}' with `bits`", name));
-    if (index == kMostSharedRegisters) return bad_rule(use, "a PMU may have at most 32 shared registers");
+    if (rules_.shared.size() == kMostSharedRegisters)
+      return bad_rule(use, "a PMU may have at most 32 shared registers");
     const Bits bits = PMUKIT_TRY(read_bits(part("bits")));
     rules_.shared.push_back({.name = name,
                              .title = part("title") ? part("title").text() : name,
@@ -293,20 +302,21 @@ class RulesReader {
                              .address = part("address").integer(),
                              .code = part("code").integer()});
     if (!part("spare").text().empty()) {
-      const std::uint8_t spare = PMUKIT_TRY(shared_index(part("spare")));
-      rules_.shared[index].spare = spare;
+      const SharedIndex spare = PMUKIT_TRY(shared_index(part("spare")));
+      rules_.shared[static_cast<std::size_t>(index)].spare = spare;
     }
     return index;
   }
 
-  Result<std::uint8_t> companion_index(Node use) {
+  Result<CompanionIndex> companion_index(Node use) {
     const std::string_view name = use.text();
     const auto known = std::ranges::find(rules_.companions, name, &Companion::name);
-    const auto index = static_cast<std::uint8_t>(known - rules_.companions.begin());
+    const auto index = static_cast<CompanionIndex>(known - rules_.companions.begin());
     if (known != rules_.companions.end()) return index;
     const Node row = find({"companions", name});
     if (!row["code"]) return bad_rule(use, format("`companions` has no '{}' with a `code`", name));
-    if (index == kMostSharedRegisters) return bad_rule(use, "a PMU may have at most 32 companions");
+    if (rules_.companions.size() == kMostSharedRegisters)
+      return bad_rule(use, "a PMU may have at most 32 companions");
     const std::uint64_t code = PMUKIT_TRY(number_of(row["code"]));
     rules_.companions.push_back({.name = name,
                                  .title = row["title"] ? row["title"].text() : name,

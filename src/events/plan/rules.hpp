@@ -30,6 +30,10 @@ inline constexpr std::uint64_t kExcludesMode = 8;    // It has any of the exclud
 inline constexpr std::uint64_t kStrayBitsMode =
     16;  // Its config has bits that are in none of the PMU's fields.
 
+/// Positions in Rules::shared and Rules::companions.
+enum class SharedIndex : std::uint8_t {};
+enum class CompanionIndex : std::uint8_t {};
+
 struct Bits {
   std::uint8_t word = 0;
   std::uint64_t mask = 1;
@@ -49,7 +53,8 @@ struct SharedRegister {
   std::string_view title;
   Bits bits;
   std::uint64_t valid = ~std::uint64_t{0};
-  std::optional<std::uint8_t> spare;  // Its twin, which the driver takes if this one holds another value.
+  std::optional<SharedIndex>
+      spare;  // A second register, which the driver takes if this one holds another value.
   std::optional<std::uint64_t> address;
   std::optional<std::uint64_t> code;  // The event and unit mask that count through it.
 };
@@ -70,9 +75,9 @@ struct Rule {
   CounterMask only = ~CounterMask{0};   // ...and every rule that matches narrows them.
   std::string_view refuse;              // With `counters`, only if this rule decides them.
   bool miscounts = false;               // The driver accepts what `refuse` refuses, and counts wrongly.
-  std::vector<std::uint8_t> takes;      // Shared registers.
-  std::optional<std::uint8_t> needs;    // Companions.
-  std::optional<std::uint8_t> provides;
+  std::vector<SharedIndex> takes;
+  std::optional<CompanionIndex> needs;
+  std::optional<CompanionIndex> provides;
   bool pair = false;     // It takes an even general counter and the next.
   bool erratum = false;  // With SMT, it halves the general counters.
   std::string_view source;
@@ -111,6 +116,13 @@ struct Rules {
   std::vector<SharedRegister> shared;
   std::vector<Companion> companions;
   std::vector<Rule> rules;
+
+  const SharedRegister& operator[](SharedIndex index) const {
+    return shared[static_cast<std::size_t>(index)];
+  }
+  const Companion& operator[](CompanionIndex index) const {
+    return companions[static_cast<std::size_t>(index)];
+  }
 
   [[nodiscard]] std::string counter_name(unsigned counter) const;
   /// "gp0-gp3, fixed1"

@@ -26,11 +26,11 @@ unsigned count_general(const Rules& rules, const Platform& platform, const Pmu& 
 unsigned weight(CounterMask counters) { return static_cast<unsigned>(std::popcount(counters)); }
 
 /// A fixed counter if one is free, else the lowest general one (__perf_sched_find_counter).
-std::optional<unsigned> pick_counter(const Demand& demand, CounterMask used) {
-  CounterMask open = demand.counters & ~used;
+std::optional<unsigned> pick_counter(const Constraint& constraint, CounterMask used) {
+  CounterMask open = constraint.counters & ~used;
   if ((open & ~kAnyGeneral) != 0) {
     open &= ~kAnyGeneral;
-  } else if (demand.pair) {
+  } else if (constraint.pair) {
     open &= ~(used >> 1);
   }
   if (open == 0) return std::nullopt;
@@ -43,8 +43,8 @@ Scheduler::Scheduler(const Rules& rules, const Platform& platform, const Pmu& pm
     : rules_(rules),
       platform_(platform),
       general_(count_general(rules_, platform, pmu, options)),
-      demands_(rules_, {(CounterMask{1} << general_) - 1, !options.system_wide, options.obey_tables,
-                        options.data_source}),
+      constraints_(rules_, {(CounterMask{1} << general_) - 1, !options.system_wide, options.obey_tables,
+                            options.data_source}),
       smt_(options.smt ? *options.smt : platform.machine().settings().smt) {
   if (pmu.kind != PmuKind::core) return;
   leave_free_ = options.leave_free;
@@ -52,49 +52,46 @@ Scheduler::Scheduler(const Rules& rules, const Platform& platform, const Pmu& pm
       rules_.watchdog && (options.watchdog ? *options.watchdog : platform.machine().settings().nmi_watchdog);
   // Where only the tables give counters, assume the worst: that it holds the first, which most events can
   // use.
-  if (watchdog_) residents_.push_back(demands_.of({*rules_.watchdog}, rules_.general ? kAnyGeneral : 1));
+  if (watchdog_) always_on_.push_back(constraints_.of({*rules_.watchdog}, rules_.general ? kAnyGeneral : 1));
 }
 
 void Scheduler::reset() {
-  residents_.resize(watchdog_ ? 1 : 0);
+  always_on_.resize(watchdog_ ? 1 : 0);
   halved_ = false;
 }
 
-bool Scheduler::pin(const Demand* demand) {
-  if (demand->unknown) demand = &any_general_;
-  if ((demand == &any_general_ && !rules_.general) || !runs({&demand, 1}).ok()) return false;
-  residents_.push_back(demand);
+bool Scheduler::pin(const Constraint* constraint) {
+  if (constraint->unknown) constraint = &any_general_;
+  if ((constraint == &any_general_ && !rules_.general) || !runs({&constraint, 1}).ok()) return false;
+  always_on_.push_back(constraint);
   return true;
 }
 
-Verdict Scheduler::claim_registers(Lineup events) {
-  claims_.clear();
-  std::array<std::uint64_t, kMostSharedRegisters> values;  // Only those in `held` are ever read.
-  std::uint32_t held = 0;
-  const auto admits = [&](std::uint8_t index, std::uint64_t value) {
-    return (held >> index & 1) == 0 || values[index] == value;
+Fit Scheduler::assign_shared_registers(Constraints events) {
+  shared_values_.clear();
+  const auto admits = [&](SharedIndex index, std::uint64_t value) {
+    const auto held = std::ranges::find(shared_values_, index, &RegisterValue::shared);
+    return held == shared_values_.end() || held->value == value;
   };
-  for (const Demand* demand : events) {
-    for (Claim claim : demand->claims) {
-      if (!admits(claim.shared, claim.value)) {
-        const auto spare = rules_.shared[claim.shared].spare;
-        if (!spare || (claim.value & ~rules_.shared[*spare].valid) != 0 || !admits(*spare, claim.value)) {
-          return {Fault::shared, claim.shared};
-        }
-        claim.shared = *spare;
+  for (const Constraint* constraint : events) {
+    for (RegisterValue shared_value : constraint->shared_values) {
+      if (!admits(shared_value.shared, shared_value.value)) {
+        const auto spare = rules_[shared_value.shared].spare;
+        if (!spare || (shared_value.value & ~rules_[*spare].valid) != 0 ||
+            !admits(*spare, shared_value.value))
+          return {.fault = Fault::shared, .shared = shared_value.shared};
+        shared_value.shared = *spare;
       }
-      held |= 1U << claim.shared;
-      values[claim.shared] = claim.value;
-      claims_.push_back(claim);
+      shared_values_.push_back(shared_value);
     }
   }
   return {};
 }
 
 /// Greedy, as in perf_assign_events: fewest allowed counters first, and ties in list order.
-Verdict Scheduler::allocate(Lineup events, Budget budget) {
+Fit Scheduler::allocate(Constraints events, Budget budget) {
   if (events.size() > kMostCounters) return {Fault::counters};
-  if (const Verdict verdict = claim_registers(events); !verdict.ok()) return verdict;
+  if (const Fit fit = assign_shared_registers(events); !fit.ok()) return fit;
 
   order_.clear();
   for (std::uint32_t i = 0; i < events.size(); ++i) {
@@ -104,30 +101,30 @@ Verdict Scheduler::allocate(Lineup events, Budget budget) {
   counters_.resize(events.size());
   CounterMask used = 0;
   for (const std::uint32_t key : order_) {
-    const Demand& demand = *events[key & 0xff];
-    const auto counter = pick_counter(demand, used);
+    const Constraint& constraint = *events[key & 0xff];
+    const auto counter = pick_counter(constraint, used);
     if (!counter) return {Fault::counters};
-    used |= CounterMask{demand.pair && *counter < kFirstFixed ? 3U : 1U} << *counter;
+    used |= CounterMask{constraint.pair && *counter < kFirstFixed ? 3U : 1U} << *counter;
     counters_[key & 0xff] = *counter;
   }
   return {weight(used & kAnyGeneral) > budget.general ? budget.beyond : Fault::none};
 }
 
-Verdict Scheduler::find_companions(Lineup events) const {
+Fit Scheduler::find_companions(Constraints events) const {
   for (std::size_t i = 0; i < events.size(); ++i) {
     const auto needs = events[i]->needs;
     if (!needs) continue;
-    const Lineup candidates = events.first(rules_.companions[*needs].leads ? 1 : events.size());
-    if (std::ranges::find(candidates, needs, &Demand::provides) == candidates.end())
+    const Constraints candidates = events.first(rules_[*needs].leads ? 1 : events.size());
+    if (std::ranges::find(candidates, needs, &Constraint::provides) == candidates.end())
       return {Fault::companion, i};
   }
   return {};
 }
 
 /// Extends `chosen_` to all events, by the first choice of codes that fits (power_check_constraints).
-bool Scheduler::try_alternatives(Lineup events, Budget budget) {
+bool Scheduler::try_alternatives(Constraints events, Budget budget) {
   if (chosen_.size() == events.size()) return true;
-  const Demand* next = events[chosen_.size()];
+  const Constraint* next = events[chosen_.size()];
   for (std::size_t choice = 0; choice <= next->alternatives.size(); ++choice) {
     chosen_.push_back(choice == 0 ? next : next->alternatives[choice - 1]);
     if (allocate(chosen_, budget).ok() && try_alternatives(events, budget)) return true;
@@ -136,94 +133,100 @@ bool Scheduler::try_alternatives(Lineup events, Budget budget) {
   return false;
 }
 
-Verdict Scheduler::schedule(std::vector<const Demand*>& events, Budget budget, Companions companions) {
-  const Verdict verdict = allocate(events, budget);
-  if (verdict.ok()) return companions == Companions::required ? find_companions(events) : verdict;
+Fit Scheduler::schedule(std::vector<const Constraint*>& events, Budget budget, Companions companions) {
+  const Fit fit = allocate(events, budget);
+  if (fit.ok()) return companions == Companions::required ? find_companions(events) : fit;
   if (events.size() > general_ + rules_.fixed.size() ||
-      std::ranges::all_of(events, [](const Demand* demand) { return demand->alternatives.empty(); })) {
-    return verdict;
+      std::ranges::all_of(events,
+                          [](const Constraint* constraint) { return constraint->alternatives.empty(); })) {
+    return fit;
   }
   chosen_.clear();
-  if (!try_alternatives(events, budget)) return verdict;
+  if (!try_alternatives(events, budget)) return fit;
   // The driver's search treats "is the companion" as one more value on which events must agree.
-  if (std::ranges::any_of(events, [](const Demand* demand) { return demand->needs.has_value(); }) &&
-      std::ranges::any_of(events, [](const Demand* demand) { return demand->provides.has_value(); })) {
+  if (std::ranges::any_of(events,
+                          [](const Constraint* constraint) { return constraint->needs.has_value(); }) &&
+      std::ranges::any_of(events,
+                          [](const Constraint* constraint) { return constraint->provides.has_value(); })) {
     return {Fault::alternative};
   }
   events = chosen_;
   return {};
 }
 
-Verdict Scheduler::opens(Lineup group, Companions companions) {
+Fit Scheduler::opens(Constraints group, Companions companions) {
   opened_.clear();
-  for (const Demand* demand : group) {
-    if (!demand->refusal.empty()) return {Fault::refused, opened_.size()};
-    opened_.push_back(demand);
+  for (const Constraint* constraint : group) {
+    if (!constraint->refusal.empty()) return {Fault::refused, opened_.size()};
+    opened_.push_back(constraint);
     trial_ = opened_;
-    if (const Verdict verdict = schedule(trial_, {}, companions); !verdict.ok()) return verdict;
+    if (const Fit fit = schedule(trial_, {}, companions); !fit.ok()) return fit;
     opened_.back() = trial_.back();  // An event keeps the code that it was given when it was opened.
   }
   return {};
 }
 
-Scheduler::Budget Scheduler::run_time_budget(Lineup events) const {
+Scheduler::Budget Scheduler::run_time_budget(Constraints events) const {
   // Where only the tables give counters, the PMU has at least those that these events list.
   unsigned general = general_;
   if (!rules_.general) {
     CounterMask listed = 0;
-    for (const Demand* demand : events) listed |= demand->counters;
+    for (const Constraint* constraint : events) listed |= constraint->counters;
     general = weight(listed);
   }
   const unsigned usable = general - std::min(leave_free_, general);
-  const bool halved = halved_ || (smt_ && std::ranges::any_of(events, &Demand::erratum));
+  const bool halved = halved_ || (smt_ && std::ranges::any_of(events, &Constraint::erratum));
   if (halved && general / 2 < usable) return {general / 2, Fault::erratum};
   return {usable, Fault::reserved};
 }
 
-Verdict Scheduler::runs(Lineup events, std::vector<Seat>* seats) {
-  trial_ = residents_;
+Fit Scheduler::runs(Constraints events, std::vector<Assignment>* assignments) {
+  trial_ = always_on_;
   trial_.insert(trial_.end(), events.begin(), events.end());
-  const Verdict verdict = schedule(trial_, run_time_budget(trial_), Companions::assumed);
-  if (!verdict.ok() || seats == nullptr) return verdict;
+  const Fit fit = schedule(trial_, run_time_budget(trial_), Companions::assumed);
+  if (!fit.ok() || assignments == nullptr) return fit;
 
-  seats->clear();
-  auto claim = claims_.begin();
+  assignments->clear();
+  auto shared_value = shared_values_.begin();
   for (std::size_t i = 0; i < trial_.size(); ++i) {
-    const auto end = claim + std::ssize(trial_[i]->claims);
-    if (i > 0 || !watchdog_) seats->push_back({counters_[i], trial_[i], {claim, end}});
-    claim = end;
+    const auto end = shared_value + std::ssize(trial_[i]->shared_values);
+    if (i > 0 || !watchdog_) assignments->push_back({counters_[i], trial_[i], {shared_value, end}});
+    shared_value = end;
   }
-  return verdict;
+  return fit;
 }
 
-bool Scheduler::runs_without_watchdog(Lineup events) {
-  trial_.assign(residents_.begin() + (watchdog_ ? 1 : 0), residents_.end());
+bool Scheduler::runs_without_watchdog(Constraints events) {
+  trial_.assign(always_on_.begin() + (watchdog_ ? 1 : 0), always_on_.end());
   trial_.insert(trial_.end(), events.begin(), events.end());
   return schedule(trial_, run_time_budget(trial_), Companions::assumed).ok();
 }
 
-bool Scheduler::fits(Lineup group) {
+bool Scheduler::fits(Constraints group) {
   unsigned general_only = 0;
-  for (const Demand* demand : group) general_only += demand->reach() <= kAnyGeneral ? 1U : 0U;
+  for (const Constraint* constraint : group)
+    general_only += constraint->all_counters() <= kAnyGeneral ? 1U : 0U;
   return general_only <= general_ && runs(group).ok() && opens(group).ok();
 }
 
 /// For each set of counters: the events that can go nowhere else, over the room that one group has there.
-std::size_t Scheduler::fewest_groups(Lineup events) const {
+std::size_t Scheduler::fewest_groups(Constraints events) const {
   std::vector<CounterMask> sets{0};
-  for (const Lineup list : {events, Lineup(residents_)}) {
-    for (const Demand* demand : list) {
-      sets.front() |= demand->reach();
-      if (std::find(sets.begin() + 1, sets.end(), demand->reach()) == sets.end())
-        sets.push_back(demand->reach());
+  for (const Constraints list : {events, Constraints(always_on_)}) {
+    for (const Constraint* constraint : list) {
+      sets.front() |= constraint->all_counters();
+      if (std::find(sets.begin() + 1, sets.end(), constraint->all_counters()) == sets.end())
+        sets.push_back(constraint->all_counters());
     }
   }
   std::size_t fewest = 1;
   for (const CounterMask set : sets) {
-    const auto confined = [&](const Demand* demand) { return (demand->reach() & ~set) == 0; };
+    const auto confined = [&](const Constraint* constraint) {
+      return (constraint->all_counters() & ~set) == 0;
+    };
     const unsigned general =
         std::min(weight(set & kAnyGeneral), halved_ ? general_ / 2 : general_ - leave_free_);
-    const auto room = general + weight(set & ~kAnyGeneral) - std::ranges::count_if(residents_, confined);
+    const auto room = general + weight(set & ~kAnyGeneral) - std::ranges::count_if(always_on_, confined);
     if (room <= 0) continue;
     fewest = std::max(fewest,
                       static_cast<std::size_t>((std::ranges::count_if(events, confined) + room - 1) / room));

@@ -33,7 +33,7 @@ void add_topdown_rules(Rules& rules, const Pmu& pmu) {
   const std::optional<std::uint64_t> slots_code = slots != nullptr ? pseudo_code(pmu, *slots) : std::nullopt;
   if (!slots_code) return;
   const auto known = std::ranges::find(rules.companions, *slots_code, &Companion::code);
-  const auto leader = static_cast<std::uint8_t>(known - rules.companions.begin());
+  const auto leader = static_cast<CompanionIndex>(known - rules.companions.begin());
   if (known == rules.companions.end()) {
     rules.companions.push_back({.name = "slots", .title = "`slots`", .code = *slots_code, .leads = true});
     const Condition not_precise{{kModeWord, kPreciseMode}, {{0, 0}}};

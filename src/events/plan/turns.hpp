@@ -8,8 +8,8 @@
 namespace pmukit::plan {
 
 /// Renumbers the turn of each group that has one, and names the counter that each member then gets.
-/// `pinned` lists the events that the scheduler holds as residents, in its order.
-void take_turns(std::span<Group> groups, std::span<const Event> events, const Indices& pinned,
-                Scheduler& scheduler);
+/// `pinned` lists the events that the scheduler keeps always on, in its order.
+void assign_turns(std::span<Group> groups, std::span<const Event> events, const Indices& pinned,
+                  Scheduler& scheduler);
 
 }  // namespace pmukit::plan

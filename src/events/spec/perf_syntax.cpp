@@ -82,6 +82,7 @@ Result<BreakpointSyntax> parse_breakpoint(std::string_view head) {
   const auto [place, letters] = cut(head.substr(4), ':');
   const auto [address_text, length_text] = cut(place, '/');
   const auto address = parse_unsigned(address_text);
+  if (address_text.empty()) return refuse("the address is missing");
   if (!address) return refuse(format("'{}' is not an address", address_text));
 
   std::uint32_t access = 0;

@@ -111,7 +111,7 @@ Result<void> check_events(Findings& out, const Platform& platform, Entries entri
       check_threshold(out, entry);
       plan::Scheduler& scheduler = *PMUKIT_TRY(schedulers.of(*entry.pmu));
       const std::string& refusal =
-          scheduler.demand({.pmu = entry.pmu, .config = *entry.config, .row = entry.row})->refusal;
+          scheduler.constraint({.pmu = entry.pmu, .config = *entry.config, .row = entry.row})->refusal;
       if (refusal.empty() || scheduler.rules().unlimited) continue;
       const std::string_view listed = entry.row.attribute("Counter");
       out.push_back(

@@ -5,52 +5,52 @@
 namespace pmukit::libpfm {
 namespace {
 
-/// The request's masks, or the record that stands for none or for a number.
-MaskSet mask_records(const Request& request) {
-  if (!request.masks.empty()) return request.masks;
-  return MaskSet::of(request.number ? number_mask(*request.event) : no_mask(*request.event));
+/// The spec's masks, or the record that stands for none or for a number.
+MaskSet mask_records(const ParsedSpec& parsed) {
+  if (!parsed.masks.empty()) return parsed.masks;
+  return MaskSet::of(parsed.number ? number_mask(*parsed.event) : no_mask(*parsed.event));
 }
 
-std::string_view mask_name(const Tables& tables, const Request& request, std::size_t index) {
-  return tables.text(tables.mask(*request.event, index).entry.name);
+std::string_view mask_name(const Tables& tables, const ParsedSpec& parsed, std::size_t index) {
+  return tables.text(tables.mask(*parsed.event, index).entry.name);
 }
 
-Refusal check_ranges(const Tables& tables, const Request& request) {
-  if (request.number && *request.number > request.event->number_field.largest()) {
+Refusal check_ranges(const Tables& tables, const ParsedSpec& parsed) {
+  if (parsed.number && *parsed.number > parsed.event->number_field.largest()) {
     return {.status = Status::attribute,
             .reason = Reason::bad_value,
             .subject = "a unit mask",
-            .most = request.event->number_field.largest()};
+            .most = parsed.event->number_field.largest()};
   }
-  if (request.modifiers.given() == 0) return {};
-  const auto modifiers = tables.modifiers(*request.event);
+  if (parsed.modifiers.given() == 0) return {};
+  const auto modifiers = tables.modifiers(*parsed.event);
   for (std::size_t i = 0; i < modifiers.size(); ++i) {
     const ModifierRecord& modifier = modifiers[i];
-    const std::uint64_t value = request.modifiers[i];
-    if (!request.modifiers.has(i) || (value >= modifier.least && value <= modifier.field.largest())) continue;
+    const std::uint64_t value = parsed.modifiers[i];
+    if (!parsed.modifiers.has(i) || (value >= modifier.least && value <= modifier.field.largest())) continue;
     return {Status::value,  Reason::bad_value,       tables.text(modifier.entry.name), {},
             modifier.least, modifier.field.largest()};
   }
   return {};
 }
 
-Refusal check_conflicts(const Tables& tables, const Request& request, MaskSet masks) {
-  const EventRecord& event = *request.event;
+Refusal check_conflicts(const Tables& tables, const ParsedSpec& parsed, MaskSet masks) {
+  const EventRecord& event = *parsed.event;
   for (const std::size_t index : masks.single() ? MaskSet() : masks) {
     if (const MaskSet clashes = tables.set(tables.mask(event, index).excludes) & masks; !clashes.empty()) {
-      return {event.conflict, Reason::conflict, mask_name(tables, request, index),
-              mask_name(tables, request, clashes.first())};
+      return {event.conflict, Reason::conflict, mask_name(tables, parsed, index),
+              mask_name(tables, parsed, clashes.first())};
     }
   }
   return {};
 }
 
-Refusal check_needs(const Tables& tables, const Request& request, MaskSet masks) {
-  const EventRecord& event = *request.event;
+Refusal check_needs(const Tables& tables, const ParsedSpec& parsed, MaskSet masks) {
+  const EventRecord& event = *parsed.event;
   for (const std::size_t index : masks) {
     const MaskRecord& mask = tables.mask(event, index);
     if (mask.alone == Status::ok) continue;
-    const std::string_view name = mask_name(tables, request, index);
+    const std::string_view name = mask_name(tables, parsed, index);
     if (index == no_mask(event))
       return {.status = mask.alone, .reason = Reason::needs_mask, .choices = {~0ULL, ~0ULL}};
     if (mask.needs[0] == 0) return {mask.alone, Reason::never_valid, name};
@@ -64,23 +64,24 @@ Refusal check_needs(const Tables& tables, const Request& request, MaskSet masks)
   return {};
 }
 
-/// Applies those of the request's modifiers that are in `chosen`.
-Refusal apply_modifiers(const Tables& tables, const Request& request, Bits chosen,
+/// Applies those of the spec's modifiers that are in `chosen`.
+Refusal apply_modifiers(const Tables& tables, const ParsedSpec& parsed, Bits chosen,
                         const std::optional<Codes>& own, Composition& composition) {
   if (chosen == 0) return {};
-  const auto modifiers = tables.modifiers(*request.event);
-  const Stance& stance = composition.stance;
+  const auto modifiers = tables.modifiers(*parsed.event);
+  const ModifierRules& modifier_rules = composition.modifier_rules;
   for (std::size_t i = 0; i < modifiers.size(); ++i) {
-    if ((chosen & ~stance.ignores & bit(i)) == 0) continue;
+    if ((chosen & ~modifier_rules.ignores & bit(i)) == 0) continue;
     const ModifierRecord& modifier = modifiers[i];
-    const std::uint64_t value = request.modifiers[i];
+    const std::uint64_t value = parsed.modifiers[i];
     const std::uint64_t fixed = modifier.field.get(composition.codes);
     const bool is_disputed = own && modifier.field.get(*own) != fixed;
-    if ((stance.fixes & bit(i)) != 0 && value != fixed && !(own && value == modifier.field.get(*own))) {
+    if ((modifier_rules.fixes & bit(i)) != 0 && value != fixed &&
+        !(own && value == modifier.field.get(*own))) {
       return {
           Status::already_set, Reason::fixed_modifier, tables.text(modifier.entry.name), {}, fixed, fixed};
     }
-    if (is_disputed || (stance.replaces & bit(i)) != 0) modifier.field.clear(composition.codes);
+    if (is_disputed || (modifier_rules.replaces & bit(i)) != 0) modifier.field.clear(composition.codes);
     modifier.field.add(composition.codes, value);
     add_bits(composition.codes, modifier.when_given);
     if (value != 0) add_bits(composition.codes, modifier.when_set);
@@ -91,29 +92,29 @@ Refusal apply_modifiers(const Tables& tables, const Request& request, Bits chose
 
 }  // namespace
 
-Refusal compose_names(const Tables& tables, const Request& request, Composition& composition) {
-  const EventRecord& event = *request.event;
-  const MaskSet masks = mask_records(request);
-  if (Refusal refusal = check_conflicts(tables, request, masks)) return refusal;
-  if (Refusal refusal = check_ranges(tables, request)) return refusal;
-  if (Refusal refusal = check_needs(tables, request, masks)) return refusal;
+Refusal compose_names(const Tables& tables, const ParsedSpec& parsed, Composition& composition) {
+  const EventRecord& event = *parsed.event;
+  const MaskSet masks = mask_records(parsed);
+  if (Refusal refusal = check_conflicts(tables, parsed, masks)) return refusal;
+  if (Refusal refusal = check_ranges(tables, parsed)) return refusal;
+  if (Refusal refusal = check_needs(tables, parsed, masks)) return refusal;
 
-  Stance& stance = composition.stance;
-  stance.refuses = static_cast<Bits>(~0U);
+  ModifierRules& modifier_rules = composition.modifier_rules;
+  modifier_rules.refuses = static_cast<Bits>(~0U);
   composition.defaults = {~0ULL, ~0ULL};
   for (const std::size_t index : masks) {
     const MaskRecord& mask = tables.mask(event, index);
     add_bits(composition.codes, mask.codes);
     composition.count = std::max(composition.count, mask.count);
     composition.defaults = composition.defaults & tables.set(mask.defaults);
-    stance.refuses &= mask.stance.refuses;
-    stance.demands |= mask.stance.demands;
-    stance.fixes |= mask.stance.fixes;
-    stance.replaces |= mask.stance.replaces;
-    stance.ignores |= mask.stance.ignores;
+    modifier_rules.refuses &= mask.modifier_rules.refuses;
+    modifier_rules.demands |= mask.modifier_rules.demands;
+    modifier_rules.fixes |= mask.modifier_rules.fixes;
+    modifier_rules.replaces |= mask.modifier_rules.replaces;
+    modifier_rules.ignores |= mask.modifier_rules.ignores;
   }
   // The record for no mask has its defaults' bits already.
-  if (!request.masks.empty()) {
+  if (!parsed.masks.empty()) {
     for (const std::size_t index : MaskSet(composition.defaults)) {  // One default may rule out later ones.
       if (!composition.defaults.has(index)) continue;
       composition.defaults =
@@ -122,43 +123,43 @@ Refusal compose_names(const Tables& tables, const Request& request, Composition&
     for (const std::size_t index : composition.defaults)
       add_bits(composition.codes, tables.mask(event, index).codes);
   }
-  if (request.number) event.number_field.add(composition.codes, *request.number);
-  return apply_modifiers(tables, request, request.modifiers.given() & ~request.written_modifiers, {},
+  if (parsed.number) event.number_field.add(composition.codes, *parsed.number);
+  return apply_modifiers(tables, parsed, parsed.modifiers.given() & ~parsed.written_modifiers, {},
                          composition);
 }
 
-Refusal compose_modifiers(const Tables& tables, const TableRecord& table, const Request& request,
+Refusal compose_modifiers(const Tables& tables, const TableRecord& table, const ParsedSpec& parsed,
                           const std::optional<Codes>& own, Composition& composition) {
-  if (Refusal refusal = apply_modifiers(tables, request, request.written_modifiers, own, composition))
+  if (Refusal refusal = apply_modifiers(tables, parsed, parsed.written_modifiers, own, composition))
     return refusal;
   const auto first_name = [&](Bits modifiers) {
-    const auto all = tables.modifiers(*request.event);
+    const auto all = tables.modifiers(*parsed.event);
     const auto index = static_cast<std::size_t>(std::countr_zero(modifiers));
     return index < all.size() ? tables.text(all[index].entry.name) : "";
   };
-  if (const Bits stray = request.modifiers.given() & composition.stance.refuses; stray != 0) {
+  if (const Bits stray = parsed.modifiers.given() & composition.modifier_rules.refuses; stray != 0) {
     return {Status::attribute, Reason::stray_modifier, first_name(stray)};
   }
-  if (const Bits missing = composition.stance.demands & ~request.modifiers.given(); missing != 0) {
+  if (const Bits missing = composition.modifier_rules.demands & ~parsed.modifiers.given(); missing != 0) {
     return {Status::attribute, Reason::needs_modifier, first_name(missing)};
   }
   constexpr std::uint64_t kEdge = 1U << 18;
   constexpr std::uint64_t kThreshold = 0xffU << 24;
   if (table.edge_needs_threshold != 0 && (composition.codes[0] & (kEdge | kThreshold)) == kEdge &&
-      !(own && request.written_modifiers == 0)) {
+      !(own && parsed.written_modifiers == 0)) {
     return {Status::attribute, Reason::edge_without_threshold};
   }
-  composition.codes = with_filter(*request.event, composition.codes);
+  composition.codes = with_filter(*parsed.event, composition.codes);
   for (std::size_t word = composition.count; word < composition.codes.size(); ++word) {
     if (composition.codes[word] != 0) composition.count = static_cast<std::uint8_t>(word + 1);
   }
   return {};
 }
 
-Refusal compose(const Tables& tables, const TableRecord& table, const Request& request,
+Refusal compose(const Tables& tables, const TableRecord& table, const ParsedSpec& parsed,
                 Composition& composition) {
-  if (Refusal refusal = compose_names(tables, request, composition)) return refusal;
-  return compose_modifiers(tables, table, request, {}, composition);
+  if (Refusal refusal = compose_names(tables, parsed, composition)) return refusal;
+  return compose_modifiers(tables, table, parsed, {}, composition);
 }
 
 Codes with_filter(const EventRecord& event, Codes codes) {

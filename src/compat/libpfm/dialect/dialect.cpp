@@ -39,10 +39,11 @@ void apply_settings(Event& event, const Settings& settings) {
 std::pair<const PmuRecord*, const EventRecord*> find_on_model(const Tables& tables, std::string_view model,
                                                               std::string_view name) {
   const TableRecord* searched = nullptr;
-  for (const std::uint32_t index : tables.pmus_of(model)) {
+  for (const PmuIndex index : tables.pmus_of(model)) {
     const PmuRecord& pmu = tables.pmu(index);
     const TableRecord& table = tables.table(pmu);
-    if (std::exchange(searched, &table) == &table) continue;
+    if (searched == &table) continue;  // An uncore's boxes share one table.
+    searched = &table;
     if (const EventRecord* event = tables.find_event(table, name)) return {&pmu, event};
   }
   return {};
@@ -62,10 +63,10 @@ class DialectReader {
     const Refusal refusal = spec_.pmu ? read_with_pmu(*spec_.pmu) : read_without_pmu();
     if (refusal) {
       out_.resize(start_);
-      return explain(tables_, spec_, refusal, reading_);
+      return explain(tables_, spec_, refusal, resolution_);
     }
-    if (reading_.request.settings.given() == 0) return {};
-    for (Event& event : std::span(out_).subspan(start_)) apply_settings(event, reading_.request.settings);
+    if (resolution_.parsed.settings.given() == 0) return {};
+    for (Event& event : std::span(out_).subspan(start_)) apply_settings(event, resolution_.parsed.settings);
     return {};
   }
 
@@ -76,23 +77,23 @@ class DialectReader {
                                      tables_.table(*pmu).has_rows != 0 && platform_.core_pmus().size() > 1;
     if (is_of_one_core_type) return read_on_core_types();
     if (event != nullptr) return read_on(platform_, *pmu, event, boxes_of(tables_, *pmu, platform_, true));
-    const Refusal refusal = append_catalog_event(out_, tables_, {&platform_}, spec_, reading_);
+    const Refusal refusal = append_catalog_event(out_, tables_, {&platform_}, spec_, resolution_);
     if (refusal.status != Status::not_found || spec_.event != to_lower(spec_.event)) return refusal;
     // If this fails too, it may yet be a tracepoint with perf's modifiers.
-    return append_tracepoint(out_, tables_, platform_, spec_, reading_) ? refusal : Refusal();
+    return append_tracepoint(out_, tables_, platform_, spec_, resolution_) ? refusal : Refusal();
   }
 
   /// Without a PMU in front, a name is counted on each core type that has it.
   Refusal read_on_core_types() {
-    std::optional<Reading> accepted;
+    std::optional<Resolution> accepted;
     Refusal refusal;
     for (const Pmu* const& core : platform_.core_pmus()) {
       const std::size_t end = out_.size();
-      reading_ = {};
+      resolution_ = {};
       if (const PmuRecord* pmu = record_of_core(tables_, platform_, *core)) {
         refusal = read_on(platform_, *pmu, tables_.find_event(tables_.table(*pmu), spec_.event), {&core, 1});
       } else {
-        refusal = append_catalog_event(out_, tables_, {&platform_, nullptr, {&core, 1}}, spec_, reading_);
+        refusal = append_catalog_event(out_, tables_, {&platform_, nullptr, {&core, 1}}, spec_, resolution_);
       }
       // What is wrong on a core type that has the name is wrong for the whole CPU.
       const bool is_absent =
@@ -101,11 +102,11 @@ class DialectReader {
       if (refusal) {
         out_.resize(end);
       } else {
-        accepted = reading_;
+        accepted = resolution_;
       }
     }
     if (!accepted) return refusal;
-    reading_ = *accepted;
+    resolution_ = *accepted;
     return {};
   }
 
@@ -130,9 +131,10 @@ class DialectReader {
                   .boxes = is_glob(name) ? std::span<const Pmu* const>() : platform_.pmus(name)};
     if (target.boxes.empty()) {
       const Result<std::string> model = resolve_model(model_.catalogs(), name);
-      target.platform = !model ? nullptr : *model == model_.name() ? &platform_ : other(*model);
+      if (!model) return unknown_pmu(name);
+      if (*model != model_.name()) target.platform = other(*model);
     }
-    return target.platform != nullptr ? append_catalog_event(out_, tables_, target, spec_, reading_)
+    return target.platform != nullptr ? append_catalog_event(out_, tables_, target, spec_, resolution_)
                                       : unknown_pmu(name);
   }
 
@@ -145,9 +147,9 @@ class DialectReader {
     const Target target{&platform, &tables_.table(pmu), boxes};
     if (target.boxes.empty()) return missing_box(pmu);
     if (pmu.type == PmuType::generic) return read_generic(target, event);
-    if (event == nullptr) return append_catalog_event(out_, tables_, target, spec_, reading_);
+    if (event == nullptr) return append_catalog_event(out_, tables_, target, spec_, resolution_);
     if (append_undisputed(target, *event)) return Refusal();
-    const Refusal refusal = append_table_event(out_, tables_, target, *event, spec_, reading_);
+    const Refusal refusal = append_table_event(out_, tables_, target, *event, spec_, resolution_);
     if (!refusal && !out_.back().row && pmu.type == PmuType::uncore) take_unit_from_driver();
     return refusal;
   }
@@ -159,29 +161,29 @@ class DialectReader {
     if (model_.catalogs().size() != 1 || (root && !root->empty()) || target.boxes.size() != 1 || pmu.fault ||
         pmu.kind != PmuKind::core)
       return false;
-    if (target.table->has_rows == 0 || !compose_undisputed(tables_, *target.table, event, spec_, reading_))
+    if (target.table->has_rows == 0 || !compose_undisputed(tables_, *target.table, event, spec_, resolution_))
       return false;
     const std::optional<catalog::EventRow> row = row_of_name(target);
     if (!row || row->scale() != 1 || !row->unit().empty()) {
-      reading_ = {};
+      resolution_ = {};
       return false;
     }
     Event& added = append_blank(out_, pmu);
     added.name = std::string(row->name());
     added.row = row;
-    added.config = to_config(*target.table, reading_.composition.codes);
+    added.config = to_config(*target.table, resolution_.composition.codes);
     added.config[0] ^= event.config_fixup;
     return true;
   }
 
   [[nodiscard]] std::optional<catalog::EventRow> row_of_name(const Target& target) const {
-    const Request& request = reading_.request;
-    const std::string_view event = tables_.text(request.event->entry.name);
-    const MaskSet masks = request.written_masks;
+    const ParsedSpec& parsed = resolution_.parsed;
+    const std::string_view event = tables_.text(parsed.event->entry.name);
+    const MaskSet masks = parsed.written_masks;
     const std::string_view mask =
-        masks.single() ? tables_.text(tables_.mask(*request.event, masks.first()).entry.name) : "";
+        masks.single() ? tables_.text(tables_.mask(*parsed.event, masks.first()).entry.name) : "";
     std::array<char, 256> name;
-    if (request.number || mask.empty() != masks.empty() || event.size() + mask.size() >= name.size())
+    if (parsed.number || mask.empty() != masks.empty() || event.size() + mask.size() >= name.size())
       return std::nullopt;
     name[event.copy(name.data(), event.size())] = '.';
     const std::size_t size =
@@ -209,14 +211,15 @@ class DialectReader {
       const auto code = raw_code(spec_.event);
       if (!code) return {Status::not_found, Reason::unknown_event};
       append_raw(out_, platform_, *code);
-      return read_settings(tables_, settings_on(*target.boxes.front(), reading_.layer), spec_.attributes,
-                           reading_);
+      return read_settings(tables_, settings_on(*target.boxes.front(), resolution_.layer), spec_.attributes,
+                           resolution_);
     }
-    if (event == nullptr) return append_tracepoint(out_, tables_, platform_, spec_, reading_);
+    if (event == nullptr) return append_tracepoint(out_, tables_, platform_, spec_, resolution_);
     target.boxes = target.boxes.first(1);
-    reading_.withheld = withheld_from_generic(tables_, model_.name());
-    if (Refusal refusal = append_table_event(out_, tables_, target, *event, spec_, reading_)) return refusal;
-    const std::uint32_t type = reading_.request.event->perf_type;
+    resolution_.withheld = withheld_from_generic(tables_, model_.name());
+    if (Refusal refusal = append_table_event(out_, tables_, target, *event, spec_, resolution_))
+      return refusal;
+    const std::uint32_t type = resolution_.parsed.event->perf_type;
     const std::uint64_t config = out_.back().config[0];
     if (type == kOwnType) return {};
     out_.pop_back();
@@ -231,7 +234,7 @@ class DialectReader {
   }
 
   Refusal refuse(ErrorKind kind, std::string cause, std::string remedy) {
-    reading_.error = Error{kind, std::move(cause), std::move(remedy)};
+    resolution_.error = Error{kind, std::move(cause), std::move(remedy)};
     return {Status::unsupported, Reason::error};
   }
 
@@ -244,6 +247,7 @@ class DialectReader {
   }
 
   Refusal unknown_on(const PmuRecord& pmu) {
+    if (spec_.event.empty()) return refuse(ErrorKind::usage, "no event follows the '::'", "write PMU::EVENT");
     Suggester suggester(spec_.event);
     for (const EventRecord& event : tables_.events(tables_.table(pmu)))
       suggester.consider(tables_.text(event.entry.name));
@@ -257,6 +261,7 @@ class DialectReader {
   Refusal unknown_pmu(std::string_view name) {
     Suggester suggester(name);
     for (const PmuRecord& pmu : tables_.pmus()) suggester.consider(tables_.text(pmu.name));
+    if (name.empty()) return refuse(ErrorKind::usage, "no PMU stands before the '::'", "write PMU::EVENT");
     return refuse(ErrorKind::unknown_event, format("there is no PMU named '{}'", name),
                   suggester.remedy("write libpfm4's name for it, the kernel's, or a model's"));
   }
@@ -267,7 +272,7 @@ class DialectReader {
   const Tables tables_;
   const Spec& spec_;
   const std::size_t start_;
-  Reading reading_;
+  Resolution resolution_;
 };
 
 }  // namespace
@@ -297,7 +302,7 @@ Result<std::vector<std::string_view>> libpfm_pmus(const Platform& platform) {
   if (!model) return fail(model.error());
   const auto tables = libpfm::Tables::of(model->catalogs());
   std::vector<std::string_view> names;
-  for (const std::uint32_t index : tables.pmus_of(model->name())) {
+  for (const libpfm::PmuIndex index : tables.pmus_of(model->name())) {
     const libpfm::PmuRecord& pmu = tables.pmu(index);
     if (libpfm::is_present(tables, pmu, platform)) names.push_back(tables.text(pmu.name));
   }

@@ -141,7 +141,7 @@ struct ModifierRecord {
 };
 
 /// How a unit mask treats each of its event's modifiers. Any other is ORed in.
-struct Stance {
+struct ModifierRules {
   Bits refuses = 0;   // Unless another of the masks takes it.
   Bits demands = 0;   // It must be given.
   Bits fixes = 0;     // It may be given only with the mask's own value.
@@ -156,9 +156,9 @@ struct MaskRecord {
   std::uint32_t excludes = 0;
   std::uint32_t defaults = 0;            // Added, unless another of the masks lacks them here.
   std::array<std::uint32_t, 3> needs{};  // One of each set must be given too.
-  Stance stance;
+  ModifierRules modifier_rules;
   std::uint8_t count = 0;
-  Status alone = Status::ok;  // If it has no needs, an error here holds in any company.
+  Status alone = Status::ok;  // If it has no needs, it is refused beside any other mask too.
 };
 
 /// PERF_TYPE_RAW, which here stands for the type of whichever PMU the event is on.
@@ -217,6 +217,9 @@ struct PmuRecord {
   PmuType type = PmuType::core;
   std::uint8_t is_default = 0, unused = 0;
 };
+
+/// A position among the section's PMUs.
+enum class PmuIndex : std::uint32_t {};
 
 /// The first is nameless, and stands for any other model.
 struct ModelRecord {

@@ -18,20 +18,20 @@ std::string list_masks(const Tables& tables, const EventRecord& event, MaskSet m
                 names.size() - kMostListed);
 }
 
-std::string attribute_remedy(const Tables& tables, const Refusal& refusal, const Reading& reading) {
+std::string attribute_remedy(const Tables& tables, const Refusal& refusal, const Resolution& resolution) {
   if (refusal.subject == "p" || refusal.subject == "pp" || refusal.subject == "ppp") {
     return format("libpfm4 writes it as precise={}", refusal.subject.size());
   }
-  const EventRecord* event = reading.request.event;
+  const EventRecord* event = resolution.parsed.event;
   if (event == nullptr) return "write each modifier by itself, as in :u:k:c=2";
   Suggester suggester(refusal.subject);
   for (const MaskRecord& mask : tables.masks(*event)) suggester.consider(tables.text(mask.entry.name));
   std::vector<std::string_view> names;
   for (const ModifierRecord& modifier : tables.modifiers(*event)) {
-    if (has_modifier(modifier, reading.layer)) names.push_back(tables.text(modifier.entry.name));
+    if (has_modifier(modifier, resolution.layer)) names.push_back(tables.text(modifier.entry.name));
   }
   for (std::size_t i = 0; i < kSettings; ++i) {
-    if ((settings_of(*event, reading.layer) & ~reading.withheld & bit(i)) == 0) continue;
+    if ((settings_of(*event, resolution.layer) & ~resolution.withheld & bit(i)) == 0) continue;
     names.push_back(tables.text(tables.setting(static_cast<Setting>(i)).name));
   }
   std::string modifiers = format("its modifiers are {}", join(names, ", "));
@@ -50,12 +50,13 @@ std::string range_of(const Refusal& refusal) {
 
 }  // namespace
 
-Failure explain(const Tables& tables, const Spec& spec, const Refusal& refusal, const Reading& reading) {
+Failure explain(const Tables& tables, const Spec& spec, const Refusal& refusal,
+                const Resolution& resolution) {
   const auto usage = [](std::string cause, std::string remedy) {
     return fail(ErrorKind::usage, std::move(cause), std::move(remedy));
   };
   const std::string_view subject = refusal.subject;
-  const EventRecord* event = reading.request.event;
+  const EventRecord* event = resolution.parsed.event;
   switch (refusal.reason) {
     case Reason::separator:
       return usage("libpfm4's dialect has no commas or spaces in an event",
@@ -63,7 +64,7 @@ Failure explain(const Tables& tables, const Spec& spec, const Refusal& refusal, 
     case Reason::unknown_attribute:
       if (subject.empty()) return usage("an attribute is empty", "remove the stray ':' or '.'");
       return usage(format("{} has no unit mask or modifier '{}'", spec.event, subject),
-                   attribute_remedy(tables, refusal, reading));
+                   attribute_remedy(tables, refusal, resolution));
     case Reason::bad_number_mask:
       if (event != nullptr && event->number_field.width == 0) {
         return usage(format("{} takes no number as its unit mask", spec.event), "name a mask instead");
@@ -98,7 +99,7 @@ Failure explain(const Tables& tables, const Spec& spec, const Refusal& refusal, 
     case Reason::period_and_frequency:
       return usage("both a period and a frequency are given", "keep one");
     case Reason::error:
-      if (reading.error) return fail(*reading.error);
+      if (resolution.error) return fail(*resolution.error);
       break;
     case Reason::unknown_event:
     case Reason::none:

@@ -29,14 +29,14 @@ inline bool is_named(const Tables& tables, const Entry& entry, std::string_view 
   return !own.empty() && to_lower(name[0]) == own[0] && (name.size() == 1 || same_name(own, name));
 }
 
-class RequestReader {
+class AttributeParser {
  public:
-  RequestReader(const Tables& tables, Layer layer, Bits withheld, Request& request)
+  AttributeParser(const Tables& tables, Layer layer, Bits withheld, ParsedSpec& parsed)
       : tables_(tables),
-        event_(*request.event),
+        event_(*parsed.event),
         layer_(layer),
         settings_(settings_of(event_, layer) & ~withheld),
-        request_(request) {}
+        parsed_(parsed) {}
 
   /// `depth` counts the aliases that led here.
   Refusal read(std::string_view attributes, int depth) {
@@ -64,7 +64,7 @@ class RequestReader {
     // The levels are the most common, and perf's layers have no modifiers of their names.
     if (layer_ != Layer::raw && !attribute.value && (attribute.name == "u" || attribute.name == "k")) {
       const Setting level = attribute.name == "u" ? Setting::user : Setting::kernel;
-      if ((settings_ & bit(level)) != 0 && request_.settings.set(level, 1)) return {};
+      if ((settings_ & bit(level)) != 0 && parsed_.settings.set(level, 1)) return {};
     }
     const auto modifiers = tables_.modifiers(event_);
     for (std::size_t i = 0; i < modifiers.size(); ++i) {
@@ -73,14 +73,14 @@ class RequestReader {
       std::uint64_t value = 0;
       if (Refusal refusal = attribute.read(modifier.is_integer != 0, value)) return refusal;
       const bool is_level = (bit(modifier.setting) & kLevels) != 0;
-      if (!(is_level ? request_.settings.set(modifier.setting, value) : request_.modifiers.set(i, value))) {
+      if (!(is_level ? parsed_.settings.set(modifier.setting, value) : parsed_.modifiers.set(i, value))) {
         repeated_ = attribute.name;
       }
-      if (modifier.setting == Setting::guest && value != 0) request_.settings.set(Setting::guest, 1);
-      if (depth == 0 && !is_level) request_.written_modifiers |= bit(i);
+      if (modifier.setting == Setting::guest && value != 0) parsed_.settings.set(Setting::guest, 1);
+      if (depth == 0 && !is_level) parsed_.written_modifiers |= bit(i);
       return {};
     }
-    Refusal refusal = read_setting(tables_, settings_, attribute, request_.settings);
+    Refusal refusal = read_setting(tables_, settings_, attribute, parsed_.settings);
     if (refusal.reason != Reason::repeated) return refusal;
     repeated_ = attribute.name;
     return {};
@@ -88,22 +88,22 @@ class RequestReader {
 
   Refusal read_number(const Attribute& attribute) {
     const auto number = parse_c_unsigned(attribute.name);
-    if (!number || request_.number || !request_.masks.empty() || event_.number_field.width == 0) {
+    if (!number || parsed_.number || !parsed_.masks.empty() || event_.number_field.width == 0) {
       return {Status::attribute, Reason::bad_number_mask, attribute.name};
     }
     if (attribute.value) return {Status::value, Reason::bad_number_mask, attribute.name};
-    request_.number = number;
+    parsed_.number = number;
     return {};
   }
 
   Refusal read_mask(const MaskRecord& mask, int depth) {
     constexpr int kDeepestAlias = 8;
-    if (request_.number) return {Status::attribute, Reason::bad_number_mask, tables_.text(mask.entry.name)};
+    if (parsed_.number) return {Status::attribute, Reason::bad_number_mask, tables_.text(mask.entry.name)};
     const auto index = static_cast<std::size_t>(&mask - tables_.masks(event_).data());
-    if (depth == 0) request_.written_masks.add(index);
+    if (depth == 0) parsed_.written_masks.add(index);
     std::string_view equivalent = tables_.text(mask.entry.equivalent);
     if (equivalent.empty()) {
-      request_.masks.add(index);
+      parsed_.masks.add(index);
       return {};
     }
     if (depth == kDeepestAlias)
@@ -115,7 +115,7 @@ class RequestReader {
   const EventRecord& event_;
   Layer layer_;
   Bits settings_;
-  Request& request_;
+  ParsedSpec& parsed_;
   std::string_view repeated_;
 };
 
@@ -193,17 +193,17 @@ Refusal read_setting(const Tables& tables, Bits allowed, const Attribute& attrib
   return {Status::attribute, Reason::unknown_attribute, attribute.name};
 }
 
-Refusal read_request(const Tables& tables, const TableRecord& table, const EventRecord& event,
-                     std::string_view attributes, Layer layer, Bits withheld, Request& request) {
-  request.written_event = request.event = &event;
+Refusal parse_attributes(const Tables& tables, const TableRecord& table, const EventRecord& event,
+                         std::string_view attributes, Layer layer, Bits withheld, ParsedSpec& parsed) {
+  parsed.written_event = parsed.event = &event;
   std::string_view implied = tables.text(event.entry.equivalent);
   if (!implied.empty()) {
     const EventRecord* target = tables.find_event(table, Attribute::take(implied).name);
     // libpfm4 doesn't follow an alias of an alias, so that one has codes of its own.
-    if (target != nullptr && target->entry.equivalent.count == 0) request.event = target;
+    if (target != nullptr && target->entry.equivalent.count == 0) parsed.event = target;
   }
-  RequestReader reader(tables, layer, withheld, request);
-  if (Refusal refusal = reader.read(request.event != &event ? implied : "", 1)) return refusal;
+  AttributeParser reader(tables, layer, withheld, parsed);
+  if (Refusal refusal = reader.read(parsed.event != &event ? implied : "", 1)) return refusal;
   if (Refusal refusal = reader.read(attributes, 0)) return refusal;
   return reader.finish();
 }

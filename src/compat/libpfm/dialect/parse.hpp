@@ -1,4 +1,4 @@
-// Reading `[pmu::]EVENT[:attribute]...` against libpfm4's tables. Nothing here allocates.
+// Parsing `[pmu::]EVENT[:attribute]...` against libpfm4's tables. Nothing here allocates.
 #pragma once
 
 #include <optional>
@@ -24,7 +24,7 @@ enum class Reason : std::uint8_t {
   fixed_modifier,
   edge_without_threshold,
   period_and_frequency,
-  error,  // The Reading has it.
+  error,  // The Resolution has it.
 };
 
 /// Why a spec is refused: libpfm4's code, and the parts of a message. False if it isn't refused.
@@ -79,7 +79,7 @@ class Values {
 using Settings = Values<Setting, kSettings>;
 
 /// What a spec asks for, with its aliases expanded.
-struct Request {
+struct ParsedSpec {
   const EventRecord* written_event = nullptr;
   const EventRecord* event = nullptr;
   MaskSet written_masks;
@@ -111,7 +111,7 @@ struct Attribute {
 Refusal read_setting(const Tables& tables, Bits allowed, const Attribute& attribute, Settings& settings);
 
 /// `withheld` are settings that the machine lacks.
-Refusal read_request(const Tables& tables, const TableRecord& table, const EventRecord& event,
-                     std::string_view attributes, Layer layer, Bits withheld, Request& request);
+Refusal parse_attributes(const Tables& tables, const TableRecord& table, const EventRecord& event,
+                         std::string_view attributes, Layer layer, Bits withheld, ParsedSpec& parsed);
 
 }  // namespace pmukit::libpfm

@@ -28,9 +28,9 @@ bool is_modifier_name(const Tables& tables, std::string_view name) {
                      [&](const FieldModifier& modifier) { return same_name(modifier.name, name); });
 }
 
-Refusal refuse_row(Reading& reading, Error error) {
+Refusal refuse_row(Resolution& resolution, Error error) {
   const Status status = error.kind == ErrorKind::usage ? Status::value : Status::unsupported;
-  reading.error = std::move(error);
+  resolution.error = std::move(error);
   return {status, Reason::error};
 }
 
@@ -48,36 +48,36 @@ Refusal check_settings(const Tables& tables, const Settings& settings) {
   return out_of_range(Setting::cpu, 0, INT_MAX - 1);
 }
 
-/// Gives the names of a request the meaning that the model's tables give them.
-class Precedence {
+/// Gives the names in a spec the meaning that the model's tables give them.
+class TableOverride {
  public:
-  Precedence(const Tables& tables, const Target& target, Reading& reading)
+  TableOverride(const Tables& tables, const Target& target, Resolution& resolution)
       : tables_(tables),
         target_(target),
         table_(*target.table),
-        reading_(reading),
-        request_(reading.request) {}
+        resolution_(resolution),
+        parsed_(resolution.parsed) {}
 
   /// libpfm4's own codes, if they have been replaced.
   [[nodiscard]] const std::optional<Codes>& own() const { return own_; }
 
   Refusal apply(Event& event) {
-    const MaskSet masks = request_.written_masks;
-    write_name(event.name, *request_.written_event, masks);
-    if (request_.number) append(event.name, ".{:#x}", *request_.number);
-    if (request_.number || table_.has_rows == 0) return {};
+    const MaskSet masks = parsed_.written_masks;
+    write_name(event.name, *parsed_.written_event, masks);
+    if (parsed_.number) append(event.name, ".{:#x}", *parsed_.number);
+    if (parsed_.number || table_.has_rows == 0) return {};
     if (!masks.empty() && !masks.single()) return apply_to_each(*event.pmu);
 
     if (Refusal refusal = look_up(event); refusal || !event.row) return refusal;
-    Codes& codes = reading_.composition.codes;
+    Codes& codes = resolution_.composition.codes;
     const Codes theirs = codes_of(event, codes);
     if (!differ(theirs, codes)) return {};
     if (theirs[1] != codes[1] || theirs[2] != codes[2])
-      reading_.composition.defaults = {};  // They set other filters.
+      resolution_.composition.defaults = {};  // They set other filters.
     // The bits are those of the name as written, so a qualified name must not expand it.
-    if (request_.written_event == request_.event) {
-      reading_.request.masks = masks;
-      if (masks.empty()) reading_.composition.defaults = {};
+    if (parsed_.written_event == parsed_.event) {
+      resolution_.parsed.masks = masks;
+      if (masks.empty()) resolution_.composition.defaults = {};
     }
     own_ = std::exchange(codes, theirs);
     return {};
@@ -85,15 +85,11 @@ class Precedence {
 
  private:
   void write_name(std::string& name, const EventRecord& event, MaskSet masks) const {
-    const std::string_view first = tables_.text(event.entry.name);
-    const auto text = [&](std::size_t mask) {
-      return tables_.text(tables_.mask(*request_.event, mask).entry.name);
-    };
-    std::size_t size = first.size();
-    for (const std::size_t mask : masks) size += 1 + text(mask).size();
-    name = std::string(size, '.');
-    std::size_t at = first.copy(name.data(), first.size());
-    for (const std::size_t mask : masks) at += 1 + text(mask).copy(name.data() + at + 1, size);
+    name = tables_.text(event.entry.name);
+    for (const std::size_t mask : masks) {
+      name += '.';
+      name += tables_.text(tables_.mask(*parsed_.event, mask).entry.name);
+    }
   }
 
   /// Applies the row that wins the event's name, if it is on the event's PMU.
@@ -102,7 +98,7 @@ class Precedence {
       for (auto row = table.find_event(event.name); row; row = row->next_namesake()) {
         if (!is_on(*row, *event.pmu)) continue;
         Result<void> applied = apply_row(event, *row);
-        return applied ? Refusal() : refuse_row(reading_, std::move(applied.error()));
+        return applied ? Refusal() : refuse_row(resolution_, std::move(applied.error()));
       }
     }
     return {};
@@ -116,13 +112,13 @@ class Precedence {
   }
 
   [[nodiscard]] bool differ(const Codes& a, const Codes& b) const {
-    return to_config(table_, with_filter(*request_.event, a)) !=
-           to_config(table_, with_filter(*request_.event, b));
+    return to_config(table_, with_filter(*parsed_.event, a)) !=
+           to_config(table_, with_filter(*parsed_.event, b));
   }
 
   /// A row that leaves the filters to the user keeps libpfm4's, without which some events count nothing.
   [[nodiscard]] Codes codes_of(const Event& event, const Codes& own) const {
-    Codes codes = to_codes(table_, {event.config[0] ^ request_.event->config_fixup, event.config[1]});
+    Codes codes = to_codes(table_, {event.config[0] ^ parsed_.event->config_fixup, event.config[1]});
     if (table_.layout != Layout::plain && codes[1] == 0 && codes[2] == 0) codes = {codes[0], own[1], own[2]};
     return codes;
   }
@@ -130,10 +126,10 @@ class Precedence {
   /// Whether a row only completes a mask with qualifiers, among which the spec's other masks choose. On
   /// Skylake-SP, the row for IRQ adds both HIT and MISS.
   [[nodiscard]] bool is_qualified_by_others(std::size_t index, const Codes& row) const {
-    const std::uint64_t own = tables_.mask(*request_.event, index).codes[0];
+    const std::uint64_t own = tables_.mask(*parsed_.event, index).codes[0];
     if (table_.layout != Layout::filters || (own & ~row[0]) != 0) return false;
-    for (const std::size_t other : request_.masks) {
-      if ((tables_.mask(*request_.event, other).codes[0] & row[0] & ~own) != 0) return true;
+    for (const std::size_t other : parsed_.masks) {
+      if ((tables_.mask(*parsed_.event, other).codes[0] & row[0] & ~own) != 0) return true;
     }
     return false;
   }
@@ -141,14 +137,14 @@ class Precedence {
   /// In a combination, each mask that is an event by itself means what it does alone.
   Refusal apply_to_each(const Pmu& pmu) {
     constexpr std::uint64_t kEventSelect = 0xff;
-    const EventRecord& event = *request_.event;
+    const EventRecord& event = *parsed_.event;
     Codes all{};
     bool is_disputed = false;
-    for (const std::size_t index : request_.masks | reading_.composition.defaults) {
+    for (const std::size_t index : parsed_.masks | resolution_.composition.defaults) {
       const MaskRecord& mask = tables_.mask(event, index);
       Codes codes = mask.codes;
-      if (request_.masks.has(index) && mask.alone == Status::ok && mask.defaults == 0 &&
-          mask.stance.demands == 0) {
+      if (parsed_.masks.has(index) && mask.alone == Status::ok && mask.defaults == 0 &&
+          mask.modifier_rules.demands == 0) {
         Event alone{.pmu = &pmu};
         write_name(alone.name, event, MaskSet::of(index));
         if (Refusal refusal = look_up(alone)) return refusal;
@@ -162,16 +158,16 @@ class Precedence {
       add_bits(all, codes);
     }
     if (!is_disputed) return {};
-    own_ = std::exchange(reading_.composition.codes, all);
-    reading_.request.written_modifiers = request_.modifiers.given();
+    own_ = std::exchange(resolution_.composition.codes, all);
+    resolution_.parsed.written_modifiers = parsed_.modifiers.given();
     return {};
   }
 
   const Tables& tables_;
   const Target& target_;
   const TableRecord& table_;
-  Reading& reading_;
-  const Request& request_;
+  Resolution& resolution_;
+  const ParsedSpec& parsed_;
   std::optional<Codes> own_;
 };
 
@@ -189,7 +185,7 @@ Result<bool> append_on(Events& out, const Target& target, std::string_view name)
 }
 
 Refusal apply_attribute(std::span<Event> events, const Tables& tables, const Attribute& attribute,
-                        Reading& reading) {
+                        Resolution& resolution) {
   for (const FieldModifier& modifier : kFieldModifiers) {
     if (!same_name(modifier.name, attribute.name) || events.front().pmu->field(modifier.field) == nullptr ||
         events.front().kind != EventKind::native) {
@@ -197,17 +193,18 @@ Refusal apply_attribute(std::span<Event> events, const Tables& tables, const Att
     }
     std::uint64_t value = 0;
     if (Refusal refusal = attribute.read(modifier.is_integer, value)) return refusal;
-    if (!reading.request.modifiers.set(static_cast<std::size_t>(&modifier - kFieldModifiers.data()), value)) {
+    if (!resolution.parsed.modifiers.set(static_cast<std::size_t>(&modifier - kFieldModifiers.data()),
+                                         value)) {
       return {Status::already_set, Reason::repeated, attribute.name};
     }
     for (Event& event : events) {
       if (Result<void> set = set_field(event, modifier.field, value); !set)
-        return refuse_row(reading, std::move(set.error()));
+        return refuse_row(resolution, std::move(set.error()));
     }
     return {};
   }
-  return read_setting(tables, settings_on(*events.front().pmu, reading.layer), attribute,
-                      reading.request.settings);
+  return read_setting(tables, settings_on(*events.front().pmu, resolution.layer), attribute,
+                      resolution.parsed.settings);
 }
 
 }  // namespace
@@ -215,7 +212,7 @@ Refusal apply_attribute(std::span<Event> events, const Tables& tables, const Att
 bool is_of_model(const Tables& tables, const PmuRecord& pmu, std::string_view model) {
   if (tables.text(pmu.model) == model) return true;
   const auto members = tables.pmus_of(model);
-  return std::find(members.begin(), members.end(), &pmu - tables.pmus().data()) != members.end();
+  return std::ranges::any_of(members, [&](PmuIndex index) { return &tables.pmu(index) == &pmu; });
 }
 
 std::span<const Pmu* const> boxes_of(const Tables& tables, const PmuRecord& pmu, const Platform& platform,
@@ -234,7 +231,7 @@ std::span<const Pmu* const> boxes_of(const Tables& tables, const PmuRecord& pmu,
 }
 
 const PmuRecord* record_of_core(const Tables& tables, const Platform& platform, const Pmu& core) {
-  for (const std::uint32_t index : tables.pmus_of(platform.model_of(core).name())) {
+  for (const PmuIndex index : tables.pmus_of(platform.model_of(core).name())) {
     const PmuRecord& pmu = tables.pmu(index);
     if (pmu.type != PmuType::core || tables.table(pmu).has_rows == 0 || !is_present(tables, pmu, platform))
       continue;
@@ -257,7 +254,7 @@ bool is_present(const Tables& tables, const PmuRecord& pmu, const Platform& plat
 }
 
 Bits withheld_from_generic(const Tables& tables, std::string_view model) {
-  for (const std::uint32_t index : tables.pmus_of(model)) {
+  for (const PmuIndex index : tables.pmus_of(model)) {
     const PmuRecord& pmu = tables.pmu(index);
     if (pmu.type == PmuType::core) return kLevels & ~tables.table(pmu).perf_levels;
   }
@@ -274,61 +271,62 @@ std::optional<std::uint64_t> raw_code(std::string_view name) {
 }
 
 bool compose_undisputed(const Tables& tables, const TableRecord& table, const EventRecord& event,
-                        const Spec& spec, Reading& reading) {
-  Request& request = reading.request;
-  if (event.alias.count == 0 &&
-      !read_request(tables, table, event, spec.attributes, reading.layer, reading.withheld, request)) {
+                        const Spec& spec, Resolution& resolution) {
+  ParsedSpec& parsed = resolution.parsed;
+  if (event.alias.count == 0 && !parse_attributes(tables, table, event, spec.attributes, resolution.layer,
+                                                  resolution.withheld, parsed)) {
     const MaskSet names =
-        request.written_masks.empty() ? MaskSet::of(no_mask(event)) : request.written_masks | request.masks;
-    if ((names & event.disputed).empty() && !compose(tables, table, request, reading.composition) &&
-        !check_settings(tables, request.settings))
+        parsed.written_masks.empty() ? MaskSet::of(no_mask(event)) : parsed.written_masks | parsed.masks;
+    if ((names & event.disputed).empty() && !compose(tables, table, parsed, resolution.composition) &&
+        !check_settings(tables, parsed.settings))
       return true;
   }
-  request = {};
-  reading.composition = {};
+  parsed = {};
+  resolution.composition = {};
   return false;
 }
 
 Refusal append_table_event(Events& out, const Tables& tables, const Target& target, const EventRecord& event,
-                           const Spec& spec, Reading& reading) {
+                           const Spec& spec, Resolution& resolution) {
   const TableRecord& table = *target.table;
-  Request& request = reading.request;
+  ParsedSpec& parsed = resolution.parsed;
   if (event.alias.count != 0 && target.boxes.front()->alias(tables.text(event.alias)) == nullptr) {
     return {Status::not_found, Reason::unknown_event, spec.event};
   }
-  if (Refusal refusal =
-          read_request(tables, table, event, spec.attributes, reading.layer, reading.withheld, request)) {
+  if (Refusal refusal = parse_attributes(tables, table, event, spec.attributes, resolution.layer,
+                                         resolution.withheld, parsed)) {
     if (refusal.reason != Reason::unknown_attribute || table.has_rows == 0 ||
         is_modifier_name(tables, refusal.subject)) {
       return refusal;
     }
-    const Request known = std::exchange(request, {});
-    const Refusal other = append_catalog_event(out, tables, target, spec, reading);
+    const ParsedSpec known = std::exchange(parsed, {});
+    const Refusal other = append_catalog_event(out, tables, target, spec, resolution);
     if (!other || (other.status != Status::not_found && other.subject != refusal.subject)) return other;
-    request = known;
+    parsed = known;
     return refusal;
   }
-  if (Refusal refusal = compose_names(tables, request, reading.composition)) return refusal;
+  if (Refusal refusal = compose_names(tables, parsed, resolution.composition)) return refusal;
 
   const std::size_t start = out.size();
   Event& first = append_blank(out, *target.boxes.front());
-  Precedence precedence(tables, target, reading);
-  if (Refusal refusal = precedence.apply(first)) return refusal;
-  if (Refusal refusal = compose_modifiers(tables, table, request, precedence.own(), reading.composition))
+  TableOverride table_override(tables, target, resolution);
+  if (Refusal refusal = table_override.apply(first)) return refusal;
+  if (Refusal refusal =
+          compose_modifiers(tables, table, parsed, table_override.own(), resolution.composition))
     return refusal;
-  const Config config = to_config(table, reading.composition.codes);
-  first.config[0] = config[0] ^ request.event->config_fixup;
+  const Config config = to_config(table, resolution.composition.codes);
+  first.config[0] = config[0] ^ parsed.event->config_fixup;
   first.config[1] = config[1];
   for (const Pmu* box : target.boxes.subspan(1)) {
     out.push_back(out[start]);
     out.back().pmu = box;
     out.back().type = box->type;
   }
-  return check_settings(tables, request.settings);
+  return check_settings(tables, parsed.settings);
 }
 
 Refusal append_catalog_event(Events& out, const Tables& tables, const Target& target, const Spec& spec,
-                             Reading& reading) {
+                             Resolution& resolution) {
   constexpr std::size_t kMostAttributes = 64;
   std::string name(spec.event);
   std::vector<Attribute> attributes;
@@ -349,25 +347,25 @@ Refusal append_catalog_event(Events& out, const Tables& tables, const Target& ta
   }
   if (const std::string_view why = target.table != nullptr ? reason_to_refuse(*target.platform, name) : "";
       !why.empty()) {
-    reading.error = Error{ErrorKind::usage, std::string(why), format("perf's dialect has it as {}", name)};
+    resolution.error = Error{ErrorKind::usage, std::string(why), format("perf's dialect has it as {}", name)};
     return {Status::attribute, Reason::error};
   }
   const std::size_t start = out.size();
   Result<bool> found = append_on(out, target, name);
-  if (!found) return refuse_row(reading, std::move(found.error()));
+  if (!found) return refuse_row(resolution, std::move(found.error()));
   if (!*found) {
-    reading.error = unknown_name(name).value();
+    resolution.error = unknown_name(name).value();
     return {Status::not_found, Reason::error};
   }
   for (const Attribute& attribute : attributes) {
-    if (Refusal refusal = apply_attribute(std::span(out).subspan(start), tables, attribute, reading))
+    if (Refusal refusal = apply_attribute(std::span(out).subspan(start), tables, attribute, resolution))
       return refusal;
   }
-  return check_settings(tables, reading.request.settings);
+  return check_settings(tables, resolution.parsed.settings);
 }
 
 Refusal append_tracepoint(Events& out, const Tables& tables, const Platform& platform, const Spec& spec,
-                          Reading& reading) {
+                          Resolution& resolution) {
   const Refusal unknown{Status::not_found, Reason::unknown_event, spec.event};
   std::string_view attributes = spec.attributes;
   if (attributes.empty() || is_glob(spec.body)) return unknown;
@@ -380,15 +378,17 @@ Refusal append_tracepoint(Events& out, const Tables& tables, const Platform& pla
   event.kind = EventKind::tracepoint;
   event.name = found->front().name;
   event.config[0] = found->front().id;
-  return read_settings(tables, settings_on(pmu, reading.layer), attributes, reading);
+  return read_settings(tables, settings_on(pmu, resolution.layer), attributes, resolution);
 }
 
-Refusal read_settings(const Tables& tables, Bits allowed, std::string_view attributes, Reading& reading) {
+Refusal read_settings(const Tables& tables, Bits allowed, std::string_view attributes,
+                      Resolution& resolution) {
   while (!attributes.empty()) {
     const Attribute attribute = Attribute::take(attributes);
-    if (Refusal refusal = read_setting(tables, allowed, attribute, reading.request.settings)) return refusal;
+    if (Refusal refusal = read_setting(tables, allowed, attribute, resolution.parsed.settings))
+      return refusal;
   }
-  return check_settings(tables, reading.request.settings);
+  return check_settings(tables, resolution.parsed.settings);
 }
 
 std::vector<FieldModifier> field_modifiers(const Pmu& pmu) {

@@ -9,11 +9,11 @@
 namespace pmukit::libpfm {
 
 /// A spec's meaning, beyond what its Events hold.
-struct Reading {
+struct Resolution {
   Layer layer = Layer::perf_extended;
   Bits withheld = 0;  // Settings that the machine lacks.
 
-  Request request;  // For an event that only the catalog has, just its settings.
+  ParsedSpec parsed;  // For an event that only the catalog has, just its settings.
   Composition composition;
   std::optional<Error> error;  // With Reason::error.
 };
@@ -48,26 +48,27 @@ struct Target {
 [[nodiscard]] std::optional<std::uint64_t> raw_code(std::string_view name);
 
 /// The short way to the codes, for a platform with only the installed catalog and the usual formats. False,
-/// with `reading` as it was, if the spec is refused or another table may have a say.
+/// with `resolution` as it was, if the spec is refused or another table may give it other bits.
 bool compose_undisputed(const Tables& tables, const TableRecord& table, const EventRecord& event,
-                        const Spec& spec, Reading& reading);
+                        const Spec& spec, Resolution& resolution);
 
 /// Appends an event of libpfm4's, once for each box. If another table has the same name, its bits win; if it
 /// has a mask that libpfm4 lacks, this reads it as `append_catalog_event` does. The events of the PMU "perf"
 /// get only their config.
 Refusal append_table_event(Events& out, const Tables& tables, const Target& target, const EventRecord& event,
-                           const Spec& spec, Reading& reading);
+                           const Spec& spec, Resolution& resolution);
 
 /// Appends an event that is in the catalog or that a driver names. Its name's parts are joined by `:` or `.`.
 Refusal append_catalog_event(Events& out, const Tables& tables, const Target& target, const Spec& spec,
-                             Reading& reading);
+                             Resolution& resolution);
 
 /// Appends `subsystem:name`.
 Refusal append_tracepoint(Events& out, const Tables& tables, const Platform& platform, const Spec& spec,
-                          Reading& reading);
+                          Resolution& resolution);
 
 /// Reads attributes that may only be settings.
-Refusal read_settings(const Tables& tables, Bits allowed, std::string_view attributes, Reading& reading);
+Refusal read_settings(const Tables& tables, Bits allowed, std::string_view attributes,
+                      Resolution& resolution);
 
 /// A modifier of the catalog's events, which sets a field of the PMU's format.
 struct FieldModifier {
@@ -84,6 +85,6 @@ struct FieldModifier {
 
 /// The message for a refusal.
 [[nodiscard]] Failure explain(const Tables& tables, const Spec& spec, const Refusal& refusal,
-                              const Reading& reading);
+                              const Resolution& resolution);
 
 }  // namespace pmukit::libpfm

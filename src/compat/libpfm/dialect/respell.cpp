@@ -29,11 +29,10 @@ Result<std::string> spell_settings(const Event& event) {
   }
   std::string text;
   if (modifiers.exclude_user || modifiers.exclude_kernel) {
-    text += !modifiers.exclude_user     ? ":u"
-            : !modifiers.exclude_kernel ? ":k"
-            : modifiers.exclude_hv      ? ":u=0"
-                                        : "";
+    if (!modifiers.exclude_user) text += ":u";
+    if (!modifiers.exclude_kernel) text += ":k";
     if (!modifiers.exclude_hv) text += ":h";
+    if (text.empty()) text = ":u=0";  // Naming any level leaves out the others.
   }
   if (modifiers.exclude_guest != modifiers.exclude_host) text += modifiers.exclude_host ? ":mg" : ":mh";
   if (modifiers.precise != 0) append(text, ":precise={}", modifiers.precise);
@@ -91,14 +90,15 @@ class Respeller {
   [[nodiscard]] bool libpfm_agrees(const TableRecord& table, std::string_view text) const {
     const Spec spec = Spec::parse(text);
     const EventRecord* event = tables_.find_event(table, spec.event);
-    Request request;
+    ParsedSpec parsed;
     Composition composition;
-    if (event == nullptr || read_request(tables_, table, *event, spec.attributes, Layer::raw, 0, request) ||
-        compose(tables_, table, request, composition)) {
+    if (event == nullptr ||
+        parse_attributes(tables_, table, *event, spec.attributes, Layer::raw, 0, parsed) ||
+        compose(tables_, table, parsed, composition)) {
       return false;
     }
     Config config = to_config(table, composition.codes);
-    config[0] ^= request.event->config_fixup;
+    config[0] ^= parsed.event->config_fixup;
     return config == event_.config;
   }
 
@@ -167,7 +167,7 @@ class Respeller {
     };
     const PmuRecord* named = tables_.find_pmu(Spec::parse(event_.label).pmu.value_or(""));
     if (named != nullptr && is_own(*named)) return named;
-    for (const std::uint32_t index : tables_.pmus_of(model_.name())) {
+    for (const PmuIndex index : tables_.pmus_of(model_.name())) {
       const PmuRecord& pmu = tables_.pmu(index);
       if ((tables_.table(pmu).has_rows != 0 || pmu.type == PmuType::uncore) && is_own(pmu)) return &pmu;
     }
@@ -230,7 +230,7 @@ class Respeller {
       if (((masks[i].codes[0] ^ wanted[0]) & 0xff) != 0 || masks[i].entry.equivalent.count != 0) continue;
       Codes fixed = masks[i].codes;
       for (std::size_t m = 0; m < modifiers.size(); ++m) {
-        if ((masks[i].stance.replaces & bit(m)) != 0) modifiers[m].field.clear(fixed);
+        if ((masks[i].modifier_rules.replaces & bit(m)) != 0) modifiers[m].field.clear(fixed);
       }
       if (has_bits(wanted, fixed)) fitting.push_back(i);
     }

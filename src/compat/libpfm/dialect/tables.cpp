@@ -38,11 +38,10 @@ const Record* Tables::find(std::span<const Record> records, Scope scope, std::ui
   return nullptr;
 }
 
-std::span<const std::uint32_t> Tables::pmus_of(std::string_view model) const {
+std::span<const PmuIndex> Tables::pmus_of(std::string_view model) const {
   const auto models = all<ModelRecord>(directory_->models);
   const ModelRecord* found = find(models, Scope::models, 0, model);
-  return catalog::slice(all<std::uint32_t>(directory_->members),
-                        (found != nullptr ? *found : at(models, 0)).pmus);
+  return catalog::slice(all<PmuIndex>(directory_->members), (found != nullptr ? *found : at(models, 0)).pmus);
 }
 
 const PmuRecord* Tables::find_pmu(std::string_view name) const { return find(pmus(), Scope::pmus, 0, name); }

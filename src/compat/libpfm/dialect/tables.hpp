@@ -26,9 +26,11 @@ class Tables {
   }
 
   [[nodiscard]] std::span<const PmuRecord> pmus() const { return all<PmuRecord>(directory_->pmus); }
-  [[nodiscard]] const PmuRecord& pmu(std::size_t index) const { return at(pmus(), index); }
+  [[nodiscard]] const PmuRecord& pmu(PmuIndex index) const {
+    return at(pmus(), static_cast<std::size_t>(index));
+  }
   /// The PMUs of a model, as indexes, in the order that they are searched.
-  [[nodiscard]] std::span<const std::uint32_t> pmus_of(std::string_view model) const;
+  [[nodiscard]] std::span<const PmuIndex> pmus_of(std::string_view model) const;
 
   [[nodiscard]] const TableRecord& table(const PmuRecord& pmu) const {
     return at(all<TableRecord>(directory_->tables), pmu.table);

@@ -17,12 +17,12 @@ namespace {
 
 /// Clients keep libpfm4's strings after pfm_terminate, so a registry is never freed. It is used again while
 /// the environment stays the same.
-struct Kept {
+struct RetainedRegistry {
   std::unique_ptr<Registry> registry;
-  const Kept* earlier;
+  const RetainedRegistry* earlier;
 };
 constinit std::mutex starting;
-constinit const Kept* latest = nullptr;
+constinit const RetainedRegistry* latest = nullptr;
 constinit std::atomic<const Registry*> current = nullptr;
 
 void report(const Environment& environment, const std::string& line) {
@@ -71,34 +71,34 @@ bool give_name(char** place, const Encoding& encoding, const perf_event_attr* at
   return place == nullptr || (*place = strdup(encoding.qualified(attr).c_str())) != nullptr;
 }
 
-int give_raw(const Encoding& encoding, pfm_pmu_encode_arg_t& request) {
+int give_raw(const Encoding& encoding, pfm_pmu_encode_arg_t& argument) {
   Codes storage{};
   const auto codes = encoding.codes(storage);
-  if (request.codes != nullptr && request.count < std::ssize(codes)) return PFM_ERR_TOOSMALL;
+  if (argument.codes != nullptr && argument.count < std::ssize(codes)) return PFM_ERR_TOOSMALL;
   std::unique_ptr<void, decltype(&std::free)> made(nullptr, &std::free);
-  if (request.codes == nullptr)
+  if (argument.codes == nullptr)
     made.reset(std::malloc(codes.size_bytes()));  // NOLINT(cppcoreguidelines-no-malloc)
-  if ((request.codes == nullptr && !made) || !give_name(request.fstr, encoding, nullptr))
+  if ((argument.codes == nullptr && !made) || !give_name(argument.fstr, encoding, nullptr))
     return PFM_ERR_NOMEM;
-  if (made) request.codes = static_cast<std::uint64_t*>(made.release());
-  std::copy(codes.begin(), codes.end(), request.codes);
-  request.count = static_cast<int>(codes.size());
-  request.idx = encoding.index();
+  if (made) argument.codes = static_cast<std::uint64_t*>(made.release());
+  std::copy(codes.begin(), codes.end(), argument.codes);
+  argument.count = static_cast<int>(codes.size());
+  argument.idx = encoding.index();
   return PFM_SUCCESS;
 }
 
-int give_perf(const Encoding& encoding, pfm_perf_encode_arg_t& request) {
+int give_perf(const Encoding& encoding, pfm_perf_encode_arg_t& argument) {
   // The caller's attr may be shorter or longer than ours. With no size, it is the first version.
   perf_event_attr attr{};
-  const std::size_t size =
-      std::min<std::size_t>(request.attr->size != 0 ? request.attr->size : PERF_ATTR_SIZE_VER0, sizeof attr);
-  std::memcpy(&attr, request.attr, size);
+  const std::size_t size = std::min<std::size_t>(
+      argument.attr->size != 0 ? argument.attr->size : PERF_ATTR_SIZE_VER0, sizeof attr);
+  std::memcpy(&attr, argument.attr, size);
   if (const Status status = encoding.fill(attr); status != Status::ok) return static_cast<int>(status);
   if (size < PERF_ATTR_SIZE_VER1 && attr.config2 != 0) return PFM_ERR_TOOSMALL;
-  if (!give_name(request.fstr, encoding, &attr)) return PFM_ERR_NOMEM;
-  std::memcpy(request.attr, &attr, size);
-  request.idx = encoding.index();
-  request.cpu = encoding.cpu();
+  if (!give_name(argument.fstr, encoding, &attr)) return PFM_ERR_NOMEM;
+  std::memcpy(argument.attr, &attr, size);
+  argument.idx = encoding.index();
+  argument.cpu = encoding.cpu();
   return PFM_SUCCESS;
 }
 
@@ -142,7 +142,7 @@ void offer_papi_presets(const Registry& registry) {
   if (table) setenv("PAPI_CSV_EVENT_FILE", table->c_str(), 0);  // NOLINT(concurrency-mt-unsafe)
 }
 
-int validate(const Registry& registry, const Unit& unit, FILE* out) {
+int validate(const Registry& registry, const ApiPmu& api_pmu, FILE* out) {
   for (const auto& file : registry.host().model()->catalogs()) {
     if (const Result<void> whole = file->verify(); !whole) {
       std::fputs((whole.error().message() + "\n").c_str(), out);
@@ -150,13 +150,13 @@ int validate(const Registry& registry, const Unit& unit, FILE* out) {
     }
   }
   int status = PFM_SUCCESS;
-  for (auto event = first_from(registry, unit, 0); event;
-       event = first_from(registry, unit, event->place + 1)) {
+  for (auto event = first_from(registry, api_pmu, 0); event;
+       event = first_from(registry, api_pmu, event->place + 1)) {
     const char* name = event_info(registry, *event, Layer::raw).name;
-    if (event->record != nullptr ? registry.tables().find_event(*unit.table, name) != nullptr
-                                 : find_extra(registry, unit, name).has_value())
+    if (event->record != nullptr ? registry.tables().find_event(*api_pmu.table, name) != nullptr
+                                 : find_extra(registry, api_pmu, name).has_value())
       continue;
-    std::fputs(format("{}::{} can't be found by its name\n", unit.name, name).c_str(), out);
+    std::fputs(format("{}::{} can't be found by its name\n", api_pmu.name, name).c_str(), out);
     status = PFM_ERR_INVAL;
   }
   return status;
@@ -172,7 +172,7 @@ pfm_err_t pfm_initialize() {
     const std::lock_guard lock(starting);
     if (current.load() != nullptr) return PFM_SUCCESS;
     const Environment environment = Environment::read();
-    const Kept* kept = latest;
+    const RetainedRegistry* kept = latest;
     while (kept != nullptr && kept->registry->environment() != environment) kept = kept->earlier;
     if (kept == nullptr) {
       auto registry = Registry::open(environment, PFM_PMU_MAX);
@@ -181,7 +181,7 @@ pfm_err_t pfm_initialize() {
         report(environment, registry.error().message());
         return PFM_ERR_NOTSUPP;
       }
-      kept = latest = new Kept{std::move(*registry), latest};
+      kept = latest = new RetainedRegistry{std::move(*registry), latest};
     }
     offer_papi_presets(*kept->registry);
     current.store(kept->registry.get());
@@ -215,9 +215,9 @@ const char* pfm_strerror(int code) {
 pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu, pfm_pmu_info_t* output) {
   return with_registry([&](const Registry& registry) {
     if (!is_usable(output, PFM_PMU_INFO_ABI0)) return PFM_ERR_INVAL;
-    const Unit* unit = registry.unit(pmu);
-    if (unit == nullptr) return static_cast<unsigned>(pmu) < PFM_PMU_MAX ? PFM_ERR_NOTSUPP : PFM_ERR_INVAL;
-    *output = pmu_info(registry, *unit);
+    const ApiPmu* api_pmu = registry.api_pmu(pmu);
+    if (api_pmu == nullptr) return static_cast<unsigned>(pmu) < PFM_PMU_MAX ? PFM_ERR_NOTSUPP : PFM_ERR_INVAL;
+    *output = pmu_info(registry, *api_pmu);
     return PFM_SUCCESS;
   });
 }
@@ -225,7 +225,7 @@ pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu, pfm_pmu_info_t* output) {
 int pfm_get_event_next(int idx) {
   return std::max(-1, with_registry([&](const Registry& registry) {
     const auto event = at_index(registry, idx);
-    const auto next = event ? first_from(registry, *event->unit, event->place + 1) : std::nullopt;
+    const auto next = event ? first_from(registry, *event->api_pmu, event->place + 1) : std::nullopt;
     return next ? next->index() : -1;
   }));
 }
@@ -270,29 +270,29 @@ pfm_err_t pfm_get_event_encoding(const char* str, int dfl_plm, char** fstr, int*
                                  int* count) {
   if (str == nullptr || codes == nullptr || count == nullptr || (*codes == nullptr) != (*count == 0))
     return PFM_ERR_INVAL;
-  pfm_pmu_encode_arg_t request{.codes = *codes, .fstr = fstr, .count = *count};
+  pfm_pmu_encode_arg_t argument{.codes = *codes, .fstr = fstr, .count = *count};
   const int status = with_registry(
-      [&](const Registry& registry) { return encode_event(registry, str, dfl_plm, PFM_OS_NONE, &request); });
+      [&](const Registry& registry) { return encode_event(registry, str, dfl_plm, PFM_OS_NONE, &argument); });
   if (status != PFM_SUCCESS) return status;
-  *codes = request.codes;
-  *count = request.count;
-  if (idx != nullptr) *idx = request.idx;
+  *codes = argument.codes;
+  *count = argument.count;
+  if (idx != nullptr) *idx = argument.idx;
   return status;
 }
 
 pfm_err_t pfm_get_perf_event_encoding(const char* str, int dfl_plm, perf_event_attr* output, char** fstr,
                                       int* idx) {
-  pfm_perf_encode_arg_t request{.attr = output, .fstr = fstr};
+  pfm_perf_encode_arg_t argument{.attr = output, .fstr = fstr};
   const int status = with_registry([&](const Registry& registry) {
-    return encode_event(registry, str, dfl_plm, PFM_OS_PERF_EVENT_EXT, &request);
+    return encode_event(registry, str, dfl_plm, PFM_OS_PERF_EVENT_EXT, &argument);
   });
-  if (status == PFM_SUCCESS && idx != nullptr) *idx = request.idx;
+  if (status == PFM_SUCCESS && idx != nullptr) *idx = argument.idx;
   return status;
 }
 
 pfm_err_t pfm_pmu_validate(pfm_pmu_t pmu_id, FILE* fp) {
   return with_registry([&](const Registry& registry) {
-    const Unit* unit = registry.unit(pmu_id);
-    return unit != nullptr && fp != nullptr ? validate(registry, *unit, fp) : PFM_ERR_INVAL;
+    const ApiPmu* api_pmu = registry.api_pmu(pmu_id);
+    return api_pmu != nullptr && fp != nullptr ? validate(registry, *api_pmu, fp) : PFM_ERR_INVAL;
   });
 }

@@ -12,7 +12,7 @@ class Encoding {
   /// `levels` apply where the spec gives none.
   Encoding(const Registry& registry, Layer layer, Bits levels)
       : registry_(registry), tables_(registry.tables()), usual_levels_(levels) {
-    reading_.layer = layer;
+    resolution_.layer = layer;
   }
 
   /// With `whole` false, as for pfm_find_event, the event may lack masks that it needs.
@@ -21,7 +21,7 @@ class Encoding {
 
   // The rest need a `read` that wasn't refused.
 
-  [[nodiscard]] int index() const { return listed_.index(); }
+  [[nodiscard]] int index() const { return api_event_.index(); }
   [[nodiscard]] int cpu() const;
   /// The registers' values.
   [[nodiscard]] std::span<const std::uint64_t> codes(Codes& storage) const;
@@ -32,15 +32,15 @@ class Encoding {
 
  private:
   Refusal search_all(bool whole);
-  Refusal search(std::span<const Unit* const> units, bool whole);
-  Refusal read_own(const Unit& unit, const EventRecord& event, bool whole);
-  Refusal read_extra(const Unit& unit, bool whole);
-  Refusal read_raw(const Unit& unit, std::uint64_t code);
+  Refusal search(std::span<const ApiPmu* const> api_pmus, bool whole);
+  Refusal read_own(const ApiPmu& api_pmu, const EventRecord& event, bool whole);
+  Refusal read_extra(const ApiPmu& api_pmu, bool whole);
+  Refusal read_raw(const ApiPmu& api_pmu, std::uint64_t code);
 
   [[nodiscard]] const Event& event() const { return events_.front(); }
-  [[nodiscard]] const Settings& settings() const { return reading_.request.settings; }
-  /// Whether it was composed from libpfm4's table, and so has a request and a composition.
-  [[nodiscard]] bool is_composed() const { return reading_.request.event != nullptr; }
+  [[nodiscard]] const Settings& settings() const { return resolution_.parsed.settings; }
+  /// Whether it was composed from libpfm4's table, and so has a parsed spec and a composition.
+  [[nodiscard]] bool is_composed() const { return resolution_.parsed.event != nullptr; }
   [[nodiscard]] Bits levels() const;
   [[nodiscard]] Bits excludable_levels() const;
   [[nodiscard]] const TableRecord* register_layout() const;
@@ -48,10 +48,10 @@ class Encoding {
 
   const Registry& registry_;
   const Tables& tables_;
-  Reading reading_;
+  Resolution resolution_;
   Bits usual_levels_;
   Spec spec_;
-  Listed listed_;
+  ApiEvent api_event_;
   Config config_{};
   Events events_;  // Empty if libpfm4's table alone gave the codes.
 };

@@ -7,20 +7,20 @@ namespace {
 
 constexpr int kPlaceBits = 21;
 
-std::span<const EventRecord> own_events(const Registry& registry, const Unit& unit) {
-  return unit.table != nullptr ? registry.tables().events(*unit.table) : std::span<const EventRecord>();
+std::span<const EventRecord> own_events(const Registry& registry, const ApiPmu& api_pmu) {
+  return api_pmu.table != nullptr ? registry.tables().events(*api_pmu.table) : std::span<const EventRecord>();
 }
 
-bool exists_here(const Registry& registry, const Unit& unit, const EventRecord& event) {
+bool exists_here(const Registry& registry, const ApiPmu& api_pmu, const EventRecord& event) {
   return event.alias.count == 0 ||
-         registry.binding(unit).pmu->alias(registry.tables().text(event.alias)) != nullptr;
+         registry.binding(api_pmu).pmu->alias(registry.tables().text(event.alias)) != nullptr;
 }
 
-std::optional<Listed> extra_at(const Registry& registry, const Unit& unit, std::size_t place) {
-  const auto events = registry.extras(unit).events();
-  const std::size_t own = own_events(registry, unit).size();
+std::optional<ApiEvent> extra_at(const Registry& registry, const ApiPmu& api_pmu, std::size_t place) {
+  const auto events = registry.extras(api_pmu).events();
+  const std::size_t own = own_events(registry, api_pmu).size();
   if (place - own >= events.size()) return std::nullopt;
-  return Listed{.unit = &unit, .place = place, .extra = &events[place - own]};
+  return ApiEvent{.api_pmu = &api_pmu, .place = place, .extra = &events[place - own]};
 }
 
 template <class Info>
@@ -47,16 +47,17 @@ Info info_of(const ExtraName& name) {
 /// An event's attributes, in libpfm4's order: masks, modifiers, settings.
 class Attributes {
  public:
-  Attributes(const Registry& registry, const Listed& event, Layer layer)
+  Attributes(const Registry& registry, const ApiEvent& event, Layer layer)
       : tables_(registry.tables()), settings_(settings_of(registry, event, layer)) {
     if (event.extra != nullptr) {
       extra_masks_ = event.extra->masks;
-      if (event.unit->type != PmuType::generic) fields_ = field_modifiers(*registry.binding(*event.unit).pmu);
+      if (event.api_pmu->type != PmuType::generic)
+        fields_ = field_modifiers(*registry.binding(*event.api_pmu).pmu);
       return;
     }
     masks_ = tables_.masks(*event.record);
-    if (event.unit->is_active && event.unit->type != PmuType::generic)
-      extra_masks_ = registry.extras(*event.unit).masks_of(*event.record);
+    if (event.api_pmu->is_active && event.api_pmu->type != PmuType::generic)
+      extra_masks_ = registry.extras(*event.api_pmu).masks_of(*event.record);
     for (const ModifierRecord& modifier : tables_.modifiers(*event.record)) {
       if (has_modifier(modifier, layer)) modifiers_.push_back(&modifier);
     }
@@ -115,78 +116,80 @@ class Attributes {
 
 }  // namespace
 
-int Listed::index() const { return unit->id << kPlaceBits | static_cast<int>(place); }
+int ApiEvent::index() const { return api_pmu->id << kPlaceBits | static_cast<int>(place); }
 
-Listed listed(const Registry& registry, const Unit& unit, const EventRecord& event) {
-  return {&unit, static_cast<std::size_t>(&event - own_events(registry, unit).data()), &event};
+ApiEvent listed(const Registry& registry, const ApiPmu& api_pmu, const EventRecord& event) {
+  return {&api_pmu, static_cast<std::size_t>(&event - own_events(registry, api_pmu).data()), &event};
 }
 
-std::optional<Listed> find_extra(const Registry& registry, const Unit& unit, std::string_view name) {
-  const auto place = registry.extras(unit).find(name);
-  return place ? extra_at(registry, unit, own_events(registry, unit).size() + *place) : std::nullopt;
+std::optional<ApiEvent> find_extra(const Registry& registry, const ApiPmu& api_pmu, std::string_view name) {
+  const auto place = registry.extras(api_pmu).find(name);
+  return place ? extra_at(registry, api_pmu, own_events(registry, api_pmu).size() + *place) : std::nullopt;
 }
 
-std::optional<Listed> at_index(const Registry& registry, int index) {
-  const Unit* unit = index >= 0 ? registry.unit(index >> kPlaceBits) : nullptr;
-  if (unit == nullptr) return std::nullopt;
+std::optional<ApiEvent> at_index(const Registry& registry, int index) {
+  const ApiPmu* api_pmu = index >= 0 ? registry.api_pmu(index >> kPlaceBits) : nullptr;
+  if (api_pmu == nullptr) return std::nullopt;
   const auto place = static_cast<std::size_t>(index & ((1 << kPlaceBits) - 1));
-  const auto events = own_events(registry, *unit);
-  return place < events.size() ? listed(registry, *unit, events[place]) : extra_at(registry, *unit, place);
+  const auto events = own_events(registry, *api_pmu);
+  return place < events.size() ? listed(registry, *api_pmu, events[place])
+                               : extra_at(registry, *api_pmu, place);
 }
 
-std::optional<Listed> first_from(const Registry& registry, const Unit& unit, std::size_t place) {
-  const auto events = own_events(registry, unit);
+std::optional<ApiEvent> first_from(const Registry& registry, const ApiPmu& api_pmu, std::size_t place) {
+  const auto events = own_events(registry, api_pmu);
   for (; place < events.size(); ++place) {
-    if (exists_here(registry, unit, events[place])) return listed(registry, unit, events[place]);
+    if (exists_here(registry, api_pmu, events[place])) return listed(registry, api_pmu, events[place]);
   }
-  return unit.is_active ? extra_at(registry, unit, place) : std::nullopt;
+  return api_pmu.is_active ? extra_at(registry, api_pmu, place) : std::nullopt;
 }
 
-pfm_pmu_info_t pmu_info(const Registry& registry, const Unit& unit) {
-  const std::optional<Listed> first = first_from(registry, unit, 0);
-  pfm_pmu_info_t info{.name = unit.name,
-                      .desc = unit.description,
+pfm_pmu_info_t pmu_info(const Registry& registry, const ApiPmu& api_pmu) {
+  const std::optional<ApiEvent> first = first_from(registry, api_pmu, 0);
+  pfm_pmu_info_t info{.name = api_pmu.name,
+                      .desc = api_pmu.description,
                       .size = sizeof info,
-                      .pmu = static_cast<pfm_pmu_t>(unit.id),
-                      .type = static_cast<pfm_pmu_type_t>(unit.type),
+                      .pmu = static_cast<pfm_pmu_t>(api_pmu.id),
+                      .type = static_cast<pfm_pmu_type_t>(api_pmu.type),
                       .first_event = first ? first->index() : -1};
-  info.is_present = unit.is_active;
-  for (const EventRecord& event : own_events(registry, unit))
-    info.nevents += exists_here(registry, unit, event) ? 1 : 0;
-  if (unit.is_active) info.nevents += static_cast<int>(registry.extras(unit).events().size());
+  info.is_present = api_pmu.is_active;
+  for (const EventRecord& event : own_events(registry, api_pmu))
+    info.nevents += exists_here(registry, api_pmu, event) ? 1 : 0;
+  if (api_pmu.is_active) info.nevents += static_cast<int>(registry.extras(api_pmu).events().size());
   // PAPI 7.0 refuses a machine with two core PMUs, but takes any number of generic ones.
-  if (unit.is_active && unit.type == PmuType::core &&
-      registry.binding(unit).pmu != registry.binding(*registry.active().front()).pmu)
+  if (api_pmu.is_active && api_pmu.type == PmuType::core &&
+      registry.binding(api_pmu).pmu != registry.binding(*registry.active().front()).pmu)
     info.type = PFM_PMU_TYPE_OS_GENERIC;
-  if (unit.record != nullptr) {
-    info.max_encoding = unit.record->most_codes;
-    info.num_cntrs = unit.record->counters;
-    info.num_fixed_cntrs = unit.record->fixed_counters;
-    info.is_dfl = unit.record->is_default & 1U;
+  if (api_pmu.record != nullptr) {
+    info.max_encoding = api_pmu.record->most_codes;
+    info.num_cntrs = api_pmu.record->counters;
+    info.num_fixed_cntrs = api_pmu.record->fixed_counters;
+    info.is_dfl = api_pmu.record->is_default & 1U;
     // The architectural PMU has whatever counters this CPU has.
-    if (info.num_cntrs != 0 || unit.type != PmuType::core || !unit.is_active || registry.environment().forced)
+    if (info.num_cntrs != 0 || api_pmu.type != PmuType::core || !api_pmu.is_active ||
+        registry.environment().forced)
       return info;
   } else {
     info.max_encoding = std::tuple_size_v<Codes>;
   }
-  const Binding& binding = registry.binding(unit);
+  const Binding& binding = registry.binding(api_pmu);
   const Result<plan::Rules> rules = plan::load_rules(*binding.platform, *binding.pmu);
   info.num_cntrs = static_cast<int>(rules ? rules->general.value_or(1) : 1);
   info.num_fixed_cntrs = rules ? static_cast<int>(rules->fixed.size()) : 0;
   return info;
 }
 
-pfm_event_info_t event_info(const Registry& registry, const Listed& event, Layer layer) {
+pfm_event_info_t event_info(const Registry& registry, const ApiEvent& event, Layer layer) {
   auto info = event.extra != nullptr ? info_of<pfm_event_info_t>(event.extra->self)
                                      : info_of<pfm_event_info_t>(registry.tables(), event.record->entry);
-  info.pmu = static_cast<pfm_pmu_t>(event.unit->id);
+  info.pmu = static_cast<pfm_pmu_t>(event.api_pmu->id);
   info.dtype = PFM_DTYPE_UINT64;
   info.idx = event.index();
   info.nattrs = static_cast<int>(Attributes(registry, event, layer).size());
   return info;
 }
 
-std::optional<pfm_event_attr_info_t> attribute_info(const Registry& registry, const Listed& event,
+std::optional<pfm_event_attr_info_t> attribute_info(const Registry& registry, const ApiEvent& event,
                                                     Layer layer, std::size_t index) {
   const Attributes attributes(registry, event, layer);
   if (index >= attributes.size()) return std::nullopt;
@@ -195,15 +198,15 @@ std::optional<pfm_event_attr_info_t> attribute_info(const Registry& registry, co
   return info;
 }
 
-Bits settings_of(const Registry& registry, const Listed& event, Layer layer) {
+Bits settings_of(const Registry& registry, const ApiEvent& event, Layer layer) {
   if (event.record != nullptr) {
     const bool is_raw =
-        event.unit->type == PmuType::generic && is_raw_table(registry.tables(), *event.unit->table);
-    return settings_of(*event.record, layer) & ~(is_raw ? 0 : registry.withheld(*event.unit));
+        event.api_pmu->type == PmuType::generic && is_raw_table(registry.tables(), *event.api_pmu->table);
+    return settings_of(*event.record, layer) & ~(is_raw ? 0 : registry.withheld(*event.api_pmu));
   }
-  const bool is_tracepoint = event.unit->type == PmuType::generic;
+  const bool is_tracepoint = event.api_pmu->type == PmuType::generic;
   return settings_on(
-      is_tracepoint ? registry.host().builtin(BuiltinPmu::tracepoint) : *registry.binding(*event.unit).pmu,
+      is_tracepoint ? registry.host().builtin(BuiltinPmu::tracepoint) : *registry.binding(*event.api_pmu).pmu,
       layer);
 }
 

@@ -32,7 +32,7 @@ struct Environment {
   bool operator==(const Environment&) const = default;
 };
 
-/// Where a unit's events are encoded, and opened.
+/// Where a PMU's events are encoded, and opened.
 struct Binding {
   const Platform* platform = nullptr;
   const Pmu* pmu = nullptr;
@@ -40,7 +40,7 @@ struct Binding {
 };
 
 /// One PMU of the API.
-struct Unit {
+struct ApiPmu {
   int id = 0;
   const char* name = "";
   const char* description = "";
@@ -63,47 +63,47 @@ class Registry {
   [[nodiscard]] bool is_as_installed() const {
     return environment_.catalogs.empty() && environment_.sysroot.empty();
   }
-  /// The settings that a unit's events lack on this machine.
-  [[nodiscard]] Bits withheld(const Unit& unit) const {
-    return unit.type == PmuType::generic ? withheld_ : Bits{0};
+  /// The settings that a PMU's events lack on this machine.
+  [[nodiscard]] Bits withheld(const ApiPmu& api_pmu) const {
+    return api_pmu.type == PmuType::generic ? withheld_ : Bits{0};
   }
 
   /// Null if there is none, or if it is disabled.
-  [[nodiscard]] const Unit* unit(int id) const;
-  [[nodiscard]] const Unit* unit(std::string_view name) const;
+  [[nodiscard]] const ApiPmu* api_pmu(int id) const;
+  [[nodiscard]] const ApiPmu* api_pmu(std::string_view name) const;
   /// In the order that they are searched.
-  [[nodiscard]] std::span<const Unit* const> active() const { return active_; }
-  /// The machine's uncore PMUs that libpfm4 doesn't have. Finding them takes a reading of all sysfs.
-  [[nodiscard]] const std::deque<Unit>& others() const;
+  [[nodiscard]] std::span<const ApiPmu* const> active() const { return active_; }
+  /// The machine's uncore PMUs that libpfm4 doesn't have. Finding them reads all of sysfs.
+  [[nodiscard]] const std::deque<ApiPmu>& others() const;
 
-  [[nodiscard]] const Binding& binding(const Unit& unit) const;
-  [[nodiscard]] const Extras& extras(const Unit& unit) const;
+  [[nodiscard]] const Binding& binding(const ApiPmu& api_pmu) const;
+  [[nodiscard]] const Extras& extras(const ApiPmu& api_pmu) const;
 
  private:
   Registry(Environment environment, Platform host, int ids);
-  void give_id(Unit& unit, int id);
-  void activate(Unit* unit);
+  void give_id(ApiPmu& api_pmu, int id);
+  void activate(ApiPmu* api_pmu);
   void activate_machine();
   void activate_forced(std::string_view name);
   void activate_cores(const Platform& platform);
-  void add_unit(std::deque<Unit>& units, int id, std::string name, const Platform& platform,
-                const Pmu& pmu) const;
+  void add_api_pmu(std::deque<ApiPmu>& api_pmus, int id, std::string name, const Platform& platform,
+                   const Pmu& pmu) const;
   [[nodiscard]] bool is_disabled(std::string_view name) const;
   [[nodiscard]] Binding bind(const Platform& platform, const Pmu& pmu, std::string_view kernel_name) const;
   /// Null if it is disabled.
-  [[nodiscard]] Unit* unit_of(const PmuRecord& record) const;
+  [[nodiscard]] ApiPmu* api_pmu_of(const PmuRecord& record) const;
 
   Environment environment_;
   Platform host_;
   Tables tables_;
   Bits withheld_ = 0;
-  std::deque<Unit> units_;
+  std::deque<ApiPmu> api_pmus_;
   int ids_;
-  std::array<Unit*, kMostIds> by_id_{};
-  std::vector<Unit*> by_record_;
+  std::array<ApiPmu*, kMostIds> by_id_{};
+  std::vector<ApiPmu*> by_record_;
   std::vector<int> free_ids_;  // Those of other architectures' PMUs, the lowest last.
-  std::vector<const Unit*> active_;
-  Lazy<std::deque<Unit>> others_;
+  std::vector<const ApiPmu*> active_;
+  Lazy<std::deque<ApiPmu>> others_;
   mutable std::deque<std::string> texts_;
   mutable std::mutex extras_mutex_;
   mutable std::map<std::tuple<const Platform*, const TableRecord*, std::string_view>, Extras> extras_;

@@ -11,13 +11,13 @@ namespace pmukit::import::pfm {
 
 /// MaskRecord describes the fields.
 struct LearnedMask {
-  std::optional<Context> context;  // The least company in which it is accepted.
+  std::optional<Combination> combination;  // The fewest other attributes that libpfm4 needs to accept it.
   Status alone = Status::ok;
   Codes codes{};
   std::uint8_t count = 0;
   MaskSet excludes, defaults;
   std::vector<MaskSet> needs;
-  Stance stance;
+  ModifierRules modifier_rules;
 };
 
 struct LearnedMasks {
@@ -33,15 +33,15 @@ struct LearnedMasks {
 using KnownModifiers = std::map<std::pair<std::uint64_t, std::string_view>, ModifierRecord>;
 
 /// What the events of one PMU have shown so far.
-struct PmuMemory {
+struct LearnedModifiers {
   KnownModifiers* elsewhere = nullptr;  // Those of earlier PMUs, for a modifier whose effect no mask shows.
   bool is_uniform = false;              // A modifier means the same on each event.
   bool edge_needs_threshold = false;
   std::map<std::uint64_t, ModifierRecord> modifiers;  // By code.
 };
 
-/// Finds each modifier's bits and range, and each mask's stance on it. The records have no entries.
+/// Finds each modifier's bits and range, and how each mask treats it. The records have no entries.
 [[nodiscard]] std::vector<ModifierRecord> learn_modifiers(Probe& probe, std::vector<LearnedMask>& masks,
-                                                          PmuMemory& memory);
+                                                          LearnedModifiers& learned);
 
 }  // namespace pmukit::import::pfm

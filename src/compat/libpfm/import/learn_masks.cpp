@@ -23,14 +23,14 @@ class MaskLearner {
     for (const std::size_t i : named_ | MaskSet::of(probe_.no_mask()) | MaskSet::of(probe_.number_mask())) {
       mask(i).alone = attempt(MaskSet::of(i));
     }
-    // Where no mask brings another along, none does in company.
+    // If no mask adds a default when it is alone, none does in a combination.
     qualify_ = std::any_of(learned_.masks.begin(), learned_.masks.end() - 2, [](const LearnedMask& one) {
       return !one.defaults.empty() || one.alone != Status::ok;
     });
-    for (const std::size_t i : named_) find_company(i);
+    for (const std::size_t i : named_) find_required_masks(i);
     for (const std::size_t i : named_) find_needs(i);
     find_conflicts();
-    for (const std::size_t i : named_) shed_defaults(i);
+    for (const std::size_t i : named_) remove_default_bits(i);
     find_number_field();
     return std::move(learned_);
   }
@@ -48,18 +48,19 @@ class MaskLearner {
 
   /// Asks for `masks`, and adds what the answer shows to each of them.
   Status attempt(MaskSet masks) {
-    Context context{masks};
-    const Answer answer = probe_.ask_completed(context, qualify_);
+    Combination combination{masks};
+    const Answer answer = probe_.ask_completed(combination, qualify_);
     if (!answer) return answer.status;
     if (loses_bits(masks, answer)) return Status::combination;
     const MaskSet added = qualify_ ? probe_.masks_in(answer) - masks : MaskSet();
     for (const std::size_t i : masks) {
       LearnedMask& one = mask(i);
-      if (!one.context) {
+      if (!one.combination) {
         one.codes = answer.codes;
         one.count = padded_count(answer);
       }
-      if (!one.context || (one.context->demanded && !context.demanded)) one.context = context;
+      if (!one.combination || (one.combination->demanded && !combination.demanded))
+        one.combination = combination;
       keep_bits(one.codes, answer.codes);
       one.defaults = one.defaults | added;
     }
@@ -74,7 +75,7 @@ class MaskLearner {
   }
 
   /// Looks for one or two masks with which a mask that is refused alone is accepted.
-  void find_company(std::size_t index) {
+  void find_required_masks(std::size_t index) {
     if (mask(index).alone == Status::ok || mask(index).alone == Status::attribute) return;
     const MaskSet own = MaskSet::of(index);
     MaskSet compatible;
@@ -94,15 +95,16 @@ class MaskLearner {
 
   /// Each companion stands for a need, which is met by any mask that can take its place.
   void find_needs(std::size_t index) {
-    if (mask(index).alone == Status::ok || !mask(index).context) return;
-    MaskSet company = mask(index).context->masks;
-    for (const std::size_t companion : company - MaskSet::of(index)) {
-      if (attempt(company - MaskSet::of(companion)) == Status::ok) company = company - MaskSet::of(companion);
+    if (mask(index).alone == Status::ok || !mask(index).combination) return;
+    MaskSet together = mask(index).combination->masks;
+    for (const std::size_t companion : together - MaskSet::of(index)) {
+      if (attempt(together - MaskSet::of(companion)) == Status::ok)
+        together = together - MaskSet::of(companion);
     }
-    for (const std::size_t companion : company - MaskSet::of(index)) {
+    for (const std::size_t companion : together - MaskSet::of(index)) {
       MaskSet& suppliers = mask(index).needs.emplace_back(MaskSet::of(companion));
-      for (const std::size_t other : named_ - company) {
-        if (attempt((company - MaskSet::of(companion)) | MaskSet::of(other)) == Status::ok)
+      for (const std::size_t other : named_ - together) {
+        if (attempt((together - MaskSet::of(companion)) | MaskSet::of(other)) == Status::ok)
           suppliers.add(other);
       }
     }
@@ -123,7 +125,7 @@ class MaskLearner {
     for (const std::size_t a : named_) {
       rest = rest - MaskSet::of(a);
       for (const std::size_t b : rest) {
-        if (!mask(a).context || !mask(b).context) continue;
+        if (!mask(a).combination || !mask(b).combination) continue;
         const MaskSet pair = MaskSet::of(a) | MaskSet::of(b);
         const Status status = attempt(completed(pair));
         if (status == Status::ok) continue;
@@ -135,7 +137,7 @@ class MaskLearner {
   }
 
   /// Two defaults may share a bit, which then seems to be the mask's own until both are replaced.
-  void shed_defaults(std::size_t index) {
+  void remove_default_bits(std::size_t index) {
     MaskSet chosen = MaskSet::of(index);
     MaskSet defaults = mask(index).defaults;
     if (defaults.empty() || defaults.single()) return;
@@ -151,12 +153,12 @@ class MaskLearner {
 
   void find_number_field() {
     const LearnedMask& number = mask(probe_.number_mask());
-    if (!number.context) return;
-    const Context context{.demanded = number.context->demanded};
+    if (!number.combination) return;
+    const Combination combination{.demanded = number.combination->demanded};
     CodeField& field = learned_.number_field;
-    const auto ask = [&](std::uint64_t value) { return probe_.ask(context, ":" + hex(value)); };
+    const auto ask = [&](std::uint64_t value) { return probe_.ask(combination, ":" + hex(value)); };
     const Answer all_ones = ask(0xff);
-    const Answer zero = probe_.ask(*number.context);
+    const Answer zero = probe_.ask(*number.combination);
     for (std::uint8_t word = 0; word < all_ones.count; ++word) {
       const std::uint64_t changed = all_ones.codes.at(word) & ~zero.codes.at(word);
       if (changed != 0) field = {word, static_cast<std::uint8_t>(std::countr_zero(changed) / 8 * 8)};

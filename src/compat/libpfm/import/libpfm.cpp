@@ -26,7 +26,7 @@ class TableImporter {
         library_(library),
         pmu_(pmu),
         placement_(placement),
-        memory_{.elsewhere = &known, .is_uniform = pmu.record.type == PmuType::core},
+        learned_{.elsewhere = &known, .is_uniform = pmu.record.type == PmuType::core},
         table_{.family = section.text(placement.family),
                .control = placement.control,
                .layout = placement.layout} {}
@@ -41,7 +41,7 @@ class TableImporter {
       events.push_back(placement_.has_masks ? PMUKIT_TRY(import_event(event)) : plain_event(event));
     }
     for (const AddedEvent& added : placement_.events) events.push_back(added_event(added));
-    table_.edge_needs_threshold = memory_.edge_needs_threshold ? 1 : 0;
+    table_.edge_needs_threshold = learned_.edge_needs_threshold ? 1 : 0;
     table_.has_rows = placement_.has_rows ? 1 : 0;
     return section_.add_table(table_, events);
   }
@@ -70,7 +70,7 @@ class TableImporter {
     }
     Probe probe(library_, pmu_.name, event, placement_.empty_filter);
     LearnedMasks learned = learn_masks(probe);
-    std::vector<ModifierRecord> modifiers = learn_modifiers(probe, learned.masks, memory_);
+    std::vector<ModifierRecord> modifiers = learn_modifiers(probe, learned.masks, learned_);
     for (std::size_t i = 0; i < modifiers.size(); ++i)
       modifiers[i].entry = section_.entry(event.modifiers[i]);
     std::vector<MaskRecord> masks;
@@ -90,8 +90,9 @@ class TableImporter {
         .shortest_mask = static_cast<std::uint8_t>(shortest),
         .empty_filter = static_cast<std::uint16_t>(probe.has_filter() ? placement_.empty_filter : 0)};
     const auto usable = std::find_if(learned.masks.begin(), learned.masks.end(),
-                                     [](const LearnedMask& mask) { return mask.context.has_value(); });
-    if (usable != learned.masks.end()) learn_layers(probe.spec(usable->context.value_or(Context())), record);
+                                     [](const LearnedMask& mask) { return mask.combination.has_value(); });
+    if (usable != learned.masks.end())
+      learn_layers(probe.spec(usable->combination.value_or(Combination())), record);
     return record;
   }
 
@@ -100,7 +101,7 @@ class TableImporter {
                       .codes = mask.codes,
                       .excludes = section_.set(mask.excludes),
                       .defaults = section_.set(mask.defaults),
-                      .stance = mask.stance,
+                      .modifier_rules = mask.modifier_rules,
                       .count = mask.count,
                       .alone = mask.alone};
     for (std::size_t i = 0; i < mask.needs.size(); ++i) record.needs.at(i) = section_.set(mask.needs[i]);
@@ -152,7 +153,7 @@ class TableImporter {
   const Library& library_;
   const ListedPmu& pmu_;
   const Placement& placement_;
-  PmuMemory memory_;
+  LearnedModifiers learned_;
   TableRecord table_;
 };
 
@@ -227,7 +228,7 @@ class Importer {
       record.model = section_.text(placement.models.empty() ? "" : placement.models.front());
       record.not_on = section_.text(placement.not_on);
       record.table = table;
-      const std::uint32_t index = section_.add_pmu(record);
+      const PmuIndex index = section_.add_pmu(record);
       if (placement.models.empty()) common_.push_back(index);
       for (const std::string& model : placement.models) by_model_[model].push_back(index);
       if (is_new && placement.has_rows) with_rows_.emplace_back(index, &library, &placement);
@@ -248,9 +249,9 @@ class Importer {
   std::span<const Library> libraries_;
   Section section_;
   std::map<PmuType, KnownModifiers> modifiers_;
-  std::vector<std::uint32_t> common_;
-  std::map<std::string, std::vector<std::uint32_t>> by_model_;
-  std::vector<std::tuple<std::uint32_t, const Library*, const Placement*>> with_rows_;
+  std::vector<PmuIndex> common_;
+  std::map<std::string, std::vector<PmuIndex>> by_model_;
+  std::vector<std::tuple<PmuIndex, const Library*, const Placement*>> with_rows_;
 };
 
 }  // namespace

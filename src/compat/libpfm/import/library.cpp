@@ -151,21 +151,21 @@ Answer Library::ask(const std::string& spec, bool qualify, Bits levels) const {
                   ((levels & bit(Setting::hypervisor)) != 0 ? PFM_PLMH : 0);
   std::array<std::uint64_t, 8> codes{};
   char* qualified = nullptr;
-  pfm_pmu_encode_arg_t request{codes.data(), qualify ? &qualified : nullptr, sizeof request, codes.size()};
-  Answer answer{static_cast<Status>(pfm_->encode(spec.c_str(), plm, PFM_OS_NONE, &request))};
+  pfm_pmu_encode_arg_t argument{codes.data(), qualify ? &qualified : nullptr, sizeof argument, codes.size()};
+  Answer answer{static_cast<Status>(pfm_->encode(spec.c_str(), plm, PFM_OS_NONE, &argument))};
   if (!answer) return answer;
   if (qualified != nullptr) answer.qualified = qualified;
   std::free(qualified);  // NOLINT(cppcoreguidelines-no-malloc)
-  if (request.count > std::ssize(answer.codes)) return {Status::unsupported};
+  if (argument.count > std::ssize(answer.codes)) return {Status::unsupported};
   answer.codes = {codes[0], codes[1], codes[2]};
-  answer.count = static_cast<std::uint8_t>(request.count);
+  answer.count = static_cast<std::uint8_t>(argument.count);
   return answer;
 }
 
 std::optional<PerfAnswer> Library::ask_perf(const std::string& spec) const {
   perf_event_attr attr{.size = sizeof attr};
-  pfm_perf_encode_arg_t request{.attr = &attr, .size = sizeof request};
-  if (pfm_->encode(spec.c_str(), 0, PFM_OS_PERF_EVENT, &request) != PFM_SUCCESS) return std::nullopt;
+  pfm_perf_encode_arg_t argument{.attr = &attr, .size = sizeof argument};
+  if (pfm_->encode(spec.c_str(), 0, PFM_OS_PERF_EVENT, &argument) != PFM_SUCCESS) return std::nullopt;
   return PerfAnswer{attr.type, attr.config,
                     static_cast<Bits>((attr.exclude_user ? bit(Setting::user) : 0) |
                                       (attr.exclude_kernel ? bit(Setting::kernel) : 0) |

@@ -16,18 +16,18 @@ std::string Probe::modifier(std::size_t index, std::uint64_t value) const {
   return format(":{}={}", event_.modifiers[index].name, value);
 }
 
-std::string Probe::spec(const Context& context) const {
+std::string Probe::spec(const Combination& combination) const {
   std::string text = name_;
-  for (const std::size_t mask : context.masks) {
+  for (const std::size_t mask : combination.masks) {
     if (mask < no_mask()) (text += ':') += event_.masks[mask].name;
     if (mask == number_mask()) text += ":0x0";
   }
-  if (context.demanded) text += modifier(*context.demanded, 1);
+  if (combination.demanded) text += modifier(*combination.demanded, 1);
   return text;
 }
 
-Answer Probe::ask(const Context& context, std::string_view more, bool qualify) {
-  Answer answer = library_.ask(spec(context) += more, qualify);
+Answer Probe::ask(const Combination& combination, std::string_view more, bool qualify) {
+  Answer answer = library_.ask(spec(combination) += more, qualify);
   if (empty_filter_ != 0 && answer.codes[2] == empty_filter_) {
     has_filter_ = true;
     answer.codes[2] = 0;
@@ -36,12 +36,12 @@ Answer Probe::ask(const Context& context, std::string_view more, bool qualify) {
   return answer;
 }
 
-Answer Probe::ask_completed(Context& context, bool qualify) {
-  Answer answer = ask(context, {}, qualify);
+Answer Probe::ask_completed(Combination& combination, bool qualify) {
+  Answer answer = ask(combination, {}, qualify);
   for (std::size_t i = event_.modifiers.size(); answer.status == Status::attribute && i-- > 0;) {
     if (!event_.modifiers[i].is_integer) continue;
-    if (Answer completed = ask({context.masks, i}, {}, qualify)) {
-      context.demanded = i;
+    if (Answer completed = ask({combination.masks, i}, {}, qualify)) {
+      combination.demanded = i;
       return completed;
     }
   }

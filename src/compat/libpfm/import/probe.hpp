@@ -9,7 +9,7 @@
 namespace pmukit::import::pfm {
 
 /// Masks that libpfm4 accepts together, and the modifier that it then insists on, if any.
-struct Context {
+struct Combination {
   MaskSet masks;
   std::optional<std::size_t> demanded;
 };
@@ -27,11 +27,11 @@ class Probe {
 
   /// ":name=value"
   [[nodiscard]] std::string modifier(std::size_t index, std::uint64_t value) const;
-  [[nodiscard]] std::string spec(const Context& context) const;
+  [[nodiscard]] std::string spec(const Combination& combination) const;
 
-  Answer ask(const Context& context, std::string_view more = {}, bool qualify = false);
-  /// Tries each integer modifier if libpfm4 seems to miss one, and notes in `context` which it was.
-  Answer ask_completed(Context& context, bool qualify);
+  Answer ask(const Combination& combination, std::string_view more = {}, bool qualify = false);
+  /// Tries each integer modifier if libpfm4 seems to miss one, and notes in `combination` which it was.
+  Answer ask_completed(Combination& combination, bool qualify);
 
   /// The masks that an answer's qualified name has.
   [[nodiscard]] MaskSet masks_in(const Answer& answer) const;

@@ -27,12 +27,12 @@ struct Name {
       true;  // Otherwise it lacks a modifier, and has a row only to be compared with the one that wins.
 };
 
-std::string canonical_name(const Tables& tables, const Request& request, const Composition& composition) {
-  const MaskSet masks = request.masks | composition.defaults;
-  if (request.modifiers.given() != 0 || !(masks.empty() || masks.single())) return {};
-  std::string name(tables.text(request.event->entry.name));
+std::string canonical_name(const Tables& tables, const ParsedSpec& parsed, const Composition& composition) {
+  const MaskSet masks = parsed.masks | composition.defaults;
+  if (parsed.modifiers.given() != 0 || !(masks.empty() || masks.single())) return {};
+  std::string name(tables.text(parsed.event->entry.name));
   for (const std::size_t mask : masks)
-    append(name, ".{}", tables.text(tables.mask(*request.event, mask).entry.name));
+    append(name, ".{}", tables.text(tables.mask(*parsed.event, mask).entry.name));
   return name;
 }
 
@@ -42,12 +42,12 @@ Result<void> add_name(std::vector<Name>& names, const Library& library, const Pl
   const TableRecord& table = tables.table(pmu);
   const std::string attributes = mask != nullptr ? format(".{}", tables.text(mask->entry.name)) : "";
   std::string name = std::string(tables.text(event.entry.name)) + attributes;
-  Request request;
+  ParsedSpec parsed;
   Composition composition;
-  if (read_request(tables, table, event, attributes, Layer::raw, 0, request) ||
-      compose_names(tables, request, composition))
+  if (parse_attributes(tables, table, event, attributes, Layer::raw, 0, parsed) ||
+      compose_names(tables, parsed, composition))
     return {};
-  const bool is_whole = !compose_modifiers(tables, table, request, {}, composition);
+  const bool is_whole = !compose_modifiers(tables, table, parsed, {}, composition);
   const std::string spec = format("{}::{}", tables.text(pmu.name), name);
   // A PMU without masks has no learned rules to check.
   const Answer answer = placement.has_masks ? library.ask(spec) : Answer{.codes = composition.codes};
@@ -58,9 +58,9 @@ Result<void> add_name(std::vector<Name>& names, const Library& library, const Pl
   }
 
   Config config = to_config(table, composition.codes);
-  config[0] ^= request.event->config_fixup;
+  config[0] ^= parsed.event->config_fixup;
   const Entry& entry = mask != nullptr ? mask->entry : event.entry;
-  const std::string canonical = canonical_name(tables, request, composition);
+  const std::string canonical = canonical_name(tables, parsed, composition);
   const bool is_alias = !same_name(canonical, name);
   names.push_back(
       {static_cast<std::size_t>(&event - tables.events(table).data()),

@@ -84,16 +84,16 @@ std::uint32_t Section::add_table(TableRecord table, const std::vector<EventRecor
   return append_list(tables_, {table}).first;
 }
 
-std::uint32_t Section::add_pmu(const PmuRecord& pmu) {
+PmuIndex Section::add_pmu(const PmuRecord& pmu) {
   index(pmu.name, Scope::pmus, 0, pmus_.size());
-  return append_list(pmus_, {pmu}).first;
+  return PmuIndex{append_list(pmus_, {pmu}).first};
 }
 
 void Section::set_disputed(const TableRecord& table, const std::vector<MaskSet>& disputed) {
   for (std::size_t i = 0; i < disputed.size(); ++i) events_.at(table.events.first + i).disputed = disputed[i];
 }
 
-void Section::add_model(std::string_view name, const std::vector<std::uint32_t>& pmus) {
+void Section::add_model(std::string_view name, const std::vector<PmuIndex>& pmus) {
   models_.push_back({text(name), append_list(members_, pmus)});
   index(models_.back().name, Scope::models, 0, models_.size() - 1);
 }

@@ -21,10 +21,10 @@ class Section {
   Range add_masks(const std::vector<MaskRecord>& list);
   Range add_modifiers(const std::vector<ModifierRecord>& list);
   std::uint32_t add_table(TableRecord table, const std::vector<EventRecord>& list);
-  std::uint32_t add_pmu(const PmuRecord& pmu);
+  PmuIndex add_pmu(const PmuRecord& pmu);
   /// One set for each of the table's events.
   void set_disputed(const TableRecord& table, const std::vector<MaskSet>& disputed);
-  void add_model(std::string_view name, const std::vector<std::uint32_t>& pmus);
+  void add_model(std::string_view name, const std::vector<PmuIndex>& pmus);
 
   [[nodiscard]] std::string finish(const std::array<Item, kSettings>& settings);
 
@@ -40,7 +40,7 @@ class Section {
   std::vector<catalog::SlotRecord> names_;
   std::vector<PmuRecord> pmus_;
   std::vector<ModelRecord> models_;
-  std::vector<std::uint32_t> members_;
+  std::vector<PmuIndex> members_;
   std::vector<TableRecord> tables_;
   std::vector<EventRecord> events_;
   std::vector<MaskRecord> masks_;

@@ -1,4 +1,4 @@
-#include "events/plan/demand.hpp"
+#include "events/plan/constraint.hpp"
 
 #include <algorithm>
 
@@ -41,13 +41,13 @@ void add_partners(const CodePairs& pairs, std::uint64_t code, std::vector<std::u
 
 }  // namespace
 
-CounterMask Demand::reach() const {
+CounterMask Constraint::all_counters() const {
   CounterMask all = counters;
-  for (const Demand* other : alternatives) all |= other->counters;
+  for (const Constraint* other : alternatives) all |= other->counters;
   return all;
 }
 
-const Demand* DemandTable::of(const Platform& platform, const Event& event) {
+const Constraint* ConstraintTable::of(const Platform& platform, const Event& event) {
   Config config = event.config;
   if (event.kind == EventKind::generic) {
     const GenericMapping mapping = generic_mapping(platform, event);
@@ -64,66 +64,67 @@ const Demand* DemandTable::of(const Platform& platform, const Event& event) {
             by_table ? listed_counters(event) : std::nullopt);
 }
 
-const Demand* DemandTable::of(const Words& words, std::optional<CounterMask> listed) {
+const Constraint* ConstraintTable::of(const Words& words, std::optional<CounterMask> listed) {
   const auto names_companion = [&](const Rule& rule) {
     return (rule.needs || rule.provides) && rule.matches(words);
   };
   if (!rules_.general && !listed && std::ranges::none_of(rules_.rules, names_companion)) return &unknown_;
-  const auto [entry, is_new] = demands_.try_emplace({words, listed});
-  Demand& demand = entry->second;
-  if (!is_new) return &demand;
+  const auto [entry, is_new] = constraints_.try_emplace({words, listed});
+  Constraint& constraint = entry->second;
+  if (!is_new) return &constraint;
 
-  demand.code = words[0];
-  apply_rules(words, demand);
-  demand.counters &= (setting_.general & listed.value_or(kAnyGeneral)) | ~kAnyGeneral;
-  if (demand.pair) demand.counters &= (kEvenCounters & setting_.general >> 1) | ~kAnyGeneral;
-  if (demand.counters == 0 && demand.refusal.empty()) demand.refusal = "no counter here meets all its needs";
-  if (!demand.refusal.empty()) return &demand;
+  constraint.code = words[0];
+  apply_rules(words, constraint);
+  constraint.counters &= (setting_.general & listed.value_or(kAnyGeneral)) | ~kAnyGeneral;
+  if (constraint.pair) constraint.counters &= (kEvenCounters & setting_.general >> 1) | ~kAnyGeneral;
+  if (constraint.counters == 0 && constraint.refusal.empty())
+    constraint.refusal = "no counter here meets all its needs";
+  if (!constraint.refusal.empty()) return &constraint;
 
-  for (const std::uint64_t code : other_codes(demand.code)) {
+  for (const std::uint64_t code : other_codes(constraint.code)) {
     Words other = words;
     other[0] = code;
-    demand.alternatives.push_back(of(other));
+    constraint.alternatives.push_back(of(other));
   }
-  return &demand;
+  return &constraint;
 }
 
-void DemandTable::apply_rules(const Words& words, Demand& demand) const {
+void ConstraintTable::apply_rules(const Words& words, Constraint& constraint) const {
   std::optional<CounterMask> counters;
   CounterMask only = ~CounterMask{0};
   for (const Rule& rule : rules_.rules) {
     if (!rule.matches(words)) continue;
     if (!rule.refuse.empty() && !(counters && rule.counters)) {
-      demand.refusal = rule.refuse;
-      if (!rule.source.empty()) append(demand.refusal, " ({})", rule.source);
-      demand.miscounts = rule.miscounts;
+      constraint.refusal = rule.refuse;
+      if (!rule.source.empty()) append(constraint.refusal, " ({})", rule.source);
+      constraint.miscounts = rule.miscounts;
       return;
     }
     if (!counters) counters = rule.counters;
     only &= rule.only;
-    demand.pair |= rule.pair;
-    demand.erratum |= rule.erratum;
-    if (rule.needs) demand.needs = rule.needs;
-    if (rule.provides) demand.provides = rule.provides;
-    for (const std::uint8_t index : rule.takes) {
-      const SharedRegister& shared = rules_.shared[index];
+    constraint.pair |= rule.pair;
+    constraint.erratum |= rule.erratum;
+    if (rule.needs) constraint.needs = rule.needs;
+    if (rule.provides) constraint.provides = rule.provides;
+    for (const SharedIndex index : rule.takes) {
+      const SharedRegister& shared = rules_[index];
       const std::uint64_t value = shared.bits.of(words);
       if (const std::uint64_t stray = value & ~shared.valid) {
-        demand.refusal = format("bits {} are reserved in {}", hex(stray), shared.title);
+        constraint.refusal = format("bits {} are reserved in {}", hex(stray), shared.title);
         return;
       }
       if (shared.spare) {
-        demand.twin_value = value;
-        demand.choosy = (value & ~rules_.shared[*shared.spare].valid) != 0;
+        constraint.paired_register_value = value;
+        constraint.needs_first_register = (value & ~rules_[*shared.spare].valid) != 0;
       }
-      demand.claims.push_back({index, value});
+      constraint.shared_values.push_back({index, value});
     }
   }
-  demand.counters = counters.value_or(kAnyGeneral) & only;
+  constraint.counters = counters.value_or(kAnyGeneral) & only;
 }
 
 /// As isa207_get_alternatives: the table's partner, and then the task-only partner of each of the two.
-std::vector<std::uint64_t> DemandTable::other_codes(std::uint64_t code) const {
+std::vector<std::uint64_t> ConstraintTable::other_codes(std::uint64_t code) const {
   std::vector<std::uint64_t> codes;
   add_partners(rules_.alternatives, code, codes);
   if (!setting_.per_task) return codes;
