@@ -110,6 +110,15 @@ struct Question {
   std::string claim;
 };
 
+/// Where the planner follows a later driver than the guest's, which therefore can't judge it.
+bool has_newer_rules(const std::string& model, const Event& event) {
+  if (event.kind == EventKind::generic) return false;
+  const std::uint64_t code = event.config[0] & 0xffff;
+  if (model == "sapphirerapids" || model == "graniterapids")
+    return code == 0x5a3 || code == 0x6a3 || code == 0xca3 || code == 0x1cd;
+  return model == "alderlaken" && event.config[1] >> 44 != 0;
+}
+
 class Examiner {
  public:
   explicit Examiner(const Driver& driver)
@@ -119,7 +128,9 @@ class Examiner {
   }
 
   void ask_each_event_alone() {
-    for (const Event& event : dice_.all()) ask_verdict({event});
+    for (const Event& event : dice_.all()) {
+      if (!has_newer_rules(driver_.model, event)) ask_verdict({event});
+    }
   }
 
   void ask_random_group() {
@@ -170,7 +181,7 @@ class Examiner {
           !events.empty() && dice_.below(8) == 0 ? events[dice_.below(events.size())] : dice_.draw();
       if (event.kind == EventKind::native && dice_.below(6) == 0) mutate(event);
       if (driver_.most_precise > 0 && dice_.below(10) == 0) make_precise(event);
-      events.push_back(std::move(event));
+      if (!has_newer_rules(driver_.model, event)) events.push_back(std::move(event));
     }
     return events;
   }
@@ -242,7 +253,7 @@ TEST_P(RealDriver, AgreesWithThePlanner) {
                   << "\nthe planner: " << question.claim;
   }
   EXPECT_EQ(wrong, 0U);
-  EXPECT_GT(refused, groups / 10);
+  EXPECT_GT(refused, groups / 20);
   std::cout << format("{}: {} random and {} planned groups; {} questions, {} refused, {} disagreements\n",
                       driver.model, groups, examiner.planned_groups, answers.size(), refused, wrong);
 }

@@ -132,7 +132,7 @@ u64 model_ticks_to_overflow(void) {
     if (counter->line->kind == FREE || !core_setting(cpu, counter, &setting)) continue;
     if (!setting.interrupts && !model_is_precise(counter)) continue;
     left = min_t(u64, largest_value(counter) - cpu->values[counter->value] + 1, U64_MAX / RATE_UNIT);
-    fewest = min(fewest, left * RATE_UNIT / core_rate(cpu, i, setting.code));
+    fewest = min(fewest, left * RATE_UNIT / (core_rate(cpu, i, setting.code) ?: 1));
   }
   return fewest;
 }

@@ -1,0 +1,1 @@
+pmukit_guest_program(region pmukit_api)
