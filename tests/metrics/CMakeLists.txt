@@ -1,1 +1,1 @@
-pmukit_test(metrics pmukit_metrics)
+pmukit_test(metrics pmukit_metrics pmukit_import)

@@ -234,6 +234,7 @@ void Shelf::add_row(const catalog::MetricRow& row, std::string_view pmu, catalog
        .unit = row.unit(),
        .scale = row.scale(),
        .constraint = row.attribute("MetricConstraint"),
+       .total = row.attribute("Total") == "1",
        .per_chip = row.attribute("AggregationMode") != "PerCore"});
 }
 

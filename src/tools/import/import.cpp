@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/user_file.hpp"
 #include "events/toml/node.hpp"
+#include "tools/import/arm.hpp"
 #include "tools/import/corrections.hpp"
 #include "tools/import/known.hpp"
 #include "tools/import/linux.hpp"
@@ -23,7 +24,8 @@ namespace {
 
 constexpr int kDeepestSearch = 4;
 constexpr std::string_view kWhatIsRead =
-    "name a Linux tree or one of its pmu-events folders, Intel's perfmon files, a folder with OProfile's "
+    "name a Linux tree or one of its pmu-events folders, Intel's perfmon files, Arm's telemetry files, a "
+    "folder with OProfile's "
     "events and "
     "unit_masks, or a TOML file";
 
@@ -130,7 +132,10 @@ class Importer {
   }
 
   Result<void> add_json_file(const std::string& path, std::string_view text) {
-    if (is_perfmon_file(PMUKIT_TRY(parse_json_rows(text, path)))) {
+    const JsonFile file = PMUKIT_TRY(parse_json_rows(text, path));
+    if (is_arm_telemetry(file))
+      return add_arm_telemetry(draft_, PMUKIT_TRY(parse_json_tree(text, path)), known_, model_);
+    if (is_perfmon_file(file)) {
       perfmon_files_.push_back(path);
       return {};
     }
@@ -170,7 +175,8 @@ class Importer {
     bool found = false;
     for (const std::string& name : PMUKIT_TRY(list_folder(folder))) {
       const std::string path = format("{}/{}", folder, name);
-      if (name.starts_with('.')) continue;
+      // Intel's metrics/perf has the same metrics again, in Linux's format.
+      if (name.starts_with('.') || (name == "perf" && base_name(real_path(folder)) == "metrics")) continue;
       if (has_suffix(name, ".json")) json_files.push_back(path);
       if (is_folder(path) && depth < kDeepestSearch) folders.push_back(path);
       if (!has_suffix(name, ".toml")) continue;
@@ -178,11 +184,13 @@ class Importer {
       found = true;
     }
     if (!json_files.empty()) {
-      if (!is_perfmon_file(PMUKIT_TRY(read_json_rows(json_files.front())))) {
+      const JsonFile first = PMUKIT_TRY(read_json_rows(json_files.front()));
+      if (!is_perfmon_file(first) && !is_arm_telemetry(first)) {
         PMUKIT_TRY(read_linux_table(draft_, folder, lone_model(base_name(real_path(folder)))));
         return true;
       }
       for (const std::string& path : json_files) {
+        if (is_arm_telemetry(first)) PMUKIT_TRY(add_file(path));
         if (seen_.insert(real_path(path)).second) perfmon_files_.push_back(path);
       }
       found = true;

@@ -21,8 +21,9 @@ struct Options {
   bool must_name_a_table = false;
 };
 
-/// Recognises and reads Linux's, Intel's and OProfile's tables and our TOML, as files, folders or whole
-/// trees. `installed` has the descriptors that they may build on. A model that has none gets an assumed one.
+/// Recognises and reads Linux's, Intel's, Arm's and OProfile's tables and our TOML, as files, folders or
+/// whole trees. `installed` has the descriptors that they may build on. A model that has none gets an assumed
+/// one.
 Result<catalog::Draft> import_paths(std::span<const std::string> paths, const catalog::Catalog& installed,
                                     const Options& options = {});
 

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "tools/import/mapfile.hpp"
 #include "tools/import/paths.hpp"
+#include "tools/import/perfmon_metrics.hpp"
 #include "tools/import/perfmon_rows.hpp"
 #include "tools/import/sources.hpp"
 
@@ -34,7 +35,8 @@ std::string model_in_file_name(std::string_view path) {
 /// A hybrid CPU's files are called MODEL_MICROARCHITECTURE_core.json.
 std::string core_pmu_in_file_name(std::string_view path) {
   const std::string name = to_lower(base_name(path));
-  const auto parts = split(name, '_');
+  auto parts = split(name, '_');
+  std::erase(parts, "metrics");
   if (parts.size() < 3 || !parts[2].starts_with("core")) return std::string(catalog::kCorePmu);
   if (parts[1].ends_with("cove")) return "cpu_core";
   return name.starts_with("arrowlake_crestmont") ? "cpu_lowpower" : "cpu_atom";
@@ -48,7 +50,7 @@ Result<std::string> core_pmu_of_role(std::string_view role, const catalog::Origi
               "the roles are Core, Atom and LowPower_Atom", origin.text());
 }
 
-/// The rows that list events. A CPU's files all take the model that its core file is named after.
+/// A CPU's files all take the model that its core file is named after.
 Result<std::vector<PerfmonUse>> read_perfmon_mapfile(const std::string& folder) {
   std::vector<PerfmonUse> uses;
   std::map<std::string, std::string> models;
@@ -58,12 +60,13 @@ Result<std::vector<PerfmonUse>> read_perfmon_mapfile(const std::string& folder) 
                   "write CPU-ID,VERSION,FILE,TYPE", origin.text());
     }
     const std::string type = to_lower(cells[3]);
-    if (type == "metrics" || type == "retire latency") continue;
     PerfmonUse use{.path = format("{}{}{}", folder, cells[2].starts_with('/') ? "" : "/", cells[2]),
                    .model = model_in_file_name(cells[2]),
                    .cpu_id = cells[0],
                    .origin = origin};
-    if (type == "hybridcore") {
+    // A tree is often copied with its events alone.
+    if ((type == "metrics" || type == "retire latency") && !exists(use.path)) continue;
+    if (type == "hybridcore" || type == "metrics") {
       use.core_pmu = cells.size() >= 7 ? PMUKIT_TRY(core_pmu_of_role(cells[6], origin))
                                        : core_pmu_in_file_name(use.path);
     }
@@ -80,11 +83,25 @@ bool is_matrix(const JsonFile& file) {
   return !file.rows.empty() && !file.rows.front()["MATRIX_VALUE"].empty();
 }
 
+bool is_latency_file(const JsonFile& file) { return file.has_part("Platform") && file.has_part("Data"); }
+
+/// Files are added in this order: a matrix only fills in around the events that the core file names,
+/// latencies belong to events, and a metric's formula depends on whether there are any.
+int turn_of(const JsonFile& file) {
+  return file.has_part("Metrics") ? 3 : is_latency_file(file) ? 2 : is_matrix(file) ? 1 : 0;
+}
+
 Result<void> add_perfmon_file(catalog::Draft& draft, const PerfmonUse& use, JsonFile& file) {
   const std::string_view version = file.header["Version"];
-  add_source(draft, {std::string(kPerfmonSource),
-                     version.empty() ? use.model : format("{} {}", use.model, version), "BSD-3-Clause"});
+  const std::string what = use.model + (file.has_part("Metrics") || is_latency_file(file) ? " metrics" : "");
+  add_source(draft, {std::string(kPerfmonSource), version.empty() ? what : format("{} {}", what, version),
+                     "BSD-3-Clause"});
   RowContext context{table_for(draft, use.model, kPerfmonSource), draft.notes, {}, use.core_pmu};
+  if (file.has_part("Metrics") || is_latency_file(file)) {
+    (is_latency_file(file) ? add_retire_latencies : add_perfmon_metrics)(
+        context, PMUKIT_TRY(read_json_tree(use.path)));
+    return {};
+  }
   if (is_matrix(file)) return add_offcore_matrix(context, file.rows);
   if (file.rows.empty() || !file.rows.front()["BitName"].empty()) {
     draft.notes.push_back(format("{}: it lists no events", use.path));
@@ -105,21 +122,21 @@ Result<void> read_perfmon_uses(catalog::Draft& draft, std::vector<PerfmonUse> us
       uses, {}, [](const PerfmonUse& use) { return std::pair(use.core_pmu != "cpu_core", use.core_pmu); });
   std::set<std::pair<std::string, std::string>> rules;
   std::set<std::pair<std::string, std::string>> done;
-  std::vector<std::pair<const PerfmonUse*, JsonFile>> matrices;
+  std::vector<std::pair<const PerfmonUse*, JsonFile>> later;
   for (const PerfmonUse& use : uses) {
     if (!use.cpu_id.empty() && rules.emplace(use.cpu_id, use.model).second) {
       PMUKIT_TRY(add_cpu_rule(draft, {"x86", use.cpu_id, use.model}, use.origin));
     }
     if (!done.emplace(use.path, use.model).second) continue;
     JsonFile file = PMUKIT_TRY(read_json_rows(use.path));
-    if (is_matrix(file)) {
-      matrices.emplace_back(&use, std::move(file));
+    if (turn_of(file) > 0) {
+      later.emplace_back(&use, std::move(file));
     } else {
       PMUKIT_TRY(add_perfmon_file(draft, use, file));
     }
   }
-  // A matrix only fills in around the events that the core file names.
-  for (auto& [use, file] : matrices) PMUKIT_TRY(add_perfmon_file(draft, *use, file));
+  std::ranges::stable_sort(later, {}, [](const auto& waiting) { return turn_of(waiting.second); });
+  for (auto& [use, file] : later) PMUKIT_TRY(add_perfmon_file(draft, *use, file));
   return {};
 }
 
@@ -140,7 +157,7 @@ Result<std::vector<PerfmonUse>> listed_uses(const std::string& path) {
 
 bool is_perfmon_file(const JsonFile& file) {
   const std::string_view name = base_name(file.header.origin.file);
-  if (!file.header["Info"].empty() || !file.header["Version"].empty() || is_matrix(file)) return true;
+  if (!file.header["Info"].empty() || !file.header["Version"].empty() || turn_of(file) > 0) return true;
   if (matches_glob("*_core*", name) || matches_glob("*_uncore*", name)) return true;
   // Linux leaves out a key that has no value.
   return std::any_of(file.rows.begin(), file.rows.end(), [](const JsonRow& row) {

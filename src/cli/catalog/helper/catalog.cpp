@@ -55,7 +55,7 @@ Result<void> print_tables(int fd, const catalog::Draft& draft, cli::Format style
 
 Result<int> run_import(cli::Arguments arguments) {
   cli::Options options("catalog import",
-                       "Compile Linux's, Intel's, OProfile's or your own tables into a catalog",
+                       "Compile Linux's, Intel's, Arm's, OProfile's or your own tables into a catalog",
                        "pmukit catalog import ~/src/linux -o linux.catalog\n"
                        "pmukit catalog import perfmon/ARL -o arl.catalog\n"
                        "pmukit catalog import oprofile/events/i386/haswell --as-cpu haswell -o op.catalog\n"
