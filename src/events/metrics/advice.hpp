@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "events/metrics/shelf.hpp"
+#include "events/metrics/registry.hpp"
 
 namespace pmukit::metrics {
 

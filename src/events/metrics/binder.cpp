@@ -106,7 +106,7 @@ Result<NodeId> Binder::formula(std::string_view text, const Definition& owner) {
       // Any text before a '@' could name a PMU that is absent.
       const bool is_elsewhere =
           !found && !is_mistake(found.error()) && candidate.find('@') == std::string_view::npos;
-      return found || is_elsewhere || !shelf_.find(candidate, owner.author).empty();
+      return found || is_elsewhere || !registry_.find(candidate, owner.author).empty();
     };
   }
   const Result<Formula> steps = parse_formula(text, is_name);
@@ -161,7 +161,7 @@ Result<const Definition*> Binder::metric_named(std::string_view text, const Defi
   std::string_view pmu = owner.pmu;
   if (owner.author == Author::user && text.ends_with('@'))
     std::tie(pmu, text) = cut(text.substr(0, text.size() - 1), '@');
-  const Definitions found = shelf_.find(text, owner.author);
+  const Definitions found = registry_.find(text, owner.author);
   for (const Definition* candidate : found) {
     if (same_name(candidate->pmu, pmu) || (candidate->pmu.empty() && pmu == owner.pmu)) return candidate;
   }

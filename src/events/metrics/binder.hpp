@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "events/metrics/program.hpp"
-#include "events/metrics/shelf.hpp"
+#include "events/metrics/registry.hpp"
 
 namespace pmukit::metrics {
 
@@ -16,8 +16,8 @@ Result<double> literal_value(const Platform& platform, const Pmu& core, std::str
 
 class Binder {
  public:
-  Binder(const Platform& platform, const Shelf& shelf, const Request& request, Graph& graph)
-      : platform_(platform), shelf_(shelf), request_(request), graph_(graph) {}
+  Binder(const Platform& platform, const MetricRegistry& registry, const Request& request, Graph& graph)
+      : platform_(platform), registry_(registry), request_(request), graph_(graph) {}
 
   struct Bound {
     NodeId node = 0;
@@ -58,7 +58,7 @@ class Binder {
   NodeId add(const Node& node);
 
   const Platform& platform_;
-  const Shelf& shelf_;
+  const MetricRegistry& registry_;
   const Request& request_;
   Graph& graph_;
   std::unordered_map<const Definition*, Bound> bound_;

@@ -60,11 +60,11 @@ bool is_share(const Definition& definition) {
 
 class Compiler {
  public:
-  Compiler(Program& program, const Shelf& shelf, const Request& request, ItemPool& pool)
+  Compiler(Program& program, const MetricRegistry& registry, const Request& request, ItemPool& pool)
       : program_(program),
         request_(request),
         pool_(pool),
-        binder_(program.platform, shelf, request, program.graph) {}
+        binder_(program.platform, registry, request, program.graph) {}
 
   Result<void> add(const Selected& selected) {
     const Definition& definition = *selected.definition;
@@ -137,11 +137,11 @@ class Compiler {
 
 Result<MetricSet> MetricSet::resolve(Events& events, const Platform& platform, const Request& request) {
   if (request.selections.empty() && request.topdown_level == 0) return MetricSet();
-  Shelf shelf = PMUKIT_TRY(Shelf::open(platform));
-  const std::vector<Selected> chosen = PMUKIT_TRY(select(shelf, platform, request));
+  MetricRegistry registry = PMUKIT_TRY(MetricRegistry::open(platform));
+  const std::vector<Selected> chosen = PMUKIT_TRY(select(registry, platform, request));
   auto program = std::make_shared<Program>(Program{.platform = platform});
   ItemPool pool(platform, events);
-  Compiler compiler(*program, shelf, request, pool);
+  Compiler compiler(*program, registry, request, pool);
   for (const Selected& selected : chosen) PMUKIT_TRY(compiler.add(selected));
   std::move(pool).append_to(events);
   return MetricSet(std::move(program));
@@ -159,15 +159,15 @@ std::vector<plan::Bundle> MetricSet::bundles() const {
 }
 
 Result<std::vector<Listing>> list(const Platform& platform) {
-  Shelf shelf = PMUKIT_TRY(Shelf::open(platform));
+  MetricRegistry registry = PMUKIT_TRY(MetricRegistry::open(platform));
   const Request request;
   Graph graph;
-  Binder binder(platform, shelf, request, graph);
+  Binder binder(platform, registry, request, graph);
   std::vector<Listing> listings;
-  for (const Definition& definition : shelf.all()) {
+  for (const Definition& definition : registry.all()) {
     if (definition.hidden || definition.formulas.empty()) continue;
     // A formula with a '?' stands for one on each chip or core, and is bound only as those.
-    const Definitions instances = shelf.instances(definition);
+    const Definitions instances = registry.instances(definition);
     const Result<Binder::Bound> bound = binder.value(instances.empty() ? definition : *instances.front());
     const Error* lack = bound ? binder.missing(binder.schedule(bound->node)) : &bound.error();
     const bool is_portable = definition.author == Author::portable;

@@ -13,7 +13,7 @@ namespace {
 
 std::string cpu_name(const Model& model) { return model.name().empty() ? "this CPU" : model.name(); }
 
-Failure no_such_metric(const Shelf& shelf, const Model& model, std::string_view name) {
+Failure no_such_metric(const MetricRegistry& registry, const Model& model, std::string_view name) {
   for (const catalog::Catalog::Pointer& catalog : model.catalogs()) {
     for (const catalog::Table table : catalog->tables()) {
       if (table.model().empty() || !table.find_metric(name)) continue;
@@ -24,7 +24,7 @@ Failure no_such_metric(const Shelf& shelf, const Model& model, std::string_view 
   }
   Suggester suggester(name);
   std::unordered_set<std::string_view> names;
-  for (const Definition& definition : shelf.all()) {
+  for (const Definition& definition : registry.all()) {
     if (names.insert(definition.name).second) suggester.consider(definition.name);
     for (const std::string_view group : split(definition.groups, ';')) {
       if (names.insert(group).second) suggester.consider(group);
@@ -37,25 +37,25 @@ Failure no_such_metric(const Shelf& shelf, const Model& model, std::string_view 
 
 /// As in perf, a name selects the metric and the group of that name. "cpu_atom/NAME/" selects one core
 /// type's.
-Result<Definitions> named(const Shelf& shelf, const Model& model, std::string_view text) {
+Result<Definitions> named(const MetricRegistry& registry, const Model& model, std::string_view text) {
   std::string_view pmu, name = text;
   if (text.ends_with('/')) std::tie(pmu, name) = cut(text.substr(0, text.size() - 1), '/');
-  Definitions found = shelf.find(name, Author::user);
+  Definitions found = registry.find(name, Author::user);
   // A portable name means the same everywhere, so it doesn't bring in a vendor's group by accident of case.
   const bool is_ours = !found.empty() && found[0]->author != Author::vendor && found[0]->name == name;
-  for (const Definition& definition : shelf.all()) {
+  for (const Definition& definition : registry.all()) {
     if (!is_ours && definition.in_group(name)) found.push_back(&definition);
   }
   if (!pmu.empty()) std::erase_if(found, [&](const Definition* each) { return !same_name(each->pmu, pmu); });
-  if (found.empty()) return no_such_metric(shelf, model, text);
+  if (found.empty()) return no_such_metric(registry, model, text);
   return found;
 }
 
 /// Vendors mark a node's level with a group such as "TopdownL2", and its parent with "PARENT_group".
 class TreeBuilder {
  public:
-  TreeBuilder(const Shelf& shelf, int deepest) {
-    for (const Definition& definition : shelf.all()) {
+  TreeBuilder(const MetricRegistry& registry, int deepest) {
+    for (const Definition& definition : registry.all()) {
       const int level = definition.level();
       if (level != 0 && level <= deepest) unplaced_.push_back({&definition, level});
     }
@@ -94,14 +94,14 @@ class TreeBuilder {
   std::vector<Selected> tree_;
 };
 
-Result<Definitions> define(Shelf& shelf, const Request& request, std::string_view text) {
+Result<Definitions> define(MetricRegistry& registry, const Request& request, std::string_view text) {
   const auto known = request.files.find(text);
   if (known == request.files.end() && kind_of(text) == SelectionKind::formula) {
     const auto [name, formula] = cut(text, '=');
-    return Definitions{PMUKIT_TRY(shelf.define(trim(name), trim(formula)))};
+    return Definitions{PMUKIT_TRY(registry.define(trim(name), trim(formula)))};
   }
   const std::string path(text);
-  return shelf.read(
+  return registry.read(
       known != request.files.end() ? known->second : PMUKIT_TRY(read_user_file(path, kLargestFile)), path);
 }
 
@@ -130,12 +130,13 @@ SelectionKind kind_of(std::string_view selection) {
   return selection.find('=') != std::string_view::npos ? SelectionKind::formula : SelectionKind::name;
 }
 
-Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, const Request& request) {
+Result<std::vector<Selected>> select(MetricRegistry& registry, const Platform& platform,
+                                     const Request& request) {
   const Model& model = *platform.model();
   std::vector<Selected> selected;
   if (request.topdown_level < 0) return fail(ErrorKind::usage, "top-down levels start at 1");
   if (request.topdown_level > 0) {
-    selected = TreeBuilder(shelf, request.topdown_level).build(platform);
+    selected = TreeBuilder(registry, request.topdown_level).build(platform);
     if (selected.empty()) {
       return fail(ErrorKind::unsupported,
                   format("{} has no events for top-down, or for a breakdown of stalls", cpu_name(model)),
@@ -145,7 +146,7 @@ Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, con
 
   // Definitions come first, so that a name may stand before its definition.
   for (const std::string& text : request.definitions) {
-    PMUKIT_TRY(define(shelf, request, text));
+    PMUKIT_TRY(define(registry, request, text));
   }
   std::vector<std::pair<std::string_view, std::optional<Definitions>>> pieces;
   for (const std::string& list : request.selections) {
@@ -154,17 +155,17 @@ Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, con
       return fail(ErrorKind::usage, "the list of metrics is empty", "see `pmukit list --metrics`");
     for (const std::string_view text : texts) {
       auto& defined = pieces.emplace_back(text, std::nullopt).second;
-      if (kind_of(text) != SelectionKind::name) defined = PMUKIT_TRY(define(shelf, request, text));
+      if (kind_of(text) != SelectionKind::name) defined = PMUKIT_TRY(define(registry, request, text));
     }
   }
 
   std::unordered_set<const Definition*> seen;
   for (const Selected& node : selected) seen.insert(node.definition);
   for (auto& [text, definitions] : pieces) {
-    if (!definitions) definitions = PMUKIT_TRY(named(shelf, model, text));
+    if (!definitions) definitions = PMUKIT_TRY(named(registry, model, text));
     for (const Definition* definition : *definitions) {
       if (!seen.insert(definition).second) continue;
-      for (const Definition* instance : shelf.instances(*definition)) selected.push_back({instance});
+      for (const Definition* instance : registry.instances(*definition)) selected.push_back({instance});
     }
     if (selected.size() > kMostMetrics)
       return fail(ErrorKind::limit, format("more than the limit of {} metrics", kMostMetrics));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "events/metrics/metrics.hpp"
-#include "events/metrics/shelf.hpp"
+#include "events/metrics/registry.hpp"
 
 namespace pmukit::metrics {
 
@@ -18,7 +18,8 @@ struct Selected {
 };
 
 /// The top-down tree, and then the selections in the order written; each metric once. Users' definitions are
-/// added to `shelf`.
-Result<std::vector<Selected>> select(Shelf& shelf, const Platform& platform, const Request& request);
+/// added to `registry`.
+Result<std::vector<Selected>> select(MetricRegistry& registry, const Platform& platform,
+                                     const Request& request);
 
 }  // namespace pmukit::metrics

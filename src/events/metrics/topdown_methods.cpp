@@ -6,7 +6,7 @@
 #include "events/catalog/draft.hpp"
 #include "events/encode/resolve.hpp"
 #include "events/metrics/binder.hpp"
-#include "events/metrics/shelf.hpp"
+#include "events/metrics/registry.hpp"
 
 namespace pmukit::metrics {
 namespace {
@@ -38,7 +38,7 @@ catalog::Node choose_method(const Platform& platform, const Pmu& core, bool has_
 
 }  // namespace
 
-void Shelf::add_topdown_method(const Pmu& core) {
+void MetricRegistry::add_topdown_method(const Pmu& core) {
   const bool is_one_of_several = platform_.core_pmus().size() > 1 || core.name == "cpu_core";
   const std::string_view pmu = is_one_of_several ? std::string_view(core.name) : "";
   const bool has_tree = std::ranges::any_of(all_, [&](const Definition& each) {

@@ -8,7 +8,7 @@
 #include "cli/catalog/helper/update.hpp"
 #include "cli/shared/command.hpp"
 #include "events/catalog/writer.hpp"
-#include "events/metrics/shelf.hpp"
+#include "events/metrics/registry.hpp"
 #include "events/toml/node.hpp"
 #include "tools/import/import.hpp"
 #include "tools/lint/lint.hpp"

@@ -1,4 +1,4 @@
-#include "events/metrics/shelf.hpp"
+#include "events/metrics/registry.hpp"
 
 #include <algorithm>
 
@@ -151,30 +151,30 @@ std::string Definition::label() const {
   return pmu.empty() ? std::string(name) : format("{}/{}/", pmu, name);
 }
 
-Result<Shelf> Shelf::open(const Platform& platform) {
+Result<MetricRegistry> MetricRegistry::open(const Platform& platform) {
   if (!platform.model()) return fail(platform.model().error());
   const Model& model = *platform.model();
-  Shelf shelf(platform);
+  MetricRegistry registry(platform);
   for (const catalog::Catalog::Pointer& catalog : model.catalogs()) {
     for (const catalog::Node node : catalog->documents()["metric"].children())
-      shelf.add(shelf.describe(node, Author::portable));
+      registry.add(registry.describe(node, Author::portable));
   }
-  if (platform.core_models().empty()) shelf.add_vendors(model, nullptr);
+  if (platform.core_models().empty()) registry.add_vendors(model, nullptr);
   for (const Pmu* core : platform.core_pmus()) {
-    if (!platform.core_models().empty()) shelf.add_vendors(platform.model_of(*core), core);
-    shelf.add_topdown_method(*core);
+    if (!platform.core_models().empty()) registry.add_vendors(platform.model_of(*core), core);
+    registry.add_topdown_method(*core);
   }
   for (const catalog::Table& table : model.common_tables()) {
     for (const catalog::MetricRow row : table.metrics()) {
-      if (is_for_this_system(row, platform)) shelf.add_row(row, {}, {});
+      if (is_for_this_system(row, platform)) registry.add_row(row, {}, {});
     }
   }
-  shelf.add_other_names();
-  return shelf;
+  registry.add_other_names();
+  return registry;
 }
 
 /// With `only`, the model is that of one core type among several.
-void Shelf::add_vendors(const Model& model, const Pmu* only) {
+void MetricRegistry::add_vendors(const Model& model, const Pmu* only) {
   const catalog::Node hints = find_document(model.catalogs(), "topdown", model.name());
   const catalog::Node parents =
       (hints["like"] ? find_document(model.catalogs(), "topdown", hints["like"].text()) : hints)["parents"];
@@ -193,7 +193,7 @@ void Shelf::add_vendors(const Model& model, const Pmu* only) {
 }
 
 /// Adds each of `[metric_names]` that stands for a metric of this CPU.
-void Shelf::add_other_names() {
+void MetricRegistry::add_other_names() {
   for (const catalog::Node other :
        platform_.model()->catalogs().back()->documents()["metric_names"].children()) {
     for (const Definition* same : find(other.text(), Author::vendor)) {
@@ -206,7 +206,7 @@ void Shelf::add_other_names() {
   }
 }
 
-Definition Shelf::describe(catalog::Node node, Author author) {
+Definition MetricRegistry::describe(catalog::Node node, Author author) {
   Definition definition{.author = author,
                         .name = node.key(),
                         .pmu = node["pmu"].text(),
@@ -222,7 +222,7 @@ Definition Shelf::describe(catalog::Node node, Author author) {
   return definition;
 }
 
-void Shelf::add_row(const catalog::MetricRow& row, std::string_view pmu, catalog::Node parents) {
+void MetricRegistry::add_row(const catalog::MetricRow& row, std::string_view pmu, catalog::Node parents) {
   add({.name = row.name(),
        .pmu = pmu,
        .formulas = {row.expression()},
@@ -238,7 +238,7 @@ void Shelf::add_row(const catalog::MetricRow& row, std::string_view pmu, catalog
        .per_chip = row.attribute("AggregationMode") != "PerCore"});
 }
 
-const Definition* Shelf::add(Definition definition) {
+const Definition* MetricRegistry::add(Definition definition) {
   Definitions& namesakes = by_name_[to_lower(definition.name)];
   for (const Definition* other : namesakes) {
     if (other->author == definition.author && other->pmu == definition.pmu) return nullptr;
@@ -246,7 +246,7 @@ const Definition* Shelf::add(Definition definition) {
   return namesakes.emplace_back(&all_.emplace_back(std::move(definition)));
 }
 
-Result<const Definition*> Shelf::add_users(const Definition& definition) {
+Result<const Definition*> MetricRegistry::add_users(const Definition& definition) {
   if (const Definition* added = add(definition)) return added;
   const Definition* earlier = find(definition.name, Author::user).front();
   if (earlier->formulas == definition.formulas && earlier->scale == definition.scale) return earlier;
@@ -254,14 +254,14 @@ Result<const Definition*> Shelf::add_users(const Definition& definition) {
               "rename one of them", std::string(definition.place));
 }
 
-Result<const Definition*> Shelf::define(std::string_view name, std::string_view formula) {
+Result<const Definition*> MetricRegistry::define(std::string_view name, std::string_view formula) {
   if (!is_metric_name(name))
     return fail(ErrorKind::usage, format("'{}' can't name a metric", name), std::string(kNameRemedy));
   return add_users(
       {.author = Author::user, .name = keep(std::string(name)), .formulas = {keep(std::string(formula))}});
 }
 
-Result<Definitions> Shelf::read(std::string_view text, const std::string& path) {
+Result<Definitions> MetricRegistry::read(std::string_view text, const std::string& path) {
   // Through a catalog of its own, so that users' files and data/ have one reader.
   catalog::Draft draft;
   PMUKIT_TRY(catalog::parse_toml(draft, text, path));
@@ -281,7 +281,7 @@ Result<Definitions> Shelf::read(std::string_view text, const std::string& path) 
   return shown;
 }
 
-Definitions Shelf::instances(const Definition& definition) {
+Definitions MetricRegistry::instances(const Definition& definition) {
   if (definition.formulas.size() != 1 || definition.formulas[0].find('?') == std::string_view::npos)
     return {&definition};
   Definitions numbered;
@@ -298,7 +298,7 @@ Definitions Shelf::instances(const Definition& definition) {
   return numbered;
 }
 
-Definitions Shelf::find(std::string_view name, Author reader) const {
+Definitions MetricRegistry::find(std::string_view name, Author reader) const {
   const auto entry = by_name_.find(to_lower(name));
   if (entry == by_name_.end()) return {};
   Definitions found = entry->second;

@@ -18,7 +18,7 @@ inline constexpr int kDeepestLevel = 9;  // Of a top-down tree.
 /// In the order that a name is looked up. A formula sees its own author's metrics, and a user's sees all.
 enum class Author : std::uint8_t { user, portable, vendor };
 
-/// Its text lives as long as its Shelf.
+/// Its text lives as long as its MetricRegistry.
 struct Definition {
   Author author = Author::vendor;
   std::string_view name;
@@ -60,11 +60,11 @@ using Definitions = std::vector<const Definition*>;
 /// Checks the keys and types of the `[metric.NAME]` tables of a TOML file.
 Result<void> check_metric_documents(const catalog::DraftNode& metrics);
 
-class Shelf {
+class MetricRegistry {
  public:
-  static Result<Shelf> open(const Platform& platform);
-  Shelf(Shelf&&) = default;
-  Shelf(const Shelf&) = delete;
+  static Result<MetricRegistry> open(const Platform& platform);
+  MetricRegistry(MetricRegistry&&) = default;
+  MetricRegistry(const MetricRegistry&) = delete;
 
   /// Adds the user's `name=formula`.
   Result<const Definition*> define(std::string_view name, std::string_view formula);
@@ -78,7 +78,7 @@ class Shelf {
   [[nodiscard]] const std::deque<Definition>& all() const { return all_; }
 
  private:
-  explicit Shelf(const Platform& platform) : platform_(platform) {}
+  explicit MetricRegistry(const Platform& platform) : platform_(platform) {}
   Definition describe(catalog::Node node, Author author);
   void add_vendors(const Model& model, const Pmu* only);
   void add_row(const catalog::MetricRow& row, std::string_view pmu, catalog::Node parents);
