@@ -58,6 +58,22 @@ TEST(Encode, RespellsOneALine) {
   EXPECT_EQ(outcome.status, 1);
 }
 
+TEST(List, MarksRefusedEventsAndDroppedMetrics) {
+  EXPECT_EQ(query({"list", "--cpu", "zen5", "ls_tlb_flush.all"}).at(0).at("refused"), true);
+  const json metric = query({"list", "--metrics", "--cpu", "zen5", "all_tlbs_flushed"}).at(0);
+  EXPECT_THAT(metric.at("dropped").get<std::string>(), HasSubstr("erratum 1569"));
+}
+
+TEST(Explain, GivesAMetricsFormulaEventsAndMeaning) {
+  const json ipc = query({"explain", "--cpu", "haswell", "ipc"}).at(0);
+  EXPECT_EQ(ipc.at("formula"), "instructions / cycles");
+  EXPECT_EQ(ipc.at("events"), json({"instructions", "cycles"}));
+  const Outcome node = run_pmukit({"explain", "--cpu", "skylake", "frontend_bound"});
+  EXPECT_EQ(node.status, 0);
+  EXPECT_THAT(node.out, AllOf(HasSubstr("IDQ_UOPS_NOT_DELIVERED.CORE"), HasSubstr("Meaning"),
+                              HasSubstr("pmukit record -g -e FRONTEND_RETIRED.LATENCY_GE_4")));
+}
+
 TEST(Encode, SaysWhenACodeIsUnverified) {
   const std::vector<json> doubtful = query({"list", "--cpu", "knc", "unverified"});
   ASSERT_EQ(doubtful.size(), 4U);

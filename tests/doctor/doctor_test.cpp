@@ -101,6 +101,11 @@ TEST_F(Doctor, SeesCountersThatOthersHold) {
   EXPECT_THAT(verdict("hardware-events"), ContainsRegex("^unavailable: .*never gets a counter"));
 }
 
+TEST_F(Doctor, DoesNotTakeANewerCpuForItsPredecessor) {
+  facts.cpu.id = "AuthenticAMD-26-F0-0";
+  EXPECT_THAT(verdict("cpu"), ContainsRegex("^limited: .* is not in the catalog.*catalog update"));
+}
+
 TEST_F(Doctor, ReportsAnUnknownCpuAndALowDescriptorLimit) {
   facts.cpu.id = "GenuineIntel-99-1-0";
   privileges.hard_descriptors = 32;

@@ -139,6 +139,17 @@ TEST(Topdown, AVirtualMachineUsesGeneralCounters) {
   EXPECT_NEAR(icx.value("backend_bound").value.value_or(NAN), 60, 1e-9);
 }
 
+TEST(Topdown, AVirtualMachineWithoutAnyThreadCountsItsOwnThread) {
+  MachineFacts facts = in_a_guest("GenuineIntel-6-55-7", "cascadelakex_core");
+  std::erase_if(facts.pmus[0].fields, [](const Field& field) { return field.name == "any"; });
+  facts.settings.smt = true;
+  Worked worked(facts);
+  // The other thread is idle for half of the time, so this one has 750 of 1000 cycles: 3000 slots.
+  give_all(worked, "r3c 1000; r023c 50; r013c 100; r019c 300; r010e 800; r02c2 750; r010d 25");
+  EXPECT_THAT(tree_of(worked), ElementsAre(is("tma_backend_bound*", 60), is("tma_bad_speculation", 5),
+                                           is("tma_frontend_bound", 10), is("tma_retiring", 25)));
+}
+
 TEST(Topdown, EachOfMixedArmCoresHasItsOwnTree) {
   Worked worked({.cpu = {.id = "0x00000000410fd050"},
                  .pmus = {arm_core("armv8_cortex_a55", 8, "0x00000000410fd050", "0"),

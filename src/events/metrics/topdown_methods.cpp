@@ -11,11 +11,11 @@
 namespace pmukit::metrics {
 namespace {
 
-/// Whether the core has each of a list of events and literals.
+/// Whether the core has each of a list of events, and each of its literals is above 0.
 bool has_all(const Platform& platform, const Pmu& core, catalog::Node needs) {
   return std::ranges::all_of(texts_of(needs), [&](std::string_view need) {
     Events events;
-    return need.starts_with('#') ? literal_value(platform, core, need, false).has_value()
+    return need.starts_with('#') ? literal_value(platform, core, need, false).value_or(0) != 0
                                  : append_named(events, platform, need, &core).value_or(false);
   });
 }
@@ -27,7 +27,10 @@ catalog::Node choose_method(const Platform& platform, const Pmu& core, bool has_
   for (const auto& file : model.catalogs()) {
     for (const catalog::Node method : file->documents()["topdown_method"].children()) {
       const catalog::Node replaces = method["replaces"];
-      if (replaces ? core.alias(replaces.text()) != nullptr : has_tree) continue;
+      const bool is_needless =
+          replaces ? core.alias(replaces.text()) != nullptr || core.field(replaces.text()) != nullptr
+                   : has_tree;
+      if (is_needless) continue;
       if (best && best["rank"].integer() <= method["rank"].integer()) continue;
       if (method["only"] && !names_this_cpu(method["only"], platform, model)) continue;
       if (has_all(platform, core, method["needs"])) best = method;
