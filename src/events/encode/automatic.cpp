@@ -113,11 +113,9 @@ bool read_table_row(Events& out, const Platform& platform, const ColonFields& fi
 }
 
 Result<void> encode_with_colons(Events& out, const Platform& platform, std::string_view spec) {
+  if (spec.substr(spec.find(':')).starts_with("::")) return encode_libpfm(out, platform, spec);
   const ColonFields fields(spec);
-  if (fields.has_empty) {
-    const bool names_pmu = spec.find("::") != spec.npos;
-    return names_pmu ? encode_libpfm(out, platform, spec) : encode_perf(out, platform, spec);
-  }
+  if (fields.has_empty) return encode_perf(out, platform, spec);
   if (is_digit(spec[0]) || (fields.parts[0].size() == 3 && is_breakpoint(spec)))
     return encode_perf(out, platform, spec);
   DialectAttempts attempts(out, platform, spec);

@@ -81,6 +81,11 @@ Error explain_unknown(const Platform& platform, Error error) {
     return {ErrorKind::unknown_event, format("'{}' is a metric, not an event", name),
             format("use -M {}", name)};
   if (auto elsewhere = belongs_elsewhere(platform, name)) return *std::move(elsewhere);
+  // The nearest name to a short, wrong mask is the bare event, which would be no help.
+  if (const auto [event, mask] = cut(name, '.');
+      mask.size() <= 2 && !mask.empty() && platform.model()->find_event(event))
+    return {ErrorKind::unknown_event, format("{} has no unit mask '{}'", event, mask),
+            format("`pmukit list {}` shows its masks", event)};
   return {ErrorKind::unknown_event, format("unknown event '{}'", name), nearest_names(platform, name)};
 }
 
