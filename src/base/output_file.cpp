@@ -21,6 +21,8 @@ namespace {
 constexpr int kMostSymlinks = 40;
 constexpr int kLockAttempts = 8;
 constexpr std::size_t kTellingBytes = 4096;
+/// Larger writes are cached in huge pages, which then count whole in the memory of all who map a catalog.
+constexpr std::size_t kWritePiece = 65536;
 
 bool same_file(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
@@ -101,14 +103,17 @@ bool is_input(const struct stat& file, const OutputOptions& options) {
          std::any_of(words, options.command.end(), names_it);
 }
 
-/// In one write, so that the reports of commands that append at once don't interleave.
-Result<void> copy_draft(const Fd& draft, const Fd& file, std::string_view name) {
+/// Copies in writes of at most `piece` bytes.
+Result<void> copy_draft(const Fd& draft, const Fd& file, std::size_t piece, std::string_view name) {
   const auto size = static_cast<std::size_t>(lseek(draft.get(), 0, SEEK_END));
   if (size == 0) return {};
   void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED | MAP_POPULATE, draft.get(), 0);
   if (address == MAP_FAILED) return fail_errno(errno, "write", name);
   const Mapping owner(address, size);
-  return write_all(file.get(), {static_cast<const char*>(address), size}, name);
+  const std::string_view bytes(static_cast<const char*>(address), size);
+  for (std::size_t at = 0; at < size; at += std::min(piece, size - at))
+    PMUKIT_TRY(write_all(file.get(), bytes.substr(at, piece), name));
+  return {};
 }
 
 std::string temporary_leaf() { return format(".pmukit-{}.tmp", gettid()); }
@@ -248,7 +253,7 @@ Result<Fd> OutputFile::write_new(const std::string& leaf) const {
   const mode_t mode = options_.kind == OutputKind::recording || leaf == temporary_leaf() ? 0600 : 0666;
   Fd file(openat(folder_.get(), leaf.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) return fail_errno(errno, "write", name_);
-  const Result<void> copied = copy_draft(fd_, file, name_);
+  const Result<void> copied = copy_draft(fd_, file, kWritePiece, name_);
   if (copied) return file;
   unlinkat(folder_.get(), leaf.c_str(), 0);
   return fail(copied.error());
@@ -263,7 +268,8 @@ Result<Fd> OutputFile::write_in_place() const {
   const off_t size = lseek(fd(), 0, SEEK_END);
   if (!appends && fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno == ENOSPC)
     return fail_errno(errno, "write", name_);
-  PMUKIT_TRY(copy_draft(fd_, file, name_));
+  // One write keeps the reports of commands that append at once from interleaving.
+  PMUKIT_TRY(copy_draft(fd_, file, appends ? SIZE_MAX : kWritePiece, name_));
   if (!appends && ftruncate(file.get(), size) != 0) return fail_errno(errno, "write", name_);
   return file;
 }

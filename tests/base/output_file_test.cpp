@@ -68,6 +68,15 @@ TEST_F(Output, WritesGoOnToTheFileAfterTheCommit) {
   }
 }
 
+TEST_F(Output, CopiesALargeDraftWhole) {
+  std::string bytes;
+  for (int i = 0; i < 50'000; ++i) append(bytes, "{}\n", i);
+  for (const OutputMode mode : {OutputMode::whole, OutputMode::streamed}) {
+    must(must(claim("out", {.mode = mode})).commit(bytes));
+    EXPECT_TRUE(text("out") == bytes);
+  }
+}
+
 TEST_F(Output, KeepsThePreviousRecordingAndIsPrivate) {
   for (const char* bytes : {"PERFILE2 a", "PERFILE2 b", "PERFILE2 c"}) record(bytes);
   EXPECT_EQ(text("perf.data") + text("perf.data.old"), "PERFILE2 cPERFILE2 b");
