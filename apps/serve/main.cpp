@@ -30,11 +30,11 @@ Result<int> run_released(const Flags& flags) {
   for (const std::string& path : paths)
     locks.push_back(PMUKIT_TRY(collect::borrow_counters(path, kReleasePatience)));
 
-  count::Launcher launcher;
-  count::Child child = PMUKIT_TRY(launcher.prepare(flags.command));
+  launch::Launcher launcher;
+  launch::Child child = PMUKIT_TRY(launcher.prepare(flags.command));
   if (const Result<void> started = child.release(); !started) cli::say(started.error().message());
   while (true) {
-    if (const std::optional<count::Exit>& exit = child.exit()) return exit->status;
+    if (const std::optional<launch::Exit>& exit = child.exit()) return exit->status;
     launcher.wait(&child);
   }
 }

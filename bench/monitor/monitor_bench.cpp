@@ -52,7 +52,7 @@ std::optional<double> floor_of(const CpuList& cpus, int events) {
   }
   std::array<std::uint64_t, 3 + kGroup> words{};
   return cpu_each(getpid(), events, [&] {
-    count::CpuVisit visit;
+    kernel::CpuVisit visit;
     auto leader = handles.begin();
     for (const int cpu : cpus) {
       visit.go_to(cpu);

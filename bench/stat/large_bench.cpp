@@ -11,7 +11,7 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "count/scope.hpp"
+#include "count/target.hpp"
 #include "harness/bench.hpp"
 #include "os/kernel/kernel.hpp"
 #include "stat/stat.hpp"

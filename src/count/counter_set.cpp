@@ -69,7 +69,7 @@ void CounterSet::read(std::span<Reading> totals) {
 }
 
 void CounterSet::read_on_each_cpu(std::span<Reading> totals) {
-  CpuVisit visit;
+  kernel::CpuVisit visit;
   const int here = sched_getcpu();
   // This CPU comes first, which saves one move.
   const auto from_here = std::partition_point(groups_.begin(), groups_.end(),

@@ -12,7 +12,7 @@
 
 #include "base/error.hpp"
 #include "count/reading.hpp"
-#include "count/scope.hpp"
+#include "count/target.hpp"
 #include "events/plan/plan.hpp"
 #include "os/kernel/kernel.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "base/format.hpp"
 #include "count/counter_set.hpp"
-#include "count/terms.hpp"
+#include "count/modifiers.hpp"
 #include "count/trial.hpp"
 #include "events/machine/tasks.hpp"
 #include "os/diagnose/diagnose.hpp"
@@ -137,7 +137,7 @@ class Opener {
           planned.pmu->kind == PmuKind::uncore && (scope_.follows_tasks() || !scope_.cgroups.empty());
       result.failure = planned.miscounts ? Error{ErrorKind::unsupported, planned.reason}
                                          : diagnose::obstacle(platform_, event);
-      if (!result.failure) result.failure = unheeded(event, first_cpu >= 0);
+      if (!result.failure) result.failure = check_modifiers(event, first_cpu >= 0);
       if (result.failure) {
         for (const std::uint32_t site : sites) set_.gaps_.push_back({{group, member}, index, site});
         continue;

@@ -233,7 +233,7 @@ Result<void> count_in_rounds(kernel::Kernel& kernel, const Platform& platform, s
   return Rounds(kernel, platform, requests, job, std::move(options)).run();
 }
 
-Result<int> visit_pmu(CpuVisit& visit, const Pmu& pmu, int preferred) {
+Result<int> visit_pmu(kernel::CpuVisit& visit, const Pmu& pmu, int preferred) {
   if (pmu.kind != PmuKind::core || pmu.cpus.empty() || has_cpu(pmu.cpus, preferred)) {
     visit.go_to(preferred);  // Where affinity can't be set, the work is only noisier.
     return preferred;

@@ -53,6 +53,6 @@ Result<void> count_in_rounds(kernel::Kernel& kernel, const Platform& platform, s
                              Options options = {});
 
 /// Moves the calling thread to a CPU where `pmu` counts it: to `preferred`, if that is one.
-Result<int> visit_pmu(CpuVisit& visit, const Pmu& pmu, int preferred);
+Result<int> visit_pmu(kernel::CpuVisit& visit, const Pmu& pmu, int preferred);
 
 }  // namespace pmukit::count

@@ -39,7 +39,7 @@ Fit try_group(kernel::Kernel& kernel, std::span<const Event* const> events,
               std::span<const Event* const> pinned, int cpu) {
   const Fit all{events.size()};
   // A task's events run only while it is on their own core type.
-  CpuVisit visit;
+  kernel::CpuVisit visit;
   const CpuList& own = events.front()->pmu->cpus;
   const bool elsewhere = cpu < 0 && !own.empty() && !has_cpu(own, sched_getcpu());
   if (elsewhere && std::none_of(own.begin(), own.end(), [&](int to) { return visit.go_to(to); })) return all;

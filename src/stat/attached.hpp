@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "count/scope.hpp"
+#include "count/target.hpp"
 
 namespace pmukit::stat {
 

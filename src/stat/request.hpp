@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "count/scope.hpp"
 #include "count/tally.hpp"
+#include "count/target.hpp"
 #include "events/spec/dialect.hpp"
 
 namespace pmukit::stat {

@@ -5,8 +5,8 @@
 namespace pmukit::stat {
 namespace {
 
-using count::Clock;
-using Wake = count::Launcher::Wake;
+using launch::Clock;
+using Wake = launch::Launcher::Wake;
 using namespace std::chrono_literals;
 
 /// The kernel rotates groups once a tick, and most distributions have 250 a second.
@@ -23,7 +23,7 @@ double in_seconds(Clock::duration duration) { return std::chrono::duration<doubl
 
 }  // namespace
 
-Run::Run(const Request& request, count::Launcher& launcher, count::Child* child, count::CounterSet& set,
+Run::Run(const Request& request, launch::Launcher& launcher, launch::Child* child, count::CounterSet& set,
          std::span<count::Tally> tallies, const Sentinel& sentinel, std::uint32_t turns)
     : request_(request),
       launcher_(launcher),
@@ -130,7 +130,7 @@ Times Run::times() const {
   Times times{.elapsed = started_ ? in_seconds(read_at_ - *started_) : 0};
   // The child's own times cover all of its life, so they belong only to a count that does too.
   if (child_ == nullptr || request_.scope || request_.delay != 0ns) return times;
-  if (const std::optional<count::Exit>& exit = child_->exit()) {
+  if (const std::optional<launch::Exit>& exit = child_->exit()) {
     times.user = in_seconds(exit->user_time);
     times.system = in_seconds(exit->system_time);
   }
@@ -140,7 +140,7 @@ Times Run::times() const {
 std::string_view Run::missed() const {
   if (!started_) return "the run ended before the delay did";
   const std::string_view unseen = sentinel_.missed();
-  const bool killed = child_ != nullptr && child_->exit().value_or(count::Exit()).signal != 0;
+  const bool killed = child_ != nullptr && child_->exit().value_or(launch::Exit()).signal != 0;
   return killed && !unseen.empty() ? "a signal ended the command before any of it was seen" : unseen;
 }
 

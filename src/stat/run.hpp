@@ -22,7 +22,7 @@ class Run {
   using IntervalHandler = std::function<Result<void>(double end, double seconds)>;
 
   /// `child` is null, or held before its exec. `turns` is how many groups take turns on the counters.
-  Run(const Request& request, count::Launcher& launcher, count::Child* child, count::CounterSet& set,
+  Run(const Request& request, launch::Launcher& launcher, launch::Child* child, count::CounterSet& set,
       std::span<count::Tally> tallies, const Sentinel& sentinel, std::uint32_t turns);
 
   /// Starts the counters, unless they wait for a delay. Call it just before the child is released.
@@ -36,19 +36,19 @@ class Run {
   [[nodiscard]] std::string_view missed() const;
 
  private:
-  using TimePoint = count::Clock::time_point;
-  using Duration = count::Clock::duration;
+  using TimePoint = launch::Clock::time_point;
+  using Duration = launch::Clock::duration;
 
   void start_counters();
   [[nodiscard]] std::optional<TimePoint> next_deadline() const;
-  [[nodiscard]] bool is_over(count::Launcher::Wake wake);
+  [[nodiscard]] bool is_over(launch::Launcher::Wake wake);
   void read();
   void tally(const std::optional<count::NoiseMeter>& noise);
   Result<void> close_interval(const IntervalHandler& on_interval);
 
   const Request& request_;
-  count::Launcher& launcher_;
-  count::Child* child_;
+  launch::Launcher& launcher_;
+  launch::Child* child_;
   count::CounterSet& set_;
   std::span<count::Tally> tallies_;
   const Sentinel& sentinel_;

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/format.hpp"
-#include "count/terms.hpp"
+#include "count/modifiers.hpp"
 #include "events/encode/encode.hpp"
 #include "os/kernel/attr.hpp"
 

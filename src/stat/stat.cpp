@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/format.hpp"
-#include "count/terms.hpp"
+#include "count/modifiers.hpp"
 #include "stat/comparison.hpp"
 #include "stat/repeats.hpp"
 #include "stat/run.hpp"
@@ -37,7 +37,7 @@ class Session {
 
     // Results come first, since a command may be slow to end and a tracepoint is slow to close.
     Result<void> counted = count_and_report(summary);
-    const bool unread = !counted && count::Launcher::pipe_was_closed();
+    const bool unread = !counted && launch::Launcher::pipe_was_closed();
     Result<void> settled = settle();
     if (unread) return 128 + SIGPIPE;
     PMUKIT_TRY(std::move(counted));
@@ -217,9 +217,9 @@ class Session {
     return {};
   }
 
-  int wait_for(count::Child& child) {
+  int wait_for(launch::Child& child) {
     while (true) {
-      if (const std::optional<count::Exit>& exit = child.exit()) return exit->status;
+      if (const std::optional<launch::Exit>& exit = child.exit()) return exit->status;
       launcher_.wait(&child);
     }
   }
@@ -235,7 +235,7 @@ class Session {
 
   Result<void> run_hook(const std::string& script, std::string_view flag) {
     if (script.empty()) return {};
-    count::Child shell = PMUKIT_TRY(launcher_.prepare(std::array<std::string, 3>{"/bin/sh", "-c", script}));
+    launch::Child shell = PMUKIT_TRY(launcher_.prepare(std::array<std::string, 3>{"/bin/sh", "-c", script}));
     PMUKIT_TRY(shell.release());
     const int status = wait_for(shell);
     if (status == 0 || interrupted()) return {};
@@ -248,9 +248,9 @@ class Session {
   Observer& observer_;
   const off_t input_start_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
 
-  count::Launcher launcher_;
+  launch::Launcher launcher_;
   Selection selection_;
-  std::optional<count::Child> child_;
+  std::optional<launch::Child> child_;
   count::CounterSet set_;
   Sentinel sentinel_;
   std::vector<count::Tally> tallies_;  // For Request::per, and then each of Request::also_per.

@@ -13,7 +13,7 @@ namespace pmukit::stat {
 /// Request::strict, the result is an error and the command is not run. If the observer fails because its
 /// reader has left, the status is that of SIGPIPE.
 ///
-/// It takes over the process's signals while it runs, as count::Launcher does.
+/// It takes over the process's signals while it runs, as launch::Launcher does.
 Result<int> count_events(kernel::Kernel& kernel, const Platform& platform, const Request& request,
                          Observer& observer);
 

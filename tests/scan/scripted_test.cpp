@@ -39,7 +39,7 @@ class ScriptedScan : public testing::Test {
 
   Scan scan(std::string_view spec) {
     sweep_ = must(Sweep::parse(platform_, spec));
-    count::Launcher launcher;
+    launch::Launcher launcher;
     return must(run_scan(kernel_, platform_, sweep_, launcher, options_));
   }
 

@@ -35,7 +35,7 @@ class ProgressBar {
   }
 
   void update(const scan::Scan& scan) {
-    const auto now = count::Clock::now();
+    const auto now = launch::Clock::now();
     if (!enabled_ || (drawn_ && now - *drawn_ < std::chrono::milliseconds(100))) return;
     drawn_ = now;
     constexpr std::size_t kWidth = 30;
@@ -56,8 +56,8 @@ class ProgressBar {
   }
 
   bool enabled_ = cli::terminal_width(STDERR_FILENO).has_value();
-  count::Clock::time_point start_ = count::Clock::now();
-  std::optional<count::Clock::time_point> drawn_;
+  launch::Clock::time_point start_ = launch::Clock::now();
+  std::optional<launch::Clock::time_point> drawn_;
 };
 
 std::string note_on(const scan::Point& point) {
@@ -191,7 +191,7 @@ Result<int> run(cli::Arguments arguments) {
     draft_file =
         PMUKIT_TRY(OutputFile::claim(draft, {.kind = OutputKind::table, .command = scanning.command}));
   }
-  count::Launcher launcher;
+  launch::Launcher launcher;
   const scan::Scan scan = PMUKIT_TRY([&] {
     ProgressBar bar;
     scanning.progress = [&](const scan::Scan& so_far) { bar.update(so_far); };

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 
-namespace pmukit::count {
+namespace pmukit::kernel {
 
 /// Moves the calling thread from CPU to CPU, and puts its affinity back at the end.
 class CpuVisit {
@@ -35,4 +35,4 @@ class CpuVisit {
   bool moved_ = false;
 };
 
-}  // namespace pmukit::count
+}  // namespace pmukit::kernel

@@ -42,7 +42,7 @@ bool narrow_to_user(const Event& event, const Target& target, Attr& attr) {
 }
 
 /// Makes the next concession that could cure `code`. False when none is left.
-bool concede(int code, const Event& event, const Target& target, Attr& attr, Opened& opened) {
+bool fall_back(int code, const Event& event, const Target& target, Attr& attr, Opened& opened) {
   if (is_denial(code)) return narrow_to_user(event, target, attr) && (opened.user_only = true);
   if (code != EINVAL && code != EOPNOTSUPP) return false;
   if (event.modifiers.most_precise && attr.precise_ip > 0) {
@@ -116,7 +116,7 @@ OrErrno<Opened> open_degrading(Kernel& kernel, const Event& event, Attr& attr, c
       return opened;
     }
     const int code = handle.error();
-    if (concede(code, event, target, trial, opened)) continue;
+    if (fall_back(code, event, target, trial, opened)) continue;
     // A PMU without privilege filters, such as msr, calls user-only invalid: the obstacle is permission.
     const bool unfiltered = opened.user_only && code == EINVAL && event.pmu->kind == PmuKind::software &&
                             event.type >= PERF_TYPE_MAX;

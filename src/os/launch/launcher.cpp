@@ -12,7 +12,7 @@
 
 #include "base/format.hpp"
 
-namespace pmukit::count {
+namespace pmukit::launch {
 namespace {
 
 constexpr int kCannotRun = 126;
@@ -206,4 +206,4 @@ Launcher::Wake Launcher::wait(Child* child, std::optional<Clock::time_point> dea
   }
 }
 
-}  // namespace pmukit::count
+}  // namespace pmukit::launch

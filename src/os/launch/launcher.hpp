@@ -15,7 +15,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 
-namespace pmukit::count {
+namespace pmukit::launch {
 
 using Clock = std::chrono::steady_clock;
 
@@ -103,4 +103,4 @@ class Launcher {
   int interruption_ = 0;
 };
 
-}  // namespace pmukit::count
+}  // namespace pmukit::launch

@@ -15,16 +15,16 @@ namespace pmukit::sample {
 namespace {
 
 using Tell = std::function<void(std::string_view)>;
-using Wake = count::Launcher::Wake;
+using Wake = launch::Launcher::Wake;
 
 /// A recorder that is killed leaves at most this much unwritten.
 constexpr auto kLongestDelay = std::chrono::milliseconds(250);
 
-Result<count::Child> prepare_child(count::Launcher& launcher, const Request& request) {
+Result<launch::Child> prepare_child(launch::Launcher& launcher, const Request& request) {
   if (request.output != "-") return launcher.prepare(request.command);
   const Fd ours(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  Result<count::Child> child = launcher.prepare(request.command);
+  Result<launch::Child> child = launcher.prepare(request.command);
   dup2(ours.get(), STDOUT_FILENO);
   return child;
 }
@@ -60,10 +60,10 @@ Result<Sampler> open_sampler(kernel::Kernel& kernel, const Platform& platform, c
 }
 
 /// Until the command ends; or without one, until the tasks do or the user interrupts.
-Result<void> keep_draining(count::Launcher& launcher, count::Child* child, Sampler& sampler,
+Result<void> keep_draining(launch::Launcher& launcher, launch::Child* child, Sampler& sampler,
                            Recorder& recorder) {
   while (true) {
-    const Wake wake = launcher.wait(child, count::Clock::now() + kLongestDelay, sampler.watched());
+    const Wake wake = launcher.wait(child, launch::Clock::now() + kLongestDelay, sampler.watched());
     const bool ended = sampler.tasks_have_ended();
     if (child != nullptr ? wake == Wake::exited : ended || wake == Wake::interrupted) return {};
     PMUKIT_TRY(recorder.drain());
@@ -74,10 +74,10 @@ Result<void> keep_draining(count::Launcher& launcher, count::Child* child, Sampl
 
 Result<Outcome> record(kernel::Kernel& kernel, const Platform& platform, const Request& request,
                        const Tell& tell) {
-  count::Launcher launcher;
-  std::optional<count::Child> held;
+  launch::Launcher launcher;
+  std::optional<launch::Child> held;
   if (!request.command.empty() || !request.scope) held.emplace(PMUKIT_TRY(prepare_child(launcher, request)));
-  count::Child* const child = held ? &*held : nullptr;
+  launch::Child* const child = held ? &*held : nullptr;
   const count::Scope scope = child != nullptr && !request.scope ? count::Scope{.threads = {child->pid()}}
                                                                 : request.scope.value_or(count::Scope());
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is then an error like a full disk.
@@ -97,13 +97,13 @@ Result<Outcome> record(kernel::Kernel& kernel, const Platform& platform, const R
   if (const Result<void> released = child != nullptr ? child->release() : Result<void>(); !released) {
     writer.abandon();
     tell(released.error().message());
-    return Outcome{child->exit().value_or(count::Exit()).status};
+    return Outcome{child->exit().value_or(launch::Exit()).status};
   }
 
   written = keep_draining(launcher, child, sampler, recorder);
   Result<Summary> summary = written ? recorder.finish() : fail(written.error());
   if (summary)
-    return Outcome{child != nullptr ? child->exit().value_or(count::Exit()).status : 0, std::move(*summary)};
+    return Outcome{child != nullptr ? child->exit().value_or(launch::Exit()).status : 0, std::move(*summary)};
   sampler.stop();
   if (child != nullptr && !child->exit()) {
     tell(format("sampling has stopped, and the command goes on: {}", summary.error().cause));

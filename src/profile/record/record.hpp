@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "count/scope.hpp"
+#include "count/target.hpp"
 #include "events/spec/dialect.hpp"
 #include "profile/record/recorder.hpp"
 #include "profile/record/settings.hpp"
@@ -30,7 +30,7 @@ struct Outcome {
   std::optional<Summary> summary;  // None if the command couldn't be run.
 };
 
-/// For programs, not libraries: it takes over signals, as count::Launcher does. `tell` gets what the user
+/// For programs, not libraries: it takes over signals, as launch::Launcher does. `tell` gets what the user
 /// should know, as it happens. After a failed write it lets the command finish, and then returns the error.
 Result<Outcome> record(kernel::Kernel& kernel, const Platform& platform, const Request& request,
                        const std::function<void(std::string_view)>& tell);

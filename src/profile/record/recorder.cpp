@@ -65,7 +65,7 @@ void Recorder::account(std::string_view first, std::string_view second) {
 Result<void> Recorder::drain() {
   const std::uint64_t before = writer_.size();
   for (std::size_t i = 0; i < was_full_.size(); ++i) {
-    Ring& ring = sampler_.rings()[i];
+    kernel::Ring& ring = sampler_.rings()[i];
     const auto [first, second] = ring.unread();
     if (first.empty()) continue;
     account(first, second);

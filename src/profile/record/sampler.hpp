@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "count/scope.hpp"
+#include "count/target.hpp"
 #include "os/kernel/kernel.hpp"
+#include "os/kernel/ring.hpp"
 #include "profile/perfdata/format.hpp"
-#include "profile/record/ring.hpp"
 #include "profile/record/settings.hpp"
 
 namespace pmukit::sample {
@@ -30,7 +30,7 @@ class Sampler {
   [[nodiscard]] std::span<const std::string> tracepoints() const { return tracepoints_; }
   /// What the user should know: kernel mode left out, features given up, counters shared.
   [[nodiscard]] std::span<const Error> notes() const { return notes_; }
-  [[nodiscard]] std::span<Ring> rings() { return rings_; }
+  [[nodiscard]] std::span<kernel::Ring> rings() { return rings_; }
 
   // Events that wait for an exec start by themselves.
   void start_tracking();
@@ -59,7 +59,7 @@ class Sampler {
   std::vector<std::string> tracepoints_;
   std::vector<Error> notes_;
   std::vector<Source> sources_;
-  std::vector<Ring> rings_;
+  std::vector<kernel::Ring> rings_;
   std::vector<pollfd> watched_;             // One for each ring.
   std::vector<std::vector<int>> trackers_;  // For each ring, those whose tasks may be alive.
 };

@@ -24,7 +24,7 @@ Result<void> counts_work(const Examination& here, const Event& event) {
   // Enough reads to outlast a rotation, should someone else's events fill the PMU.
   constexpr int kRounds = 400;
   constexpr int kStepsPerRound = 100'000;
-  count::CpuVisit visit;
+  kernel::CpuVisit visit;
   for (const int cpu : event.pmu->cpus) {
     if (visit.go_to(cpu)) break;
   }

@@ -16,7 +16,7 @@ namespace pmukit::scan {
 namespace {
 
 /// Every run must be alike, and standard output is for the results, so the child gets neither stream.
-Result<count::Child> prepare_quietly(count::Launcher& launcher, std::span<const std::string> command) {
+Result<launch::Child> prepare_quietly(launch::Launcher& launcher, std::span<const std::string> command) {
   const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
   if (!null) return fail_errno(errno, "open", "/dev/null");
   const std::array saved = {Fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)),
@@ -30,7 +30,7 @@ Result<count::Child> prepare_quietly(count::Launcher& launcher, std::span<const 
 
 class ScanJob final : public count::Job {
  public:
-  ScanJob(const Platform& platform, const Sweep& sweep, count::Launcher& launcher, const Options& options,
+  ScanJob(const Platform& platform, const Sweep& sweep, launch::Launcher& launcher, const Options& options,
           std::vector<workload::Workload> workloads)
       : platform_(platform),
         sweep_(sweep),
@@ -82,7 +82,7 @@ class ScanJob final : public count::Job {
 
  private:
   bool is_interrupted() {
-    launcher_.wait(nullptr, count::Clock::now());
+    launcher_.wait(nullptr, launch::Clock::now());
     return launcher_.interruption() != 0;
   }
 
@@ -107,10 +107,10 @@ class ScanJob final : public count::Job {
 
   const Platform& platform_;
   const Sweep& sweep_;
-  count::Launcher& launcher_;
+  launch::Launcher& launcher_;
   const Options& options_;
   std::vector<workload::Workload> workloads_;
-  std::optional<count::Child> child_;
+  std::optional<launch::Child> child_;
   Scan scan_;
 };
 
@@ -122,14 +122,14 @@ std::string_view to_string(State state) {
 }
 
 Result<Scan> run_scan(kernel::Kernel& kernel, const Platform& platform, const Sweep& sweep,
-                      count::Launcher& launcher, const Options& options) {
+                      launch::Launcher& launcher, const Options& options) {
   if (auto obstacle = diagnose::obstacle(platform, PMUKIT_TRY(sweep.events_at(platform, 0)).front())) {
     obstacle->place.clear();
     return fail(*obstacle);
   }
   const bool built_in = options.command.empty();
   // On a hybrid CPU, the work must stay on the core type that is swept.
-  count::CpuVisit visit;
+  kernel::CpuVisit visit;
   const bool hybrid = sweep.pmu().kind == PmuKind::core && platform.core_pmus().size() > 1;
   const int cpu = built_in || hybrid ? PMUKIT_TRY(count::visit_pmu(visit, sweep.pmu(), sched_getcpu())) : 0;
 

@@ -45,6 +45,6 @@ struct Options {
 
 /// If the launcher is interrupted, the run under way is dropped, and the rest is not reached.
 Result<Scan> run_scan(kernel::Kernel& kernel, const Platform& platform, const Sweep& sweep,
-                      count::Launcher& launcher, const Options& options);
+                      launch::Launcher& launcher, const Options& options);
 
 }  // namespace pmukit::scan

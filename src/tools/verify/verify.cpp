@@ -148,7 +148,7 @@ Result<std::vector<Finding>> run_checks(kernel::Kernel& kernel, const Platform& 
   std::vector<Finding> findings;
   findings.reserve(checks.size());
   for (Check& check : checks) findings.push_back({.check = std::move(check)});
-  count::CpuVisit visit;
+  kernel::CpuVisit visit;
   const int home = sched_getcpu();
   std::map<int, std::vector<Subject>> subjects_on;
   for (Finding& finding : findings) {

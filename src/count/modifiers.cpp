@@ -1,4 +1,4 @@
-#include "count/terms.hpp"
+#include "count/modifiers.hpp"
 
 #include "os/kernel/attr.hpp"
 
@@ -27,7 +27,7 @@ std::optional<bool> own_inheritance(const Event& event) {
   return std::nullopt;
 }
 
-std::optional<Error> unheeded(const Event& event, bool on_cpus) {
+std::optional<Error> check_modifiers(const Event& event, bool on_cpus) {
   const auto refusal = [&](const char* cause, const char* remedy = "drop the modifier") {
     return Error{ErrorKind::unsupported, cause, remedy, event.label};
   };

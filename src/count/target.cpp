@@ -1,4 +1,4 @@
-#include "count/scope.hpp"
+#include "count/target.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "base/format.hpp"
-#include "count/terms.hpp"
+#include "count/modifiers.hpp"
 #include "events/machine/tasks.hpp"
 
 namespace pmukit::count {

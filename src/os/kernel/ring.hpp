@@ -10,7 +10,7 @@
 
 #include "base/file.hpp"
 
-namespace pmukit::sample {
+namespace pmukit::kernel {
 
 class Ring {
  public:
@@ -44,4 +44,4 @@ class Ring {
   std::uint64_t tail_ = 0;
 };
 
-}  // namespace pmukit::sample
+}  // namespace pmukit::kernel

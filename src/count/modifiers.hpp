@@ -17,6 +17,6 @@ namespace pmukit::count {
 
 /// Why the event must not be counted, where the kernel would accept it and give a number that isn't what its
 /// modifiers ask for.
-[[nodiscard]] std::optional<Error> unheeded(const Event& event, bool on_cpus);
+[[nodiscard]] std::optional<Error> check_modifiers(const Event& event, bool on_cpus);
 
 }  // namespace pmukit::count
