@@ -2,7 +2,7 @@
 # or links or includes one of a higher layer.
 
 # Lowest first. Each is a folder under src/, apart from apps.
-set(layers base events os count profile stat tools api compat cli apps)
+set(layers base events os count profile tools api compat cli apps)
 # events/encode declares libpfm4's dialect, and calls it without including any of it.
 set(manifest "upward events/encode compat/libpfm/dialect\n")
 

@@ -1,10 +1,7 @@
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
-find_library(PMUKIT_PCP pcp REQUIRED)
-find_library(PMUKIT_PCP_PMDA pcp_pmda REQUIRED)
-pmukit_helper(pmda pmukit_perfevent pmukit_cli ${PMUKIT_PCP_PMDA} ${PMUKIT_PCP})
-target_compile_definitions(pmukit-pmda PRIVATE PMUKIT_VERSION="${PROJECT_VERSION}")
+pmukit_helper(pmda pmukit_pmda_helper)
 if(NOT PMUKIT_SANITIZE)
   # The shared ones would add a fifth to the resident set.
   target_link_options(pmukit-pmda PRIVATE -static-libstdc++ -static-libgcc)

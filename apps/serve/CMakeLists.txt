@@ -1,8 +1,7 @@
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
-find_library(PMUKIT_MICROHTTPD microhttpd REQUIRED)
-pmukit_helper(serve pmukit_collect pmukit_cli ${PMUKIT_MICROHTTPD})
+pmukit_helper(serve pmukit_serve_helper)
 if(NOT PMUKIT_SANITIZE)
   # The shared ones would add a fifth to the resident set.
   target_link_options(pmukit-serve PRIVATE -static-libstdc++ -static-libgcc)

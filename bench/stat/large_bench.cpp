@@ -11,10 +11,9 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "count/target.hpp"
+#include "count/run/run.hpp"
 #include "harness/bench.hpp"
 #include "os/kernel/kernel.hpp"
-#include "stat/stat.hpp"
 
 namespace pmukit::bench {
 namespace {
@@ -116,9 +115,9 @@ class InstantKernel final : public kernel::Kernel {
   std::vector<Group> groups_;
 };
 
-class Discard final : public stat::Observer {
+class Discard final : public count::Observer {
   void note(const Error& note) override { throw std::runtime_error(note.message()); }
-  Result<void> report(const stat::Report& report) override {
+  Result<void> report(const Results& report) override {
     keep(report);
     return {};
   }
@@ -151,16 +150,16 @@ void time_large_machine() {
   const std::string events =
       "INST_RETIRED.ANY_P,BR_INST_RETIRED.ALL_BRANCHES,UNC_M_CAS_COUNT.RD,UNC_M_CAS_COUNT.WR,"
       "UNC_CHA_CLOCKTICKS,UNC_CHA_REQUESTS.READS";
-  const stat::Request request{.events = {events},
-                              .metrics = {"ipc,memory_bandwidth"},
-                              .scope = count::Scope(),
-                              .timeout = std::chrono::nanoseconds(1),
-                              .per = count::Per::core};
+  const Query query{.events = {events},
+                    .metrics = {"ipc,memory_bandwidth"},
+                    .target = Target(),
+                    .aggregation = Aggregation::core};
   const auto session = [&] {
     InstantKernel kernel;
     Discard observer;
-    must(stat::count_events(kernel, must(Platform::open({.sysroot = root.path, .counting = true})), request,
-                            observer));
+    launch::Launcher launcher;
+    must(count::run(kernel, launcher, must(Platform::open({.sysroot = root.path, .counting = true})), query,
+                    {.timeout = std::chrono::nanoseconds(1)}, observer));
   };
   report(
       {"stat -a, 512 CPUs, 100 boxes, less the kernel", Unit::seconds, time_loops({loop(session)}).front()});

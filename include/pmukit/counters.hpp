@@ -51,7 +51,8 @@ class Snapshot {
 
 /// Open counters, which close with their owner.
 ///
-/// Threads: any thread may use a Counters, but only one at a time. Separate ones share nothing.
+/// Threads: one at a time may use a Counters. With Scope::thread they count the thread that opened them, so a
+/// span that another starts or stops is partial. Separate ones share nothing.
 /// Fork: in the child, they count nothing and say so. They may be destroyed there. Open new ones.
 class Counters {
  public:

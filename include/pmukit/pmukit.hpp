@@ -4,3 +4,4 @@
 #include "pmukit/counters.hpp"
 #include "pmukit/cpu.hpp"
 #include "pmukit/regions.hpp"
+#include "pmukit/session.hpp"

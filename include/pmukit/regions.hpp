@@ -21,7 +21,7 @@ namespace pmukit {
 
 namespace api {
 struct Access;
-class Ledger;
+class RegionTree;
 }  // namespace api
 
 /// One region, over all its finished calls on every thread. It includes the regions inside it.
@@ -58,7 +58,7 @@ class Regions {
 
   Regions(Regions&&) noexcept = default;
   Regions& operator=(Regions other) noexcept {
-    ledger_.swap(other.ledger_);
+    tree_.swap(other.tree_);
     return *this;
   }
   PMUKIT_EXPORT ~Regions();
@@ -72,8 +72,8 @@ class Regions {
 
  private:
   friend struct api::Access;
-  explicit Regions(std::shared_ptr<api::Ledger> ledger) : ledger_(std::move(ledger)) {}
-  std::shared_ptr<api::Ledger> ledger_;
+  explicit Regions(std::shared_ptr<api::RegionTree> tree) : tree_(std::move(tree)) {}
+  std::shared_ptr<api::RegionTree> tree_;
 };
 
 /// Counts its own lifetime as a region.

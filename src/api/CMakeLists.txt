@@ -1,4 +1,4 @@
-pmukit_module(api pmukit_browse pmukit_count pmukit_metrics pmukit_plan)
+pmukit_module(api pmukit_browse pmukit_run)
 if(CMAKE_PROJECT_NAME STREQUAL "pmukit_guest")
   return() # Guests' programs are static.
 endif()

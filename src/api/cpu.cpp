@@ -1,6 +1,6 @@
 #include "pmukit/cpu.hpp"
 
-#include "api/request.hpp"
+#include "api/own_query.hpp"
 #include "base/text.hpp"
 #include "events/encode/encode.hpp"
 #include "tools/browse/listing.hpp"
@@ -81,12 +81,15 @@ Result<std::vector<EncodedEvent>> Cpu::encode(std::string_view specs) const {
 }
 
 Result<std::vector<PlannedGroup>> Cpu::plan(std::string_view names) const {
-  const auto request = PMUKIT_TRY(api::Request::make(*setting_, names, {}));
+  const api::OwnQuery query = PMUKIT_TRY(api::OwnQuery::make(*setting_, names, {}));
+  for (const count::Output& output : query.resolved->outputs) {
+    if (output.failure && !output.metric) return fail(*output.failure);
+  }
   std::vector<PlannedGroup> groups;
-  for (const plan::Group& group : request->plan.groups) {
+  for (const plan::Group& group : query.resolved->plan.groups) {
     groups.push_back({.pmu = group.pmu->name, .reason = group.reason});
     for (const plan::Member& member : group.members) {
-      const Event& event = request->plan.events[member.event];
+      const Event& event = query.resolved->plan.events[member.event];
       groups.back().events.push_back({event.label, member.counter, published(event)});
     }
   }

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "pmukit/regions.hpp"
 
 namespace pmukit {
@@ -21,21 +22,14 @@ std::string shown_value(const Measurement& measurement) {
   return tiny ? format("{:.3g}", *measurement.value) : format("{:.3f}", *measurement.value);
 }
 
-/// A name may come from the program's input, and must not drive a terminal or break a line.
-std::string on_one_line(std::string name) {
-  std::replace_if(
-      name.begin(), name.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return name;
-}
-
 void append_measurements(std::string& out, const Report& report, std::size_t indent) {
   std::size_t unit_width = 0;
   for (const Measurement& each : report.measurements) unit_width = std::max(unit_width, each.unit.size());
   for (const Measurement& each : report.measurements) {
     append(out, "{:{}}{:>18} {:<{}} {}", "", indent, shown_value(each), each.unit, unit_width,
-           on_one_line(each.name));
+           utf8::printable(each.name));
     if (!each.reason.empty()) {
-      append(out, "  ({})", each.reason);
+      append(out, "  ({})", utf8::printable(each.reason));
     } else if (each.status == Status::estimated) {
       append(out, "  (estimated from {:.1f}% of the time)", 100 * each.coverage);
     }
@@ -44,7 +38,7 @@ void append_measurements(std::string& out, const Report& report, std::size_t ind
 }
 
 void append_notes(std::string& out, const std::vector<std::string>& notes) {
-  for (const std::string& note : notes) append(out, "note: {}\n", note);
+  for (const std::string& note : notes) append(out, "note: {}\n", utf8::printable(note));
 }
 
 }  // namespace
@@ -73,7 +67,7 @@ std::string RegionsReport::text() const {
   std::string out;
   for (const RegionReport& region : regions) {
     append(out, "{:{}}{}: {:L} call{} on {} thread{}, {:.6f} s\n", "", 2 * region.depth,
-           on_one_line(region.name), region.calls, region.calls == 1 ? "" : "s", region.threads,
+           utf8::printable(region.name), region.calls, region.calls == 1 ? "" : "s", region.threads,
            region.threads == 1 ? "" : "s", region.seconds);
     append_measurements(out, region.report, 2 * region.depth);
   }

@@ -1,1 +1,1 @@
-pmukit_module(count pmukit_diagnose pmukit_launch pmukit_plan)
+pmukit_module(count pmukit_diagnose pmukit_metrics pmukit_plan)

@@ -14,11 +14,16 @@ struct Reading {
   std::uint64_t enabled = 0;  // For a task, this passes only while the task runs.
   std::uint64_t running = 0;  // The part of `enabled` for which it had a counter.
   bool lost = false;          // It could not be read, or its CPU went offline.
+  bool foreign = false;       // It was read by another thread than the one that it counts.
 };
 
-constexpr Reading operator-(const Reading& later, const Reading& earlier) {
-  return {later.value - earlier.value, later.enabled - earlier.enabled, later.running - earlier.running,
-          later.lost};
+/// Adds what happened between two reads to `total`. A level, such as a cache's occupancy, is the later one's.
+constexpr Reading advanced(const Reading& total, const Reading& earlier, const Reading& later,
+                           bool is_level) {
+  return {is_level ? later.value : total.value + (later.value - earlier.value),
+          total.enabled + (later.enabled - earlier.enabled),
+          total.running + (later.running - earlier.running), total.lost || earlier.lost || later.lost,
+          total.foreign || earlier.foreign || later.foreign};
 }
 
 struct Count {
@@ -43,6 +48,8 @@ class Sum {
   Sum& operator+=(const Sum& other);
 
   [[nodiscard]] bool empty() const { return parts_ + lost_ + unsupported_ == 0; }
+  [[nodiscard]] std::uint32_t parts() const { return parts_; }
+  [[nodiscard]] std::uint64_t enabled() const { return enabled_; }
   [[nodiscard]] std::uint32_t lost() const { return lost_; }
   [[nodiscard]] std::uint32_t unsupported() const { return unsupported_; }
   [[nodiscard]] Count count() const;

@@ -89,7 +89,7 @@ TEST_F(LiveRegions, GiveNoValueForAnUnfinishedCallAndStopAtTheLimit) {
   const RegionsReport report = regions.report();
   EXPECT_EQ(report.regions.size(), Regions::kDeepest);
   EXPECT_EQ(report.regions.back().report[spec].count, 6U);
-  EXPECT_THAT(report.text(), testing::StartsWith("again?: 1 call"));
+  EXPECT_THAT(report.text(), testing::StartsWith("again\\x0a: 1 call"));
   EXPECT_THAT(report.notes, testing::Contains(testing::HasSubstr("deeper than 200")));
 }
 

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <thread>
 
-#include "api/request.hpp"
+#include "api/own_query.hpp"
 #include "api/work.hpp"
 #include "os/kernel/user_read.hpp"
 #include "pmukit/pmukit.h"
@@ -123,8 +123,8 @@ TEST_F(Page, TouchesNoRegisterUnlessItMay) {
 
 class Scripted : public testing::Test {
  protected:
-  std::shared_ptr<const api::Request> request(std::string_view names) {
-    return must(api::Request::make(must(api::Setting::open(options, false)), names, options));
+  api::OwnQuery request(std::string_view names) {
+    return must(api::OwnQuery::make(must(api::Setting::open(options, false)), names, options));
   }
   Report over(std::uint64_t nanoseconds, std::string_view names) {
     Counters counters = must(api::Access::counters(kernel, request(names)));
@@ -233,6 +233,20 @@ TEST_F(Scripted, TheSystemIsEveryCpu) {
   root.make_broadwell_ep();
   options = {.sysroot = root.path(), .scope = Scope::system};
   EXPECT_EQ(over(1000, "cpu-clock")["cpu-clock"].count, 2000U);
+}
+
+TEST_F(Scripted, ACpuThatGoesOfflineDuringASpanIsNoticed) {
+  MadeUpSysroot root;
+  root.make_broadwell_ep();
+  options = {.sysroot = root.path(), .scope = Scope::system};
+  Counters counters = must(api::Access::counters(kernel, request("cpu-clock")));
+  counters.start();
+  kernel.run(100'000'000);
+  kernel.events.back().on = false;
+  kernel.run(100'000'000);
+  counters.stop();
+  EXPECT_EQ(counters.report()["cpu-clock"].status, Status::estimated);
+  EXPECT_THAT(counters.report()["cpu-clock"].reason, testing::HasSubstr("offline"));
 }
 
 TEST(ReadPath, AllocatesNothing) {

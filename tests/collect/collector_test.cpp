@@ -5,7 +5,7 @@
 #include "scripted/kernel.hpp"
 #include "tools/monitor/prometheus.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 namespace {
 
 /// A described CPU whose PMUs are all present: one socket of two CPUs.
@@ -26,10 +26,10 @@ Config config_of(const std::string& toml) {
   return settings.config;
 }
 
-std::set<std::string> names_in(const Layout& layout) {
+std::set<std::string> names_in(const Collections& layout) {
   std::set<std::string> names;
-  for (const Sheet& sheet : layout.sheets) {
-    for (const Subject& subject : sheet.subjects) names.insert(subject.name);
+  for (const Collection& collection : layout.all) {
+    for (const Export& subject : collection.exports) names.insert(subject.name);
   }
   return names;
 }
@@ -48,10 +48,10 @@ TEST(Defaults, NeedNoMultiplexingAndLeaveTwoCounters) {
            {"power9", "r4080,r4084", {"ipc"}}}) {
     for (const bool watchdog : {false, true}) {
       const Platform platform = present(each.cpu, watchdog);
-      const Layout layout = must(lay_out(platform, config_of("")));
+      const Collections layout = must(resolve_config(platform, config_of("")));
       EXPECT_THAT(names_in(layout), testing::IsSupersetOf(each.expected)) << each.cpu << watchdog;
-      EXPECT_EQ(layout.sheets.at(0).plan.turns, 1U) << each.cpu;
-      Events with_users = layout.sheets[0].plan.events;
+      EXPECT_EQ(layout.all.at(0).resolved->plan.turns, 1U) << each.cpu;
+      Events with_users = layout.all[0].resolved->plan.events;
       must(encode_into(with_users, platform, each.two_more));
       EXPECT_EQ(must(plan::make_plan(platform, with_users)).turns, 1U) << each.cpu;
     }
@@ -60,10 +60,11 @@ TEST(Defaults, NeedNoMultiplexingAndLeaveTwoCounters) {
 
 TEST(Defaults, GiveWayToWhatIsChosen) {
   const Platform platform = present("broadwellx");
-  const Layout layout = must(lay_out(platform, config_of("[collect.a]\nevents = 'r1c4,r2c4,r4c4'")));
+  const Collections layout =
+      must(resolve_config(platform, config_of("[collect.a]\nevents = 'r1c4,r2c4,r4c4'")));
   EXPECT_THAT(names_in(layout), testing::IsSupersetOf({"r1c4", "r2c4", "r4c4", "ipc"}));
   EXPECT_FALSE(names_in(layout).contains("cache_miss_rate"));
-  EXPECT_EQ(layout.sheets.at(0).plan.turns, 1U);
+  EXPECT_EQ(layout.all.at(0).resolved->plan.turns, 1U);
 }
 
 TEST(Settings, AMistakeNamesItsLine) {
@@ -192,6 +193,26 @@ TEST_F(Scripted, TotalsOutliveReloadsAndReleases) {
   EXPECT_EQ(run_and_scrape(1)[count], 121);
 }
 
+TEST_F(Scripted, APauseLowersTheDutyCycle) {
+  must(configure(one_counter));
+  const auto pass = [&](std::uint64_t seconds) {
+    kernel.run(seconds * 1'000'000'000);
+    now += std::chrono::seconds(seconds);
+  };
+  pass(1);
+  collector.set_released(true);
+  pass(6);
+  collector.set_released(false);
+  pass(1);
+  EXPECT_DOUBLE_EQ(scrape({})[duty], 0.25);
+  EXPECT_EQ(run_and_scrape(1000)[duty], 1);
+}
+
+TEST_F(Scripted, LeavesGuestsOutOfCoreEvents) {
+  must(configure(one_counter));
+  EXPECT_EQ(kernel.find(0xc4).attr.exclude_guest, 1U);
+}
+
 TEST_F(Scripted, StaysWithinItsSeries) {
   must(configure("events = 'rc4,rc5'\nper = 'cpu'", "max_series = 6"));
   const Scrape page = run_and_scrape(1);
@@ -218,4 +239,4 @@ TEST(Labels, AreEscapedAndValidUtf8) {
 }
 
 }  // namespace
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

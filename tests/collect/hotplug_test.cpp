@@ -1,7 +1,7 @@
 #include "guest/harness/guest.hpp"
 #include "scrape.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 namespace {
 
 std::vector<Scrape> scrapes_in(const test::Outcome& outcome) {
@@ -43,4 +43,4 @@ TEST(Guest, CountsOnAfterHotplugAndPicksDefaultsForArm) {
 }
 
 }  // namespace
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

@@ -9,7 +9,7 @@
 #include "scripted/sysroot.hpp"
 #include "tools.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 namespace {
 
 TEST(PerfeventConf, ReadsEveryKindOfLine) {
@@ -202,4 +202,4 @@ TEST_F(Pcp, HonoursPerfallocAndKeepsIdentifiersOnReload) {
 }
 
 }  // namespace
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

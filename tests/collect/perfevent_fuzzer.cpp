@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!conf) return 0;
   const perfevent::Translation translation = perfevent::translate(*conf, platform, false).value();
   test::ScriptedKernel kernel;
-  collect::Collector collector({&kernel, [] { return platform; }});
+  monitor::Collector collector({&kernel, [] { return platform; }});
   if (!collector.configure([&](const Platform&) { return translation.config; })) return 0;
   perfevent::Table(false).bind(translation, collector);
   return 0;

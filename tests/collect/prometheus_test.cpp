@@ -8,7 +8,7 @@
 #include "scripted/sysroot.hpp"
 #include "tools.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 namespace {
 
 /// Every piece of `text` between `start` and the next quote that no backslash escapes, without the
@@ -129,11 +129,11 @@ events = "cpu-clock"
     for (std::size_t at = 0; (at = expression.find("$instance")) != std::string::npos;)
       expression.replace(at, 9, ".*");
     const std::size_t series = query(expression).size();
-    // The others need a PMU, a DRAM meter or a cgroup hierarchy that this host may lack.
+    // The others need a PMU, a DRAM set or a cgroup hierarchy that this host may lack.
     const auto reads = [&](const char* word) { return expression.find(word) != std::string::npos; };
     EXPECT_TRUE(series != 0 || reads("miss_rate") || reads("dram") || reads("cgroup")) << expression;
   }
 }
 
 }  // namespace
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

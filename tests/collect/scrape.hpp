@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "support/result.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 
 using test::must;
 using testing::HasSubstr;
@@ -27,4 +27,4 @@ struct Scrape {
   [[nodiscard]] bool has(std::string_view part) const { return text.find(part) != std::string::npos; }
 };
 
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

@@ -7,9 +7,10 @@
 #include "events/machine/tasks.hpp"
 #include "scrape.hpp"
 #include "scripted/sysroot.hpp"
+#include "support/cgroups.hpp"
 #include "tools.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 namespace {
 
 using test::eventually;
@@ -94,34 +95,47 @@ TEST_F(Serve, RefusesWhatIsNoScrape) {
   EXPECT_THAT(second.err, HasSubstr("choose another address"));
 }
 
-/// "/a/b", or nothing for the root.
-std::string own_cgroup() {
-  const std::string text = "\n" + must(read_text_file("/proc/self/cgroup"));
-  const std::size_t line = std::min(text.find("perf_event:"), text.find("\n0::"));
-  if (line == std::string::npos) return "";
-  const std::string path(cut(std::string_view(text).substr(text.find('/', line)), '\n').first);
-  return path == "/" ? "" : path;
+TEST_F(Serve, OnlyItsOwnerMayPauseIt) {
+  // As an earlier run may have left it.
+  chmod(scratch.write("lock", "").c_str(), 0644);
+  const test::Exporter exporter = start(one_clock);
+  struct stat status {};
+  ASSERT_EQ(stat(scratch.path("lock").c_str(), &status), 0);
+  EXPECT_EQ(status.st_mode & S_IRWXO, 0U);
+
+  const auto on_data = test::run_pmukit({"serve", "--listen", "0", "--lock", scratch.write("data", "kept")});
+  EXPECT_THAT(on_data.err, HasSubstr("not an empty file"));
+  EXPECT_EQ(must(read_text_file(scratch.path("data"))), "kept");
 }
 
-/// Cgroups of the test's own, inside the one that it runs in.
-class ServeCgroups : public Serve {
+class ServeCgroups : public Serve, protected test::Cgroups {
  protected:
   void SetUp() override {
     Serve::SetUp();
-    if (!IsSkipped() && mkdir(folder("").c_str(), 0755) != 0) GTEST_SKIP() << "it needs to make a cgroup";
+    if (!IsSkipped() && !make()) GTEST_SKIP() << "it needs to make a cgroup";
   }
-  void TearDown() override {
-    for (const std::string& name : list_folder(folder("")).value_or(std::vector<std::string>()))
-      rmdir(folder(name).c_str());
-    rmdir(folder("").c_str());
-  }
-  [[nodiscard]] std::string folder(const std::string& job) const {
-    return format("{}/{}/{}", mount, parent, job);
-  }
-
-  const std::string mount = tasks::cgroup_mount(Machine::live());
-  const std::string parent = format("{}/pmukit-test-{}", own_cgroup(), getpid()).substr(1);
 };
+
+TEST_F(ServeCgroups, WithTooFewDescriptorsItSkipsCgroupsAndKeepsItsTotals) {
+  for (int job = 0; job < 300; ++job) make(format("job_{:03}", job));
+  const std::string limited = scratch.write(
+      "limited", format("#!/bin/sh\nulimit -n 256; exec {} \"$@\"", test::build_path("bin/pmukit")));
+  chmod(limited.c_str(), 0755);
+  const test::Exporter exporter(limited, scratch.path(),
+                                {"--no-defaults", "-e", "page-faults", "-G", parent + "/job_*"});
+  ASSERT_EQ(test::run_shell(format("echo $$ >'{}/cgroup.procs' && exec ls /", folder("job_000"))).status, 0);
+  const std::string series =
+      format(R"(pmukit_cgroup_event_total{{event="page-faults",cgroup="/{}/job_000"}})", parent);
+  const double before = Scrape{exporter.page()}[series];
+  EXPECT_GT(before, 20);
+
+  std::deque<test::Connection> idle;
+  while (idle.size() < 40) idle.emplace_back(exporter.port);
+  const Scrape page{exporter.page()};
+  EXPECT_EQ(page[series], before);
+  EXPECT_GT(page["pmukit_skipped_cgroups"], 0);
+  EXPECT_THAT(page.text, HasSubstr("descriptors"));
+}
 
 TEST_F(ServeCgroups, FollowsAJobAsItComesAndGoes) {
   const test::Exporter exporter = start({"--no-defaults", "-e", "page-faults", "-G", parent + "/job_*"});
@@ -173,4 +187,4 @@ TEST_F(ServeCgroups, MemoryAndDescriptorsStayFlatAsCgroupsChurn) {
 }
 
 }  // namespace
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

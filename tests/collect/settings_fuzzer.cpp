@@ -5,9 +5,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const Platform platform = Platform::open({.cpu = "broadwellx"}).value();
   const std::string text(reinterpret_cast<const char*>(data), size);
   std::string label;
-  collect::append_label(label, "x", text);
-  if (const auto settings = collect::parse_settings(text, "serve.toml", Dialect::automatic)) {
-    static_cast<void>(collect::lay_out(platform, settings->config));
+  monitor::append_label(label, "x", text);
+  if (const auto settings = monitor::parse_settings(text, "serve.toml", Dialect::automatic)) {
+    static_cast<void>(monitor::lay_out(platform, settings->config));
   }
   return 0;
 }

@@ -5,7 +5,7 @@
 #include "support/paths.hpp"
 #include "support/process.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 
 /// The folder that a Debian package is unpacked in; empty if it can't be had.
 inline std::string unpacked(const std::string& package) {
@@ -13,4 +13,4 @@ inline std::string unpacked(const std::string& package) {
   return test::run({test::source_path("tools/unpack-deb"), folder, package}).status == 0 ? folder : "";
 }
 
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

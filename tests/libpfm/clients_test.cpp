@@ -91,7 +91,7 @@ TEST_F(Papi, CountsAnEventThatTheOriginalDoesNotKnow) {
 TEST(Pmdaperfevent, CountsThroughTheDropIn) {
   if (PMUKIT_SANITIZED) GTEST_SKIP() << kSanitized;
   if (const std::string why = MadeUpSysroot::obstacle(); !why.empty()) GTEST_SKIP() << why;
-  const std::string package = collect::unpacked("pcp");
+  const std::string package = monitor::unpacked("pcp");
   if (package.empty()) GTEST_SKIP() << "Debian's pcp can't be downloaded";
   MadeUpSysroot machine;
   machine.make_broadwell_ep();

@@ -21,14 +21,14 @@ using test::ScriptedEvent;
 class ScriptedSampler : public testing::Test {
  protected:
   Result<Sampler> open(std::string_view spec, const Settings& settings = {}) {
-    return Sampler::open(kernel, platform, must(encode(platform, spec)), count::Scope::calling_thread(),
-                         settings);
+    return Sampler::open(kernel, platform, must(encode(platform, spec)), Target::calling_thread(), settings);
   }
 
   /// What the user is told while `true` is recorded.
   Result<std::string> record_true(std::vector<std::string> events) {
     std::string told;
-    PMUKIT_TRY(record(kernel, platform,
+    launch::Launcher launcher;
+    PMUKIT_TRY(record(kernel, launcher, platform,
                       {.events = std::move(events), .command = {"true"}, .output = folder.path("data")},
                       [&](std::string_view text) { told += text; }));
     return told;

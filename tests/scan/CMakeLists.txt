@@ -1,2 +1,2 @@
-pmukit_test(scan pmukit_scan pmukit_scripted pmukit_guest_harness)
+pmukit_test(scan pmukit_scan pmukit_cli_counting pmukit_scripted pmukit_guest_harness)
 add_dependencies(scan_test pmukit_app pmukit-catalog)

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "cli/shared/counting/process.hpp"
 #include "scripted/kernel.hpp"
 #include "support/result.hpp"
 #include "tools/scan/render.hpp"
@@ -39,8 +40,8 @@ class ScriptedScan : public testing::Test {
 
   Scan scan(std::string_view spec) {
     sweep_ = must(Sweep::parse(platform_, spec));
-    launch::Launcher launcher;
-    return must(run_scan(kernel_, platform_, sweep_, launcher, options_));
+    cli::CountingProcess process;
+    return must(run_scan(kernel_, platform_, sweep_, process.launcher(), options_));
   }
 
   void expect_true_counts(const Scan& result) const {

@@ -73,6 +73,7 @@ double ScriptedKernel::share_of(const ScriptedEvent& leader) {
 }
 
 void ScriptedKernel::run(std::uint64_t nanoseconds) {
+  now_ += nanoseconds;
   for (const auto& entry : by_fd_) {
     const ScriptedEvent& leader = events[entry.second];
     if (!leader.on || leader.leader != leader.id) continue;

@@ -69,6 +69,8 @@ class ScriptedKernel final : public kernel::Kernel {
   int ioctl(int fd, unsigned long request, unsigned long argument) override;
   kernel::OrErrno<Mapping> map(int fd, std::size_t bytes, bool writable) override;
   void close(int fd) override;
+  /// The time that `run` has let pass.
+  std::uint64_t now() override { return now_; }
 
  private:
   std::vector<ScriptedEvent*> group_of(std::size_t leader);
@@ -76,6 +78,7 @@ class ScriptedKernel final : public kernel::Kernel {
   double share_of(const ScriptedEvent& leader);
 
   std::map<int, std::size_t> by_fd_;
+  std::uint64_t now_ = 0;
 };
 
 }  // namespace pmukit::test

@@ -1,19 +1,19 @@
 // Whole sessions on a scripted kernel, for what needs counters that behave in a given way.
 #include <gmock/gmock.h>
 
+#include "count/run/run.hpp"
 #include "scripted/kernel.hpp"
 #include "scripted/sysroot.hpp"
-#include "stat/stat.hpp"
 #include "support/result.hpp"
 
-namespace pmukit::stat {
+namespace pmukit::count {
 namespace {
 
 class ScriptedStat : public testing::Test, Observer {
  protected:
   /// Counts on CPU 0 of a Broadwell with 4 general counters. Raw event N happens N times a
   /// nanosecond, cycles twice and instructions three times.
-  void count(Request request) {
+  void count(Query query, const Schedule& schedule = {}) {
     test::MadeUpSysroot root;
     root.make_broadwell_ep();
     root.write_pmu_file("cpu", "type", "4");
@@ -21,23 +21,26 @@ class ScriptedStat : public testing::Test, Observer {
     kernel_.rate = [](const test::ScriptedEvent& event) {
       return static_cast<double>(event.attr.config + (event.attr.type == PERF_TYPE_HARDWARE ? 2 : 0));
     };
-    request.command = {"true"};
-    request.scope = count::Scope{.cpus = {0}};
+    query.command = {"true"};
+    query.target = Target{.cpus = {0}};
     const Platform platform = test::must(Platform::open({.sysroot = root.path(), .counting = true}));
-    ASSERT_EQ(test::must(count_events(kernel_, platform, request, *this)), 0);
+    launch::Launcher launcher;
+    ASSERT_EQ(test::must(run(kernel_, launcher, platform, query, schedule, *this)), 0);
   }
 
   void note(const Error& note) override { notes_ += note.message() + "\n"; }
-  Result<void> report(const Report& report) override {
-    for (const Row& row : report.rows) rows_[row.subject->label] = row;
-    turns_ = report.turns;
-    differences_ = report.differences;
+
+  Result<void> report(const Results& results) override {
+    for (std::size_t i = 0; i < results.subjects.size(); ++i)
+      rows_[results.subjects[i].name] = results.values[i];
+    turns_ = results.turns;
+    differences_ = results.differences;
     return {};
   }
 
   test::ScriptedKernel kernel_;
-  std::map<std::string, Row> rows_;
-  std::vector<Difference> differences_;
+  std::map<std::string, Value> rows_;
+  std::vector<RunDifference> differences_;
   std::string notes_;
   std::uint32_t turns_ = 0;
 };
@@ -61,18 +64,18 @@ TEST_F(ScriptedStat, AMetricIsAsWeakAsItsInputs) {
 
 TEST_F(ScriptedStat, ExactRunsOnceForEachTurnAndComparesTheRuns) {
   kernel_.counters = 5;  // With a fixed one.
-  count({.events = {kEightEvents}, .exact = true});
+  count({.events = {kEightEvents}}, {.exact = true});
   EXPECT_EQ(turns_, 2U);
   ASSERT_EQ(rows_.size(), 8U);
   for (const auto& [label, row] : rows_) EXPECT_EQ(row.status, Status::exact) << label;
   ASSERT_FALSE(differences_.empty());
-  EXPECT_EQ(differences_.front().label, "instructions");
+  EXPECT_EQ(differences_.front().name, "instructions");
 }
 
 TEST_F(ScriptedStat, ExactPlansAgainWhereCountersAreTaken) {
   kernel_.counters = 4;
   kernel_.taken = 1;
-  count({.events = {kEightEvents}, .exact = true});
+  count({.events = {kEightEvents}}, {.exact = true});
   EXPECT_GE(turns_, 3U);
   for (const auto& [label, row] : rows_) EXPECT_EQ(row.status, Status::exact) << label;
   EXPECT_THAT(notes_, testing::HasSubstr("fewer counters are free"));
@@ -81,9 +84,9 @@ TEST_F(ScriptedStat, ExactPlansAgainWhereCountersAreTaken) {
 TEST_F(ScriptedStat, UnscaledCountsAreStillNotCalledExact) {
   kernel_.counters = 4;
   count({.events = {kEightEvents}, .scale = false});
-  EXPECT_EQ(rows_["r3"].whole, 3 * rows_["r3"].running);
+  EXPECT_EQ(rows_["r3"].count, 3 * rows_["r3"].running);
   EXPECT_EQ(rows_["r3"].status, Status::estimated);
 }
 
 }  // namespace
-}  // namespace pmukit::stat
+}  // namespace pmukit::count

@@ -71,7 +71,7 @@ until grep -q ') Z' /proc/$zombie/stat; do sleep 0.01; done; stat -e faults -p $
 }
 
 TEST_F(StatUnderStress, EndsQuietlyWhenItsReaderLeaves) {
-  const auto output = run_stat("{ stat -e faults:u -I 1 -p $$ --log-fd 1; echo status $? >&2; } | head -1");
+  const auto output = run_stat("{ stat -e faults:u -I 1 -t $$ --log-fd 1; echo status $? >&2; } | head -1");
   EXPECT_EQ(output.err, "status 141\n");
 }
 
@@ -85,7 +85,7 @@ TEST_F(StatUnderStress, ClosedStreamsStayClosedAndMessagesStayOutOfTheResults) {
   const auto output =
       run_stat("stat -e faults,absent -o out sh -c '! test -e /proc/$$/fd/2' 2>&- && cat out");
   EXPECT_EQ(lines(output.out).size(), 2U) << output.out;
-  EXPECT_EQ(run_stat("stat --strict -i -e faults,absent -o out touch ran >&- 2>&-; ls").out, "out\n");
+  EXPECT_EQ(run_stat("stat --strict -i -e faults,absent -o out touch ran >&- 2>&-; ls").out, "");
 }
 
 TEST_F(StatUnderStress, WithFewDescriptorsItCountsOrSaysWhy) {

@@ -1,1 +1,1 @@
-pmukit_module(command_plan pmukit_cli pmukit_metrics pmukit_plan)
+pmukit_module(command_plan pmukit_cli_counting)

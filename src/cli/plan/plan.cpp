@@ -3,8 +3,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "cli/shared/command.hpp"
-#include "events/encode/encode.hpp"
+#include "cli/shared/counting/query_flags.hpp"
+#include "count/resolved.hpp"
 #include "show.hpp"
 
 namespace pmukit::commands {
@@ -18,27 +18,23 @@ pmukit plan --cpu sapphirerapids --topdown --td-level 2 --format json
 pmukit plan --cpu knc -e CPU_CLK_UNHALTED,L2_READ_MISS:u --registers)";
 
 constexpr std::int64_t kMostGeneralCounters = 32;
-constexpr std::int64_t kDeepestLevel = 6;
 
 struct PlanFlags {
   cli::CommonFlags common;
-  std::vector<std::string> events;
-  std::vector<std::string> metrics;
-  bool topdown = false;
-  std::optional<std::int64_t> level;
-  bool system_wide = false;
+  cli::QueryFlags query;
   std::optional<std::string> watchdog;
   std::optional<std::string> smt;
   std::optional<std::int64_t> counters;
   bool registers = false;
 
   void add_to(cli::Options& options) {
-    options.option("-e,--event", "SPEC", events,
-                   "Events, separated by commas; {braces} keep a group together");
-    options.option("-M,--metrics", "NAME", metrics, "Metrics, groups of metrics, name=formula or FILE.toml");
-    options.flag("--topdown", topdown, "The top-down tree");
-    options.option("--td-level", "N", level, "The tree's deepest level, from 1 (default) to 6");
-    options.flag("-a,--all-cpus", system_wide, "Plan for counting CPUs, not a command");
+    query.add_events(options);
+    query.add_metrics(options);
+    query.add_topdown(options);
+    query.add_detail(options);
+    query.add_levels(options);
+    query.add_all_cpus(options);
+    query.add_cpus(options);
     options.option("--watchdog", "on|off", watchdog,
                    "Whether the NMI watchdog holds a counter; default: as on the machine");
     options.option("--smt", "on|off", smt, "Whether cores run several threads; default: as on the machine");
@@ -57,14 +53,9 @@ Result<std::optional<bool>> read_switch(std::string_view flag, const std::option
   return fail(ErrorKind::usage, format("{} is '{}'", flag, *text), "say on or off");
 }
 
-Result<void> check_range(std::string_view flag, std::optional<std::int64_t> value, std::int64_t most) {
-  if (!value || (*value >= 1 && *value <= most)) return {};
-  return fail(ErrorKind::usage, format("{} is {}", flag, *value), format("give a number from 1 to {}", most));
-}
-
 Result<plan::Options> planning_options(const PlanFlags& flags) {
-  PMUKIT_TRY(check_range("--counters", flags.counters, kMostGeneralCounters));
-  plan::Options options{.system_wide = flags.system_wide, .obey_tables = flags.registers};
+  if (flags.counters) PMUKIT_TRY(cli::in_range(*flags.counters, "--counters", 1, kMostGeneralCounters));
+  plan::Options options{.obey_tables = flags.registers};
   options.watchdog = PMUKIT_TRY(read_switch("--watchdog", flags.watchdog));
   options.smt = PMUKIT_TRY(read_switch("--smt", flags.smt));
   if (flags.counters) options.counters = static_cast<unsigned>(*flags.counters);
@@ -73,18 +64,22 @@ Result<plan::Options> planning_options(const PlanFlags& flags) {
 }
 
 /// Says, once each, what is in the request and not in the output. Returns the exit status.
-int report_left_out(const plan::Plan& plan, std::span<const metrics::Metric> metrics, bool registers) {
+int report_left_out(const count::Resolved& resolved, bool registers) {
   int status = 0;
   std::set<std::string> said;
   const auto say_once = [&](const std::string& text) {
     if (said.insert(text).second) cli::say(text);
     status = cli::kExitFindings;
   };
-  for (const metrics::Metric& metric : metrics) {
-    if (metric.missing) say_once(format("{} can't be computed: {}", metric.label, metric.missing->message()));
+  for (const count::Output& output : resolved.outputs) {
+    if (!output.failure) continue;
+    say_once(output.metric
+                 ? format("{} can't be computed: {}", output.subject.name, output.failure->message())
+                 : fail_at(output.subject.name, *output.failure).value().message());
   }
+  const plan::Plan& plan = resolved.plan;
   for (const plan::Group& group : plan.groups) {
-    if (group.impossible) say_once(group.reason);
+    if (group.impossible && !group.miscounts) say_once(group.reason);
     for (const plan::Member& member : group.members) {
       const Event& event = plan.events[member.event];
       if (registers && event.pmu->kind != PmuKind::core && event.kind != EventKind::tool) {
@@ -107,38 +102,27 @@ Result<int> run_plan(cli::Arguments arguments) {
   cli::Options parser("plan", kSummary, kExamples);
   flags.add_to(parser);
   if (!PMUKIT_TRY(parser.parse(arguments))) return 0;
-  PMUKIT_TRY(check_range("--td-level", flags.level, kDeepestLevel));
-  const auto level = static_cast<int>(flags.level.value_or(flags.topdown ? 1 : 0));
-  if (flags.events.empty() && flags.metrics.empty() && level == 0) {
+  const Query query = PMUKIT_TRY(flags.query.query(flags.common));
+  if (query.events.empty() && query.metrics.empty() && query.topdown_level == 0 && query.detail == 0)
     return fail(ErrorKind::usage, "there is nothing to plan",
                 "give -e, -M or --topdown; see `pmukit plan --help`");
-  }
   const plan::Options options = PMUKIT_TRY(planning_options(flags));
   const cli::Format format = PMUKIT_TRY(flags.common.format());
-  const Dialect dialect = PMUKIT_TRY(flags.common.dialect());
   const Platform platform = PMUKIT_TRY(flags.common.platform());
 
-  Events events;
-  for (const std::string& spec : flags.events) {
-    if (const auto done = encode_into(events, platform, spec, dialect); !done) return finding(done.error());
-  }
-  const auto set = metrics::MetricSet::resolve(events, platform,
-                                               {.selections = flags.metrics,
-                                                .topdown_level = level,
-                                                .core_wide = flags.system_wide,
-                                                .dialect = dialect});
-  if (!set) return finding(set.error());
-  const auto planned = plan::make_plan(platform, std::move(events), set->bundles(), options);
-  if (!planned) return finding(planned.error());
-
+  const Result<count::Resolved> resolved = count::resolve(platform, query, options);
+  if (!resolved) return finding(resolved.error());
+  if (resolved->plan.groups.empty()) return report_left_out(*resolved, flags.registers);
   if (flags.registers) {
-    const auto programs = plan::program_registers(platform, *planned, options);
+    const auto programs = plan::program_registers(platform, resolved->plan, resolved->planning);
     if (!programs) return finding(programs.error());
     PMUKIT_TRY(show_registers(*programs, format));
   } else {
-    PMUKIT_TRY(show_groups(platform, *planned, set->metrics(), format));
+    const metrics::MetricSet metrics =
+        resolved->metric_sets.empty() ? metrics::MetricSet() : resolved->metric_sets.front().set;
+    PMUKIT_TRY(show_groups(platform, resolved->plan, metrics.metrics(), format));
   }
-  return report_left_out(*planned, set->metrics(), flags.registers);
+  return report_left_out(*resolved, flags.registers);
 }
 
 }  // namespace

@@ -5,7 +5,9 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/shared/command.hpp"
+#include "cli/shared/counting/process.hpp"
 #include "events/machine/images.hpp"
+#include "events/machine/tasks.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -76,8 +78,10 @@ Result<sample::Settings> record_settings(const RecordFlags& flags) {
   return settings;
 }
 
-Result<std::optional<count::Scope>> record_scope(const RecordFlags& flags) {
-  count::Scope scope = PMUKIT_TRY(count::scope_of_tasks(flags.threads, flags.processes));
+Result<std::optional<Target>> record_scope(const RecordFlags& flags) {
+  Target scope;
+  scope.threads = PMUKIT_TRY(tasks::parse_ids(flags.threads, "-t"));
+  scope.processes = PMUKIT_TRY(tasks::parse_ids(flags.processes, "-p"));
   if (flags.cpus) scope.cpus = PMUKIT_TRY(parse_cpu_list(*flags.cpus));
   if (flags.cpus && scope.cpus.empty())
     return fail(ErrorKind::usage, "-C has no CPU", "give a list such as 0-3,8");
@@ -112,7 +116,9 @@ Result<int> run_record(cli::Arguments arguments) {
   }
 
   const Platform platform = PMUKIT_TRY(common.counting_platform());
-  const auto [status, summary] = PMUKIT_TRY(sample::record(kernel::live(), platform, request, cli::say));
+  cli::CountingProcess process;
+  const auto [status, summary] =
+      PMUKIT_TRY(sample::record(kernel::live(), process.launcher(), platform, request, cli::say));
   if (!summary) return status;
   for (const std::string& warning : summary->warnings) cli::say(warning);
   if (!flags.quiet) {

@@ -1,1 +1,1 @@
-pmukit_module(command_scan pmukit_cli pmukit_scan)
+pmukit_module(command_scan pmukit_cli_counting pmukit_scan)

@@ -9,6 +9,7 @@
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/shared/command.hpp"
+#include "cli/shared/counting/process.hpp"
 #include "os/diagnose/diagnose.hpp"
 #include "tools/scan/render.hpp"
 
@@ -191,7 +192,8 @@ Result<int> run(cli::Arguments arguments) {
     draft_file =
         PMUKIT_TRY(OutputFile::claim(draft, {.kind = OutputKind::table, .command = scanning.command}));
   }
-  launch::Launcher launcher;
+  cli::CountingProcess process;
+  launch::Launcher& launcher = process.launcher();
   const scan::Scan scan = PMUKIT_TRY([&] {
     ProgressBar bar;
     scanning.progress = [&](const scan::Scan& so_far) { bar.update(so_far); };

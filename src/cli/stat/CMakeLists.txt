@@ -1,1 +1,1 @@
-pmukit_module(command_stat pmukit_stat pmukit_cli)
+pmukit_module(command_stat pmukit_run pmukit_cli_counting)

@@ -1,11 +1,11 @@
-// From `stat`'s command line to a request, and to how its results are to be written.
+// From `stat`'s command line to a query, and to how its results are to be written.
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "cli/shared/command.hpp"
 #include "layout.hpp"
-#include "stat/request.hpp"
 
 namespace pmukit::commands {
 
@@ -14,7 +14,8 @@ inline constexpr std::string_view kStatSummary =
 
 struct StatInvocation {
   cli::CommonFlags common;
-  stat::Request request;
+  Query query;
+  Schedule schedule;
   StatStyle style;
   std::string output;  // A file; empty for `descriptor`.
   bool append = false;

@@ -6,56 +6,57 @@
 
 namespace pmukit::commands {
 
-bool StatLayout::shows(const stat::Row& row) const {
-  if (!row.applies) return false;
-  const bool has_metrics = !request_.metrics.empty() || request_.topdown_level != 0;
-  if (style_.metrics_only && has_metrics) return row.subject->kind == stat::Subject::Kind::metric;
+std::optional<double> StatLayout::Row::number() const {
+  return subject.is_clock && value.value ? *value.value / 1e6 : value.value;
+}
+
+std::optional<std::uint64_t> StatLayout::Row::whole() const {
+  return value.count && static_cast<double>(*value.count) == number() && !subject.is_clock ? value.count
+                                                                                           : std::nullopt;
+}
+
+std::optional<Ratio> StatLayout::Row::ratio() const {
+  if (!value.ratio || value.ratio->unit != "/sec") return value.ratio;
+  const double rate = value.ratio->value;
+  if (rate >= 1e9) return Ratio{rate / 1e9, "G/sec"};
+  if (rate >= 1e6) return Ratio{rate / 1e6, "M/sec"};
+  return rate >= 1e3 ? Ratio{rate / 1e3, "K/sec"} : value.ratio;
+}
+
+bool StatLayout::shows(const Row& row) const {
+  const Value& value = row.value;
+  if (!value.applies) return false;
+  if (style_.metrics_only && (!query_.metrics.empty() || query_.topdown_level != 0)) return row.is_metric();
   // Most of a system's threads sleep.
-  const bool idle = style_.hide_idle && row.running == 0;
-  return !(idle && row.status == Status::exact && row.value.value_or(0) == 0);
+  const bool idle = query_.target && query_.target->every_thread && value.running == 0;
+  return !(idle && value.status != Status::unsupported && value.value.value_or(0) == 0);
 }
 
 bool StatLayout::counts_cpus() const {
-  return request_.per != count::Per::all && request_.per != count::Per::cpu &&
-         request_.per != count::Per::thread;
+  const Aggregation per = query_.aggregation;
+  return per != Aggregation::all && per != Aggregation::cpu && per != Aggregation::thread;
 }
 
-std::string_view StatLayout::aggregate_key() const {
-  switch (request_.per) {
-    case count::Per::cpu:
-      return "cpu";
-    case count::Per::core:
-      return "core";
-    case count::Per::die:
-      return "die";
-    case count::Per::socket:
-      return "socket";
-    case count::Per::node:
-      return "node";
-    case count::Per::thread:
-      return "thread";
-    case count::Per::all:
-      break;
-  }
-  return {};
+std::string_view StatLayout::unit_of(const Subject& subject) {
+  return subject.is_clock ? "msec" : std::string_view(subject.unit);
 }
 
-void StatLayout::append_name(std::string& out, const stat::Subject& subject) {
-  out += subject.label;
-  if (subject.user_only)
-    out += subject.label.ends_with('/') && subject.kind != stat::Subject::Kind::metric ? "u" : ":u";
-  if (!subject.pmu.empty()) append(out, " [{}]", subject.pmu);
+std::string StatLayout::name_of(const Subject& subject) {
+  std::string name = subject.name;
+  if (subject.user_only) name += name.ends_with('/') && subject.kind != Subject::Kind::metric ? "u" : ":u";
+  if (!subject.pmu.empty()) append(name, " [{}]", subject.pmu);
+  return name;
 }
 
-double StatLayout::spread_percent(double mean, double stddev, std::uint64_t runs) {
+double StatLayout::spread_percent(double mean, double stddev, std::size_t runs) {
   return mean == 0 ? 0 : 100 * stddev / std::sqrt(static_cast<double>(runs)) / std::abs(mean);
 }
 
-std::string StatLayout::describe_differences(const stat::Report& report) {
-  std::string text = format("the counts come from {} runs, which differed by", report.turns);
-  for (const stat::Difference& difference : report.differences) {
-    append(text, "{} {:.2f}% in {}", &difference == report.differences.data() ? "" : ",",
-           100 * difference.share(), difference.label);
+std::string StatLayout::describe_differences(const Results& results) {
+  std::string text = format("the counts come from {} runs, which differed by", results.turns);
+  for (const RunDifference& difference : results.differences) {
+    append(text, "{} {:.2f}% in {}", &difference == results.differences.data() ? "" : ",",
+           100 * difference.share(), difference.name);
   }
   return text;
 }

@@ -1,13 +1,11 @@
-// The ways in which `stat` writes its reports.
+// The ways in which `stat` writes its results.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "cli/shared/output.hpp"
-#include "stat/report.hpp"
-#include "stat/request.hpp"
+#include "pmukit/results.hpp"
 
 namespace pmukit::commands {
 
@@ -15,45 +13,74 @@ struct StatStyle {
   cli::Format format = cli::Format::table;
   std::string separator;  // Set for perf's -x layout.
   bool perf_json = false;
+  bool summary = false;
   bool metrics_only = false;
   bool plain_numbers = false;
   bool verbose = false;
-  bool hide_idle = false;  // Leaves out threads that never ran.
 };
 
-/// Writes each report with as few system calls as it can, so that intervals stay whole and cheap.
+/// Writes results with as few system calls as it can, so that intervals stay whole and cheap.
 class StatLayout {
  public:
-  StatLayout(int fd, const stat::Request& request, const StatStyle& style)
-      : fd_(fd), request_(request), style_(style) {}
+  /// All must outlive the layout.
+  struct Context {
+    int fd;
+    const Query& query;
+    const Schedule& schedule;
+    const StatStyle& style;
+  };
+
+  explicit StatLayout(const Context& context)
+      : fd_(context.fd), query_(context.query), schedule_(context.schedule), style_(context.style) {}
   virtual ~StatLayout() = default;
-  virtual Result<void> write(const stat::Report& report) = 0;
+
+  virtual Result<void> write(const Results& results) = 0;
 
  protected:
-  [[nodiscard]] bool shows(const stat::Row& row) const;
-  [[nodiscard]] bool has_cgroups() const { return request_.scope && !request_.scope->cgroups.empty(); }
+  /// One value, with what it is of.
+  struct Row {
+    const Subject& subject;
+    const Aggregate& aggregate;
+    const Value& value;
+
+    Row(const Results& results, std::size_t index)
+        : subject(results.subjects[index % results.subjects.size()]),
+          aggregate(results.aggregates[index / results.subjects.size()]),
+          value(results.values[index]) {}
+
+    [[nodiscard]] bool is_metric() const { return subject.kind == Subject::Kind::metric; }
+
+    // As the table and perf's layouts show them: clocks are in milliseconds, and rates have a prefix.
+    [[nodiscard]] std::optional<double> number() const;
+    /// The number without rounding, where it is a plain count.
+    [[nodiscard]] std::optional<std::uint64_t> whole() const;
+    [[nodiscard]] std::optional<Ratio> ratio() const;
+  };
+
+  [[nodiscard]] bool shows(const Row& row) const;
+  [[nodiscard]] bool has_cgroups() const { return query_.target && !query_.target->cgroups.empty(); }
   /// Whether an aggregate is several CPUs, whose number is then shown.
   [[nodiscard]] bool counts_cpus() const;
-  /// What JSON calls the aggregate: "cpu", "socket".
-  [[nodiscard]] std::string_view aggregate_key() const;
 
+  [[nodiscard]] static std::string_view unit_of(const Subject& subject);
   /// The subject's name as perf shows it, with its box and with ":u" if kernel mode was left out.
-  static void append_name(std::string& out, const stat::Subject& subject);
+  [[nodiscard]] static std::string name_of(const Subject& subject);
   /// As perf's "+-": the standard error of the mean, in percent of it.
-  [[nodiscard]] static double spread_percent(double mean, double stddev, std::uint64_t runs);
+  [[nodiscard]] static double spread_percent(double mean, double stddev, std::size_t runs);
   /// One line on how far the runs of an exact count differed.
-  [[nodiscard]] static std::string describe_differences(const stat::Report& report);
+  [[nodiscard]] static std::string describe_differences(const Results& results);
 
   const int fd_;
-  const stat::Request& request_;
+  const Query& query_;
+  const Schedule& schedule_;
   const StatStyle& style_;
 };
 
 /// For people.
-std::unique_ptr<StatLayout> make_stat_table(int fd, const stat::Request& request, const StatStyle& style);
+std::unique_ptr<StatLayout> make_stat_table(const StatLayout::Context& context);
 /// Our own CSV and JSON.
-std::unique_ptr<StatLayout> make_stat_records(int fd, const stat::Request& request, const StatStyle& style);
+std::unique_ptr<StatLayout> make_stat_records(const StatLayout::Context& context);
 /// perf's -x and -j.
-std::unique_ptr<StatLayout> make_stat_perf(int fd, const stat::Request& request, const StatStyle& style);
+std::unique_ptr<StatLayout> make_stat_perf(const StatLayout::Context& context);
 
 }  // namespace pmukit::commands

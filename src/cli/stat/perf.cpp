@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "cli/shared/counting/query_flags.hpp"
 #include "layout.hpp"
 
 namespace pmukit::commands {
@@ -13,26 +14,26 @@ class StatPerf final : public StatLayout {
  public:
   using StatLayout::StatLayout;
 
-  Result<void> write(const stat::Report& report) override {
+  Result<void> write(const Results& results) override {
     text_.clear();
     time_.clear();
-    if (report.time) append(time_, "{:{}.9f}", *report.time, style_.perf_json ? 1 : 16);
-    if (!report.time && request_.interval && !style_.perf_json) append(time_, "{:>16}", "summary");
+    if (results.time) append(time_, "{:{}.9f}", *results.time, style_.perf_json ? 1 : 16);
+    if (!results.time && schedule_.interval && !style_.perf_json) append(time_, "{:>16}", "summary");
     if (!time_.empty()) time_ += style_.separator;
-    while (subjects_.size() < report.subjects)
-      subjects_.push_back(words_of(*report.rows[subjects_.size()].subject));
+    while (subjects_.size() < results.subjects.size())
+      subjects_.push_back(words_of(results.subjects[subjects_.size()]));
     // perf lists CPUs and threads within each event, and events within any other aggregate.
-    const bool by_event = request_.per == count::Per::cpu || request_.per == count::Per::thread;
-    const std::size_t subjects = report.subjects;
-    const std::size_t aggregates = report.rows.size() / subjects;
-    for (std::size_t i = 0; i < report.rows.size(); ++i) {
+    const bool by_event = query_.aggregation == Aggregation::cpu || query_.aggregation == Aggregation::thread;
+    const std::size_t subjects = results.subjects.size();
+    const std::size_t aggregates = results.aggregates.size();
+    for (std::size_t i = 0; i < results.values.size(); ++i) {
       const std::size_t index = by_event ? i % aggregates * subjects + i / aggregates : i;
-      const stat::Row& row = report.rows[index];
+      const Row row(results, index);
       if (!shows(row)) continue;
       words_ = &subjects_[index % subjects];
-      style_.perf_json ? add_object(report, row) : add_fields(report, row);
+      style_.perf_json ? add_object(results, row) : add_fields(results, row);
     }
-    if (report.turns > 1 && !style_.perf_json) append(text_, "# {}\n", describe_differences(report));
+    if (results.turns > 1 && !style_.perf_json) append(text_, "# {}\n", describe_differences(results));
     return write_all(fd_, text_, "the output");
   }
 
@@ -43,17 +44,20 @@ class StatPerf final : public StatLayout {
     std::string fields;  // Its unit and name, between separators.
   };
 
-  [[nodiscard]] Words words_of(const stat::Subject& subject) const {
-    Words words;
-    append_name(words.name, subject);
-    words.fields = format("{0}{1}{0}{2}{0}", style_.separator, subject.unit, words.name);
+  [[nodiscard]] Words words_of(const Subject& subject) const {
+    Words words{name_of(subject), style_.separator};
+    for (const std::string_view field : {unit_of(subject), std::string_view(words.name)})
+      add_field(words.fields, field);
     return words;
   }
 
-  static bool is_metric(const stat::Row& row) { return row.subject->kind == stat::Subject::Kind::metric; }
+  void add_field(std::string& out, std::string_view text) const {
+    if (!style_.perf_json) cli::append_separated(out, text, style_.separator);
+    out += style_.separator;
+  }
 
-  static double variance(const stat::Report& report, const stat::Row& row) {
-    return spread_percent(row.value.value_or(0), row.stddev.value_or(0), report.repeats);
+  static double variance(const Results& results, const Row& row) {
+    return spread_percent(row.value.value.value_or(0), row.value.stddev.value_or(0), results.runs.size());
   }
 
   /// Polling writes two of these for each event, so they bypass the parsing of a format.
@@ -62,59 +66,49 @@ class StatPerf final : public StatLayout {
     text_.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
   }
 
-  void add_value(const stat::Row& row) {
-    if (!row.value) {
-      text_ += row.status == Status::unsupported ? "<not supported>" : "<not counted>";
-    } else if (row.whole) {
-      add_number(*row.whole);
+  void add_value(const Row& row) {
+    if (const std::optional<std::uint64_t> whole = row.whole()) {
+      add_number(*whole);
       if (style_.perf_json) text_ += ".000000";
+    } else if (const std::optional<double> number = row.number()) {
+      const bool plain_count = unit_of(row.subject).empty() || unit_of(row.subject) == "ns";
+      append(text_, "{:.{}f}", *number, style_.perf_json || row.is_metric() ? 6 : plain_count ? 0 : 2);
     } else {
-      const bool plain_count = row.subject->unit.empty() || row.subject->unit == "ns";
-      append(text_, "{:.{}f}", *row.value, style_.perf_json || is_metric(row) ? 6 : plain_count ? 0 : 2);
+      text_ += row.value.status == Status::unsupported ? "<not supported>" : "<not counted>";
     }
   }
 
   /// The last two fields: a metric's own value and name, or an event's ratio.
-  std::optional<stat::Ratio> figure_of(const stat::Row& row) {
-    if (!is_metric(row)) return row.ratio;
-    if (!row.value) return std::nullopt;
-    figure_unit_ =
-        row.subject->unit.empty() ? words_->name : format("{}  {}", row.subject->unit, words_->name);
-    return stat::Ratio{*row.value, figure_unit_};
+  std::optional<Ratio> figure_of(const Row& row) {
+    if (!row.is_metric()) return row.ratio();
+    if (!row.value.value) return std::nullopt;
+    figure_unit_ = row.subject.unit.empty() ? words_->name : format("{}  {}", row.subject.unit, words_->name);
+    return Ratio{*row.value.value, figure_unit_};
   }
 
-  /// perf quotes nothing, so text that others choose must not pass for more fields or lines.
-  void add_guarded(std::string_view text) {
-    std::size_t at = text_.size();
-    cli::append_printable(text_, text);
-    const std::string& separator = style_.separator;
-    for (; (at = text_.find(separator, at)) != std::string::npos; ++at)
-      text_.replace(at, separator.size(), "_");
-  }
-
-  void add_fields(const stat::Report& report, const stat::Row& row) {
+  void add_fields(const Results& results, const Row& row) {
     const std::string& separator = style_.separator;
     text_ += time_;
-    if (request_.per == count::Per::thread) {
-      add_guarded(row.aggregate->label);
-      text_ += separator;
-    } else if (request_.per != count::Per::all) {
-      text_.append(row.aggregate->label).append(separator);
-    }
-    if (counts_cpus()) append(text_, "{}{}", row.aggregate->cpus, separator);
+    if (query_.aggregation != Aggregation::all)
+      add_field(text_, cli::label_of(row.aggregate, query_.aggregation));
+    if (counts_cpus()) append(text_, "{}{}", row.aggregate.cpus, separator);
     add_value(row);
     text_ += words_->fields;
-    if (has_cgroups()) text_.append(row.aggregate->cgroup).append(separator);
-    if (request_.repeats != 1) append(text_, "{:.2f}%{}", variance(report, row), separator);
-    add_number(row.running);
-    const std::optional<stat::Ratio> figure = figure_of(row);
-    if (row.coverage == 1 && !figure) {
+    if (has_cgroups()) add_field(text_, row.aggregate.cgroup);
+    if (schedule_.repeats != 1) append(text_, "{:.2f}%{}", variance(results, row), separator);
+    add_number(row.value.running);
+    // The layout has no field for a status, so a partial count says so in the figure's place.
+    const std::optional<Ratio> figure = row.value.partial ? std::nullopt : figure_of(row);
+    if (row.value.coverage == 1 && !figure && !row.value.partial) {
       text_ += usual_end_;
       return;
     }
-    append(text_, "{0}{1:.2f}{0}", separator, 100 * row.coverage);
+    append(text_, "{0}{1:.2f}{0}", separator, 100 * row.value.coverage);
     if (figure) append(text_, "{:.3f}", figure->value);
-    text_.append(separator).append(figure ? figure->unit : "") += '\n';
+    text_ += separator;
+    if (figure) cli::append_separated(text_, figure->unit, separator);
+    if (row.value.partial) text_ += "partial count";
+    text_ += '\n';
   }
 
   void add_text_member(std::string_view key, std::string_view text) {
@@ -123,26 +117,30 @@ class StatPerf final : public StatLayout {
     text_ += ", ";
   }
 
-  void add_object(const stat::Report& report, const stat::Row& row) {
+  void add_object(const Results& results, const Row& row) {
     text_ += '{';
     if (!time_.empty()) text_.append("\"interval\" : ").append(time_).append(", ");
-    if (request_.per == count::Per::cpu) {
-      append(text_, R"("cpu" : "{}", )", row.aggregate->bucket.cpu);
-    } else if (request_.per != count::Per::all) {
-      add_text_member(aggregate_key(), row.aggregate->label);
+    if (query_.aggregation == Aggregation::cpu) {
+      append(text_, R"("cpu" : "{}", )", row.aggregate.cpu);
+    } else if (query_.aggregation != Aggregation::all) {
+      add_text_member(cli::name_of(query_.aggregation), cli::label_of(row.aggregate, query_.aggregation));
     }
-    if (counts_cpus()) append(text_, R"("aggregate-number" : {}, )", row.aggregate->cpus);
+    if (counts_cpus()) append(text_, R"("aggregate-number" : {}, )", row.aggregate.cpus);
     text_ += R"("counter-value" : ")";
     add_value(row);
     text_ += "\", ";
-    add_text_member("unit", row.subject->unit);
+    add_text_member("unit", unit_of(row.subject));
     add_text_member("event", words_->name);
-    if (has_cgroups()) add_text_member("cgroup", row.aggregate->cgroup);
-    if (request_.repeats != 1) append(text_, R"("variance" : {:.2f}, )", variance(report, row));
-    const stat::Ratio figure = figure_of(row).value_or(stat::Ratio{});
+    if (has_cgroups()) add_text_member("cgroup", row.aggregate.cgroup);
+    if (schedule_.repeats != 1) append(text_, R"("variance" : {:.2f}, )", variance(results, row));
+    if (row.value.partial) {
+      add_text_member("status", to_string(row.value.status));
+      add_text_member("reason", row.value.reason);
+    }
+    const Ratio figure = figure_of(row).value_or(Ratio{});
     append(text_,
            R"("event-runtime" : {}, "pcnt-running" : {:.2f}, "metric-value" : {:.6f}, "metric-unit" : )",
-           row.running, 100 * row.coverage, figure.value);
+           row.value.running, 100 * row.value.coverage, figure.value);
     cli::append_json(text_, figure.unit);
     text_ += "}\n";
   }
@@ -157,8 +155,8 @@ class StatPerf final : public StatLayout {
 
 }  // namespace
 
-std::unique_ptr<StatLayout> make_stat_perf(int fd, const stat::Request& request, const StatStyle& style) {
-  return std::make_unique<StatPerf>(fd, request, style);
+std::unique_ptr<StatLayout> make_stat_perf(const StatLayout::Context& context) {
+  return std::make_unique<StatPerf>(context);
 }
 
 }  // namespace pmukit::commands

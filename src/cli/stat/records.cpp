@@ -1,4 +1,5 @@
 // pmukit's own CSV and JSON: one record for each event or metric, in each interval and aggregate.
+#include "base/text.hpp"
 #include "layout.hpp"
 
 namespace pmukit::commands {
@@ -14,78 +15,80 @@ cli::Cell mark_if(bool set) { return cell_if(set, true); }
 
 class StatRecords final : public StatLayout {
  public:
-  StatRecords(int fd, const stat::Request& request, const StatStyle& style)
-      : StatLayout(fd, request, style), writer_(fd, style.format, {{"time"},      {"cpu"},
-                                                                   {"core"},      {"die"},
-                                                                   {"socket"},    {"node"},
-                                                                   {"thread"},    {"comm"},
-                                                                   {"cpus"},      {"cgroup"},
-                                                                   {"event"},     {"metric"},
-                                                                   {"pmu"},       {"value"},
-                                                                   {"unit"},      {"status"},
-                                                                   {"coverage"},  {"reason"},
-                                                                   {"error"},     {"stddev"},
-                                                                   {"runs"},      {"run_difference"},
-                                                                   {"user_only"}, {"system_wide"},
-                                                                   {"level"},     {"over_threshold"},
-                                                                   {"bottleneck"}}) {}
+  explicit StatRecords(const Context& context)
+      : StatLayout(context), writer_(fd_, style_.format, columns()) {}
 
-  Result<void> write(const stat::Report& report) override {
-    for (const stat::Row& row : report.rows) {
-      if (shows(row)) add(report, row);
+  Result<void> write(const Results& results) override {
+    for (std::size_t i = 0; i < results.values.size(); ++i) {
+      if (const Row row(results, i); shows(row)) add(results, row);
     }
     return writer_.flush();
   }
 
  private:
-  static cli::Cell value_of(const stat::Row& row) {
-    if (row.whole) return *row.whole;
-    return row.value ? cli::Cell(*row.value) : cli::Cell(nullptr);
+  /// Scripts may read CSV by position, so new columns go at the end.
+  static std::vector<cli::Column> columns() {
+    std::vector<cli::Column> columns;
+    for (const std::string_view name : split(
+             "time cpu core die socket node thread comm cpus cgroup event metric pmu value unit status "
+             "coverage "
+             "reason error stddev runs run_difference user_only system_wide level over_threshold bottleneck "
+             "partial time_share out_of_range cluster cache elapsed",
+             ' ')) {
+      columns.push_back({name});
+    }
+    return columns;
   }
 
-  static std::string_view reason_of(const stat::Row& row) {
-    if (!row.reason.empty()) return row.reason;
-    if (row.subject->user_only) return "kernel mode is left out, for lack of permission";
-    return row.subject->system_wide ? "system-wide: it counts the work of every task" : "";
+  static cli::Cell value_of(const Value& value) {
+    if (value.count && static_cast<double>(*value.count) == value.value) return *value.count;
+    return value.value ? cli::Cell(*value.value) : cli::Cell(nullptr);
   }
 
-  void add(const stat::Report& report, const stat::Row& row) {
-    const stat::Subject& subject = *row.subject;
-    const stat::Aggregate& aggregate = *row.aggregate;
-    const count::Bucket& bucket = aggregate.bucket;
+  static std::string_view reason_of(const Row& row) {
+    if (!row.value.reason.empty()) return row.value.reason;
+    if (row.subject.user_only) return "kernel mode is left out, for lack of permission";
+    return row.subject.system_wide ? "system-wide: it counts the work of every task" : "";
+  }
+
+  void add(const Results& results, const Row& row) {
+    const auto& [subject, aggregate, value] = row;
     const auto id = [](int number) { return cell_if(number >= 0, std::int64_t{number}); };
-    const bool metric = subject.kind == stat::Subject::Kind::metric;
-    const std::string_view label = subject.label;
     const std::string_view reason = reason_of(row);
-    const std::uint64_t runs = report.repeats * report.turns;
-    writer_.add(
-        {cell_of(report.time),
-         id(bucket.cpu),
-         id(bucket.core),
-         id(bucket.die),
-         id(bucket.socket),
-         id(bucket.node),
-         id(bucket.thread),
-         cell_if(bucket.thread >= 0, std::string_view(aggregate.label).substr(0, aggregate.label.rfind('-'))),
-         cell_if(counts_cpus(), std::uint64_t{aggregate.cpus}),
-         cell_of(std::string_view(aggregate.cgroup)),
-         cell_if(!metric, label),
-         cell_if(metric, label),
-         cell_of(std::string_view(subject.pmu)),
-         value_of(row),
-         std::string_view(subject.unit),
-         to_string(row.status),
-         row.coverage,
-         reason.empty() ? cli::Cell(nullptr) : cli::Cell(reason),
-         cell_of(row.error),
-         cell_of(row.stddev),
-         cell_if(runs > 1, runs),
-         report.differences.empty() ? cli::Cell() : cli::Cell(report.differences.front().share()),
-         mark_if(subject.user_only),
-         mark_if(subject.system_wide),
-         cell_if(subject.level > 0, std::int64_t{subject.level}),
-         mark_if(row.over_threshold),
-         cell_if(subject.level > 0, row.bottleneck)});
+    const std::uint64_t runs = results.runs.size() * results.turns;
+    writer_.add({cell_of(results.time),
+                 id(aggregate.cpu),
+                 id(aggregate.core),
+                 id(aggregate.die),
+                 id(aggregate.socket),
+                 id(aggregate.node),
+                 id(aggregate.thread),
+                 cell_if(aggregate.thread >= 0, std::string_view(aggregate.comm)),
+                 cell_if(counts_cpus(), std::uint64_t{aggregate.cpus}),
+                 cell_of(std::string_view(aggregate.cgroup)),
+                 cell_if(!row.is_metric(), std::string_view(subject.name)),
+                 cell_if(row.is_metric(), std::string_view(subject.name)),
+                 cell_of(std::string_view(subject.pmu)),
+                 value_of(value),
+                 std::string_view(subject.unit),
+                 to_string(value.status),
+                 value.coverage,
+                 reason.empty() ? cli::Cell(nullptr) : cli::Cell(reason),
+                 cell_of(value.error),
+                 cell_of(value.stddev),
+                 cell_if(runs > 1 || schedule_.repeats != 1, runs),
+                 results.differences.empty() ? cli::Cell() : cli::Cell(results.differences.front().share()),
+                 mark_if(subject.user_only),
+                 mark_if(subject.system_wide),
+                 cell_if(subject.level > 0, std::int64_t{subject.level}),
+                 mark_if(value.over_threshold),
+                 cell_if(subject.level > 0, value.bottleneck),
+                 mark_if(value.partial),
+                 cell_of(value.time_share),
+                 mark_if(value.out_of_range),
+                 id(aggregate.cluster),
+                 id(aggregate.cache),
+                 results.times.elapsed});
   }
 
   cli::RowWriter writer_;
@@ -93,8 +96,8 @@ class StatRecords final : public StatLayout {
 
 }  // namespace
 
-std::unique_ptr<StatLayout> make_stat_records(int fd, const stat::Request& request, const StatStyle& style) {
-  return std::make_unique<StatRecords>(fd, request, style);
+std::unique_ptr<StatLayout> make_stat_records(const StatLayout::Context& context) {
+  return std::make_unique<StatRecords>(context);
 }
 
 }  // namespace pmukit::commands

@@ -1,31 +1,45 @@
-#include "stat/stat.hpp"
-
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/output_file.hpp"
+#include "cli/shared/counting/process.hpp"
+#include "count/run/run.hpp"
+#include "events/metrics/metrics.hpp"
 #include "flags.hpp"
 
 namespace pmukit::commands {
 namespace {
 
-class StatPrinter final : public stat::Observer {
+class StatPrinter final : public count::Observer {
  public:
-  StatPrinter(int fd, const stat::Request& request, const StatStyle& style) {
-    const bool as_perf = style.perf_json || !style.separator.empty();
-    const auto make = as_perf                              ? make_stat_perf
-                      : style.format == cli::Format::table ? make_stat_table
-                                                           : make_stat_records;
-    layout_ = make(fd, request, style);
+  StatPrinter(const StatInvocation& invocation, int fd, OutputFile* file)
+      : invocation_(invocation), file_(file) {
+    const StatStyle& style = invocation.style;
+    const StatLayout::Context context{fd, invocation.query, invocation.schedule, style};
+    if (style.perf_json || !style.separator.empty()) {
+      layout_ = make_stat_perf(context);
+    } else {
+      layout_ = style.format == cli::Format::table ? make_stat_table(context) : make_stat_records(context);
+    }
   }
+
   void note(const Error& note) override { cli::say(note.message()); }
-  Result<void> report(const stat::Report& report) override { return layout_->write(report); }
+
+  Result<void> report(const Results& results) override {
+    if (!results.time && had_intervals_ && !invocation_.style.summary) return {};
+    had_intervals_ = true;
+    PMUKIT_TRY(layout_->write(results));
+    return file_ != nullptr ? file_->commit() : Result<void>();
+  }
 
  private:
+  const StatInvocation& invocation_;
+  OutputFile* file_;  // Null for a descriptor that we were given.
   std::unique_ptr<StatLayout> layout_;
+  bool had_intervals_ = false;
 };
 
 /// If standard error is closed, messages would go to whatever is opened next: the results, or the command's
@@ -41,18 +55,16 @@ Result<void> occupy_standard_error() {
   return {};
 }
 
-Result<Fd> open_stat_output(const StatInvocation& invocation) {
-  if (invocation.output.empty()) {
-    Fd copy(fcntl(invocation.descriptor, F_DUPFD_CLOEXEC, 3));
-    if (!copy)
-      return fail_errno(errno == EINVAL ? EMFILE : errno, "write to",
-                        format("descriptor {}", invocation.descriptor));
-    return copy;
+Result<OutputFile> claim_stat_output(const StatInvocation& invocation) {
+  OutputOptions options{.mode = invocation.schedule.interval ? OutputMode::streamed : OutputMode::whole,
+                        .inputs = invocation.common.platform_options().catalogs,
+                        .command = invocation.query.command};
+  if (invocation.append) options.mode = OutputMode::append;
+  for (const std::string& list : invocation.query.metrics) {
+    for (const std::string_view selection : metrics::split_selections(list))
+      options.inputs.emplace_back(selection);
   }
-  constexpr int kForWriting = O_WRONLY | O_CREAT | O_CLOEXEC;
-  Fd file(open(invocation.output.c_str(), kForWriting | (invocation.append ? O_APPEND : O_TRUNC), 0666));
-  if (!file) return fail_errno(errno, "write to", invocation.output);
-  return file;
+  return OutputFile::claim(invocation.output, std::move(options));
 }
 
 Result<int> run_stat(cli::Arguments arguments) {
@@ -60,9 +72,14 @@ Result<int> run_stat(cli::Arguments arguments) {
   if (!invocation) return 0;
   PMUKIT_TRY(occupy_standard_error());
   const Platform platform = PMUKIT_TRY(invocation->common.counting_platform());
-  const Fd output = PMUKIT_TRY(open_stat_output(*invocation));
-  StatPrinter printer(output.get(), invocation->request, invocation->style);
-  return stat::count_events(kernel::live(), platform, invocation->request, printer);
+  std::optional<OutputFile> file;
+  if (!invocation->output.empty()) file = PMUKIT_TRY(claim_stat_output(*invocation));
+  const int fd = file ? file->fd() : invocation->descriptor;
+  if (fcntl(fd, F_GETFD) < 0) return fail_errno(errno, "write to", format("descriptor {}", fd));
+  StatPrinter printer(*invocation, fd, file ? &*file : nullptr);
+  cli::CountingProcess process;
+  return count::run(kernel::live(), process.launcher(), platform, invocation->query, invocation->schedule,
+                    printer);
 }
 
 }  // namespace

@@ -1,10 +1,13 @@
 // The layout for people: a value, its name, and beside it whatever qualifies it.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
+#include "cli/shared/counting/query_flags.hpp"
 #include "layout.hpp"
 
 namespace pmukit::commands {
@@ -15,101 +18,99 @@ constexpr std::size_t kWidestName = 48;
 
 class StatTable final : public StatLayout {
  public:
-  StatTable(int fd, const stat::Request& request, const StatStyle& style)
-      : StatLayout(fd, request, style), palette_(fd) {}
+  explicit StatTable(const Context& context) : StatLayout(context), palette_(fd_) {}
 
-  Result<void> write(const stat::Report& report) override {
+  Result<void> write(const Results& results) override {
     text_.clear();
-    if (names_.empty()) measure(report);
-    time_ = report.time ? format("{:10.3f} ", *report.time) : "";
-    if (!report.time) add_title(report);
-    const stat::Row* previous = nullptr;
-    for (std::size_t i = 0; i < report.rows.size(); ++i) {
-      const stat::Row& row = report.rows[i];
+    if (names_.empty()) measure(results);
+    time_ = results.time ? format("{:10.3f} ", *results.time) : "";
+    if (!results.time) add_title(results);
+    std::optional<bool> after_metric;
+    for (std::size_t i = 0; i < results.values.size(); ++i) {
+      const Row row(results, i);
       if (!lists(row)) continue;
-      if (!report.time && previous != nullptr && is_metric(*previous) != is_metric(row)) text_ += '\n';
-      add_row(report, row, names_[i % names_.size()]);
-      previous = &row;
+      if (!results.time && after_metric == !row.is_metric()) text_ += '\n';
+      add_row(results, row, names_[i % names_.size()]);
+      after_metric = row.is_metric();
     }
-    if (!report.time) add_footer(report);
+    if (!results.time) add_footer(results);
     return write_all(fd_, text_, "the output");
   }
 
  private:
-  static bool is_metric(const stat::Row& row) { return row.subject->kind == stat::Subject::Kind::metric; }
-  static std::size_t columns(std::string_view text) {
-    return static_cast<std::size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
+  [[nodiscard]] std::string label_of(const Row& row) const {
+    return cli::label_of(row.aggregate, query_.aggregation);
   }
 
   /// The dozens of events under a top-down tree would bury it.
-  [[nodiscard]] bool lists(const stat::Row& row) const {
-    const bool under_tree = row.subject->kind == stat::Subject::Kind::input && request_.topdown_level != 0;
+  [[nodiscard]] bool lists(const Row& row) const {
+    const bool under_tree = row.subject.kind == Subject::Kind::input && query_.topdown_level != 0;
     return shows(row) && (!under_tree || style_.verbose);
   }
 
   /// The lines that join node `index` of the top-down tree to its ancestors.
-  static std::string branches(std::span<const stat::Row> rows, std::size_t index) {
+  static std::string branches(std::span<const Subject> subjects, std::size_t index) {
     std::string lines;
-    const int depth = rows[index].subject->level;
+    const int depth = subjects[index].level;
     for (int level = 2; level <= depth; ++level) {
-      const auto rest = rows.subspan(index + 1);
+      const auto rest = subjects.subspan(index + 1);
       const auto next =
-          std::ranges::find_if(rest, [&](const stat::Row& row) { return row.subject->level <= level; });
-      const bool more = next != rest.end() && next->subject->level == level;
+          std::ranges::find_if(rest, [&](const Subject& later) { return later.level <= level; });
+      const bool more = next != rest.end() && next->level == level;
       lines += level == depth ? (more ? "├─ " : "└─ ") : (more ? "│  " : "   ");
     }
     return lines;
   }
 
   /// Works out names and widths once, so that intervals line up.
-  void measure(const stat::Report& report) {
-    const auto first = std::span(report.rows).first(report.subjects);
-    for (std::size_t i = 0; i < first.size(); ++i) {
-      std::string name;
-      append_name(name, *first[i].subject);
-      cli::append_printable(names_.emplace_back(branches(first, i)), name);
-    }
-    for (std::size_t i = 0; i < report.rows.size(); ++i) {
-      const stat::Row& row = report.rows[i];
+  void measure(const Results& results) {
+    for (std::size_t i = 0; i < results.subjects.size(); ++i)
+      names_.push_back(branches(results.subjects, i) + utf8::printable(name_of(results.subjects[i])));
+    const auto widen = [](std::size_t& width, std::string_view text) {
+      width = std::max(width, std::min(utf8::display_width(utf8::printable(text)), kWidestName));
+    };
+    for (std::size_t i = 0; i < results.values.size(); ++i) {
+      const Row row(results, i);
       if (!lists(row)) continue;
-      name_width_ = std::max(name_width_, std::min(columns(names_[i % names_.size()]), kWidestName));
-      unit_width_ = std::max(unit_width_, columns(row.subject->unit));
-      label_width_ = std::max(label_width_, columns(row.aggregate->label));
-      cgroup_width_ = std::max(cgroup_width_, columns(row.aggregate->cgroup));
+      widen(name_width_, names_[i % names_.size()]);
+      widen(unit_width_, unit_of(row.subject));
+      widen(label_width_, label_of(row));
+      widen(cgroup_width_, row.aggregate.cgroup);
     }
   }
 
   [[nodiscard]] std::string target() const {
-    if (!request_.scope) return "'" + join(request_.command, " ") + "'";
-    const count::Scope& scope = *request_.scope;
-    if (style_.hide_idle) return "every thread";
-    if (!scope.follows_tasks())
-      return scope.cpus.empty() ? "the whole system" : "CPU " + format_cpu_list(scope.cpus);
+    if (!query_.target) return "'" + join(query_.command, " ") + "'";
+    const Target& target = *query_.target;
+    if (target.every_thread) return "every thread";
+    if (!target.follows_tasks())
+      return target.cpus.empty() ? "the whole system" : "CPU " + format_cpu_list(target.cpus);
     std::vector<std::string> tasks;
-    for (const int process : scope.processes) tasks.push_back(format("process {}", process));
-    for (const int thread : scope.threads) tasks.push_back(format("thread {}", thread));
-    return join(tasks, ", ");
+    for (const int process : target.processes) tasks.push_back(format("process {}", process));
+    for (const int thread : target.threads) tasks.push_back(format("thread {}", thread));
+    return join(tasks, ", ") + (target.tree ? ", with descendants" : "");
   }
 
-  void add_title(const stat::Report& report) {
+  void add_title(const Results& results) {
     std::string title = "Counts for ";
     cli::append_printable(title, target());
-    if (report.repeats > 1) append(title, " (mean of {} runs)", report.repeats);
+    if (results.runs.size() > 1) append(title, " (mean of {} runs)", results.runs.size());
     append(text_, "\n {}\n\n", palette_(cli::Palette::bold, title + ":"));
   }
 
-  [[nodiscard]] std::string number(const stat::Row& row) const {
-    if (!row.value) {
-      return row.status == Status::unsupported   ? "<not supported>"
-             : row.status == Status::not_counted ? "<not counted>"
-                                                 : "<no value>";
+  [[nodiscard]] std::string number(const Row& row) const {
+    const std::optional<double> value = row.number();
+    if (!value) {
+      if (row.value.status == Status::unsupported) return "<not supported>";
+      return row.value.status == Status::not_counted ? "<not counted>" : "<no value>";
     }
-    const double size = std::abs(*row.value);
-    const std::string& unit = row.subject->unit;
+    const double size = std::abs(*value);
+    const std::string_view unit = unit_of(row.subject);
     int decimals = size != 0 && size < 1 && unit != "%" && unit != "msec" ? 4 : 2;
-    if (!is_metric(row) && (unit.empty() || unit == "ns") && size >= 100) decimals = 0;
-    if (size != 0 && size < 1e-3) return format("{:.2e}", *row.value);
-    std::string digits = row.whole ? std::to_string(*row.whole) : format("{:.{}f}", *row.value, decimals);
+    if (!row.is_metric() && (unit.empty() || unit == "ns") && size >= 100) decimals = 0;
+    if (size != 0 && size < 1e-3) return format("{:.2e}", *value);
+    const std::optional<std::uint64_t> whole = row.whole();
+    std::string digits = whole ? std::to_string(*whole) : format("{:.{}f}", *value, decimals);
     if (style_.plain_numbers) return digits;
     const std::size_t sign = digits.starts_with('-') ? 1 : 0;
     for (std::size_t at = std::min(digits.find('.'), digits.size()); at > sign + 3;)
@@ -119,66 +120,126 @@ class StatTable final : public StatLayout {
 
   void add_padded(std::string_view text, std::size_t width) {
     if (width == 0) return;
-    cli::append_printable(text_, text);
-    text_.append(width - std::min(width, columns(text)) + 1, ' ');
+    const std::string shown = utf8::printable(text);
+    text_.append(shown).append(width - std::min(width, utf8::display_width(shown)) + 1, ' ');
   }
 
   void add_remark(cli::Palette::Style style, std::string_view remark) {
     text_.append("  ").append(palette_(style, remark));
   }
 
-  void add_row(const stat::Report& report, const stat::Row& row, const std::string& name) {
+  void add_row(const Results& results, const Row& row, const std::string& name) {
     text_ += time_;
-    add_padded(row.aggregate->label, label_width_);
-    if (counts_cpus()) append(text_, "{:4} ", row.aggregate->cpus);
+    add_padded(label_of(row), label_width_);
+    if (counts_cpus()) append(text_, "{:4} ", row.aggregate.cpus);
     const std::string value = number(row);
     text_.append(kValueWidth - std::min(kValueWidth, value.size()), ' ');
-    text_.append(row.value || !palette_.enabled() ? value : palette_(cli::Palette::dim, value)) += ' ';
-    add_padded(row.subject->unit, unit_width_);
+    text_.append(row.value.value || !palette_.enabled() ? value : palette_(cli::Palette::dim, value)) += ' ';
+    add_padded(unit_of(row.subject), unit_width_);
     text_ += ' ';
     add_padded(name, name_width_);
-    add_padded(row.aggregate->cgroup, cgroup_width_);
-    if (row.ratio) append(text_, " # {:8.3f} {:<17}", row.ratio->value, row.ratio->unit);
-    add_remarks(report, row);
+    add_padded(row.aggregate.cgroup, cgroup_width_);
+    if (const std::optional<Ratio> ratio = row.ratio())
+      append(text_, " # {:8.3f} {:<17}", ratio->value, ratio->unit);
+    add_remarks(results, row.subject, row.value);
     text_.erase(text_.find_last_not_of(' ') + 1) += '\n';
   }
 
-  void add_remarks(const stat::Report& report, const stat::Row& row) {
-    if (row.value && row.stddev)
-      append(text_, "  (+- {:.2f}%)", spread_percent(*row.value, *row.stddev, report.repeats));
-    if (row.status == Status::estimated) {
-      std::string remark =
-          format("[{} {:.1f}% of the time", request_.scale ? "estimated from" : "only", 100 * row.coverage);
-      if (row.error && row.value && *row.value > 0) {
-        const double percent = 100 * *row.error / *row.value;
-        append(remark, ", error {:.{}f}%", percent, percent < 1 ? 2 : 1);
-      }
-      add_remark(cli::Palette::yellow, remark + "]");
+  [[nodiscard]] std::string estimate_of(const Value& value) const {
+    if (value.partial) return "[partial]";
+    std::string remark =
+        format("[{} {:.1f}% of the time", query_.scale ? "estimated from" : "only", 100 * value.coverage);
+    if (value.error && value.value > 0) {
+      const double percent = 100 * *value.error / value.value.value_or(1);
+      append(remark, ", error {:.{}f}%", percent, percent < 1 ? 2 : 1);
     }
-    if (row.subject->system_wide) add_remark(cli::Palette::cyan, "[system-wide]");
-    if (row.bottleneck) add_remark(cli::Palette::red, "<== bottleneck");
-    if (row.over_threshold && !row.bottleneck) add_remark(cli::Palette::yellow, "[high]");
-    // What is unsupported was explained before the run.
-    const bool self_evident = row.status == Status::estimated && row.value && (row.error || is_metric(row));
-    if (row.reason.empty() || row.status == Status::unsupported || self_evident) return;
-    std::string reason;
-    cli::append_printable(reason, row.reason);
-    add_remark(cli::Palette::dim, "(" + reason + ")");
+    return remark + "]";
   }
 
-  void add_footer(const stat::Report& report) {
-    const stat::Times& times = report.times;
+  void add_remarks(const Results& results, const Subject& subject, const Value& value) {
+    if (value.value && value.stddev)
+      append(text_, "  (+- {:.2f}%)", spread_percent(*value.value, *value.stddev, results.runs.size()));
+    if (value.status == Status::estimated && (value.partial || value.coverage < 1))
+      add_remark(cli::Palette::yellow, estimate_of(value));
+    if (value.value && value.time_share && !value.partial)
+      add_remark(cli::Palette::cyan, format("[ran there {:.1f}% of the time]", 100 * *value.time_share));
+    if (subject.system_wide) add_remark(cli::Palette::cyan, "[system-wide]");
+    if (value.out_of_range) add_remark(cli::Palette::yellow, "[out of range]");
+    if (value.bottleneck) add_remark(cli::Palette::red, "<== bottleneck");
+    if (value.over_threshold && !value.bottleneck) add_remark(cli::Palette::yellow, "[high]");
+    // What is unsupported or missing has a note of its own.
+    const bool multiplexed =
+        value.value && value.coverage < 1 && (value.error || subject.kind == Subject::Kind::metric);
+    const bool has_gap = value.partial && value.coverage == 0;
+    if (value.reason.empty() || value.status == Status::unsupported || (multiplexed && !value.partial) ||
+        has_gap)
+      return;
+    add_remark(cli::Palette::dim, "(" + utf8::printable(value.reason) + ")");
+  }
+
+  void add_footer(const Results& results) {
+    const Times& times = results.times;
     append(text_, "\n{:{}.6f} seconds elapsed", times.elapsed, kValueWidth);
-    if (report.elapsed_stddev) {
-      append(text_, "  (+- {:.2f}%)", spread_percent(times.elapsed, *report.elapsed_stddev, report.repeats));
+    if (results.elapsed_stddev) {
+      append(text_, "  (+- {:.2f}%)",
+             spread_percent(times.elapsed, *results.elapsed_stddev, results.runs.size()));
     }
     if (times.user) append(text_, "\n{:{}.6f} seconds user", *times.user, kValueWidth);
     if (times.system) append(text_, "\n{:{}.6f} seconds system", *times.system, kValueWidth);
-    if (report.turns > 1) {
+    if (results.turns > 1) {
       text_ += "\n\n Exact: ";
-      cli::append_printable(text_, describe_differences(report));
+      cli::append_printable(text_, describe_differences(results));
     }
     text_ += "\n\n";
+    add_advice(results);
+  }
+
+  /// What each bottleneck means, and how to find where it happens.
+  void add_advice(const Results& results) {
+    constexpr std::size_t kWidth = 100;
+    std::set<std::string_view> said;
+    const auto paragraph = [&](std::string_view key, const std::string& text) {
+      if (key.empty() || !said.insert(key).second) return false;
+      cli::append_wrapped(text_, text, 1, kWidth);
+      return true;
+    };
+    for (std::size_t i = 0; i < results.values.size(); ++i) {
+      const Subject& subject = Row(results, i).subject;
+      if (!results.values[i].bottleneck ||
+          !paragraph(subject.name, format("{}: {}", subject.name, subject.meaning)))
+        continue;
+      const std::string events = shell_word(join(subject.sample_events, ","));
+      append(text_, " To find where:\n   {}\n\n",
+             utf8::printable(format("pmukit record -g -e {} {}", events, record_target())));
+    }
+    for (const Subject& subject : results.subjects) {
+      if (paragraph(subject.method, subject.method)) text_ += '\n';
+    }
+  }
+
+  /// One word for a shell.
+  static std::string shell_word(std::string_view word) {
+    const auto is_plain = [](char c) {
+      return is_letter(c) || is_digit(c) || std::string_view("_-./:,=").find(c) != std::string_view::npos;
+    };
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+    std::string text = "'";
+    for (const char c : word) text += c == '\'' ? "'\\''" : std::string(1, c);
+    return text + "'";
+  }
+
+  [[nodiscard]] std::string record_target() const {
+    std::vector<std::string> words;
+    if (const std::optional<Target>& target = query_.target) {
+      for (const int process : target->processes) words.push_back(format("-p {}", process));
+      for (const int thread : target->threads) words.push_back(format("-t {}", thread));
+      for (const std::string& cgroup : target->cgroups) words.push_back("-G " + shell_word(cgroup));
+      if (!target->cpus.empty()) words.push_back("-C " + format_cpu_list(target->cpus));
+      if (words.empty()) words.emplace_back("-a");
+    }
+    if (!query_.command.empty()) words.emplace_back("--");
+    for (const std::string& word : query_.command) words.push_back(shell_word(word));
+    return join(words, " ");
   }
 
   cli::Palette palette_;
@@ -193,8 +254,8 @@ class StatTable final : public StatLayout {
 
 }  // namespace
 
-std::unique_ptr<StatLayout> make_stat_table(int fd, const stat::Request& request, const StatStyle& style) {
-  return std::make_unique<StatTable>(fd, request, style);
+std::unique_ptr<StatLayout> make_stat_table(const StatLayout::Context& context) {
+  return std::make_unique<StatTable>(context);
 }
 
 }  // namespace pmukit::commands

@@ -1,1 +1,1 @@
-pmukit_module(command_top pmukit_stat pmukit_cli)
+pmukit_module(command_top pmukit_run pmukit_cli_counting)

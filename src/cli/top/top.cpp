@@ -4,9 +4,9 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "cli/shared/command.hpp"
-#include "stat/overview.hpp"
-#include "stat/stat.hpp"
+#include "cli/shared/counting/process.hpp"
+#include "count/run/run.hpp"
+#include "overview.hpp"
 #include "view.hpp"
 
 namespace pmukit::commands {
@@ -22,70 +22,58 @@ pmukit top -b -n 3 -I 500 -e page-faults
 
 struct TopInvocation {
   cli::CommonFlags common;
-  stat::Request request;
+  Query query;
+  Schedule schedule;
   std::string sort;
   bool plain = false;
 };
 
-Result<count::Per> chosen_aggregation(const std::array<bool, kAggregations.size()>& flags) {
-  if (std::ranges::count(flags, true) > 1)
-    return fail(ErrorKind::usage, "the --per flags exclude each other", "keep one");
-  const auto* chosen = std::ranges::find(flags, true);
-  return chosen == flags.end() ? count::Per::cpu
-                               : kAggregations[static_cast<std::size_t>(chosen - flags.begin())].per;
-}
-
 /// None if the user asked for the help.
 Result<std::optional<TopInvocation>> parse_top_flags(cli::Arguments arguments) {
   TopInvocation out;
-  stat::Request& request = out.request;
-  std::optional<std::string> cpus;
-  std::string cgroups;
-  std::optional<std::int64_t> interval, frames;
-  std::array<bool, kAggregations.size()> per{};
-  bool topdown = false;
-
+  cli::QueryFlags query;
+  cli::ScheduleFlags schedule;
+  std::optional<std::int64_t> frames;
   cli::Options options("top", kTopSummary, kTopExamples);
-  options.option("-e,--event", "SPEC,...", request.events, "Events to show, as rates; see `pmukit list`");
-  options.option("-M,--metrics", "LIST", request.metrics, "Metrics, groups, NAME=FORMULA or FILE.toml");
-  options.flag("--topdown", topdown, "The first level of the top-down tree");
-  options.option("-C,--cpus", "LIST", cpus, "Count only on these CPUs, such as 0-3,8");
-  options.option("-G,--cgroup", "NAME,...", cgroups, "Count in each of these cgroups");
-  for (std::size_t i = 0; i < per.size(); ++i) {
-    const std::string_view name = kAggregations[i].name;
-    options.flag("--per-" + to_lower(name), per[i], format("Start with a line for each {}", name));
-  }
+  query.add_events(options);
+  query.add_metrics(options);
+  query.add_topdown(options);
+  query.add_levels(options);
+  query.add_cpus(options);
+  query.add_cgroups(options, false);
+  query.add_aggregation(options, false);
+  schedule.add_intervals(options);
+  options.option("-n", "N", frames, "The same as --interval-count");
   options.option("-s,--sort", "NAME", out.sort, "Start with the highest of this event or metric first");
-  options.option("-I,--interval", "MS", interval, "The time between frames (default 1000)");
-  options.option("-n,--interval-count", "N", frames, "Stop after this many frames");
   options.flag("-b,--batch", out.plain, "Print one frame after another, as when not on a terminal");
   out.common.add_platform(options);
   out.common.add_dialect(options);
   if (!PMUKIT_TRY(options.parse(arguments))) return std::nullopt;
 
-  const std::chrono::milliseconds step(interval.value_or(1000));
-  if (step.count() < 10 || step.count() > 86'400'000)
-    return fail(ErrorKind::usage, format("-I is {}", step.count()), "give milliseconds, from 10 up to a day");
-  if (frames.value_or(1) < 1) return fail(ErrorKind::usage, "-n leaves no frame to show", "give 1 or more");
-  request.interval = step;
-  request.interval_count = frames;
-  request.topdown_level = topdown ? 1 : 0;
-  request.per = PMUKIT_TRY(chosen_aggregation(per));
-  request.dialect = PMUKIT_TRY(out.common.dialect());
-  count::Scope& scope = request.scope.emplace();
-  if (cpus) scope.cpus = PMUKIT_TRY(parse_cpu_list(*cpus));
-  if (cpus && scope.cpus.empty()) return fail(ErrorKind::usage, "-C has no CPU", "give a list such as 0-3,8");
-  for (const std::string_view name : split(cgroups, ',')) scope.cgroups.emplace_back(name);
+  out.query = PMUKIT_TRY(query.query(out.common, true));
+  if (out.query.aggregation == Aggregation::all) out.query.aggregation = Aggregation::cpu;
+  out.schedule = PMUKIT_TRY(schedule.schedule());
+  const std::chrono::nanoseconds step = out.schedule.interval.value_or(std::chrono::seconds(1));
+  PMUKIT_TRY(cli::in_range(step / std::chrono::milliseconds(1), "-I", 10, 86'400'000));
+  out.schedule.interval = step;
+  if (frames) out.schedule.interval_count = PMUKIT_TRY(cli::in_range(*frames, "-n", 1, INT64_MAX));
   return out;
 }
 
-class TopDisplay final : public stat::Observer {
+class TopDisplay final : public count::Observer {
  public:
-  explicit TopDisplay(const TopInvocation& invocation)
-      : view_(STDOUT_FILENO, invocation.request.per, invocation.sort) {
+  TopDisplay(const TopInvocation& invocation, const Machine& machine)
+      : view_(STDOUT_FILENO, invocation.query.aggregation, invocation.sort) {
     if (!invocation.plain && Terminal::is_usable()) terminal_.emplace();
+    // Every aggregation is kept up, so that a key shows another at once.
+    for (const Aggregation other :
+         {Aggregation::cpu, Aggregation::core, Aggregation::die, Aggregation::socket, Aggregation::node}) {
+      if (terminal_ && other != invocation.query.aggregation && machine.topology()) further_.push_back(other);
+    }
+    further_.push_back(Aggregation::all);
   }
-  [[nodiscard]] bool is_live() const { return terminal_.has_value(); }
+
+  [[nodiscard]] std::vector<Aggregation> further_aggregations() const override { return further_; }
 
   /// Notes come before the screen is taken, so they are still there afterwards.
   void note(const Error& note) override {
@@ -93,9 +81,10 @@ class TopDisplay final : public stat::Observer {
     view_.add_note(note.message());
   }
 
-  Result<void> report(const stat::Report& report) override {
-    PMUKIT_TRY(view_.take(Sheet::of(report)));
-    return report.per == count::Per::all ? show() : Result<void>();  // The totals come last.
+  Result<void> report(const Results& results) override {
+    if (!results.time) return {};
+    PMUKIT_TRY(view_.take(Grid::of(results)));
+    return results.aggregation == Aggregation::all ? show() : Result<void>();  // The totals come last.
   }
 
   std::span<pollfd> watched() override { return terminal_ ? terminal_->watched() : std::span<pollfd>(); }
@@ -117,6 +106,7 @@ class TopDisplay final : public stat::Observer {
   }
 
   View view_;
+  std::vector<Aggregation> further_;
   std::optional<Terminal> terminal_;
 };
 
@@ -124,19 +114,13 @@ Result<int> run_top(cli::Arguments arguments) {
   std::optional<TopInvocation> invocation = PMUKIT_TRY(parse_top_flags(arguments));
   if (!invocation) return 0;
   const Platform platform = PMUKIT_TRY(invocation->common.counting_platform());
-  stat::Request& request = invocation->request;
-  TopDisplay display(*invocation);
-  if (request.events.empty() && request.metrics.empty() && request.topdown_level == 0) {
-    if (const std::optional<Error> lack = stat::add_overview(request, kernel::live(), platform))
-      display.note(*lack);
+  Query& query = invocation->query;
+  TopDisplay display(*invocation, platform.machine());
+  if (query.events.empty() && query.metrics.empty() && query.topdown_level == 0) {
+    if (const std::optional<Error> lack = add_overview(query, kernel::live(), platform)) display.note(*lack);
   }
-  // Every aggregation is kept up, so that a key shows another at once.
-  for (const Aggregation& other : kAggregations) {
-    if (display.is_live() && other.per != request.per && platform.machine().topology())
-      request.also_per.push_back(other.per);
-  }
-  request.also_per.push_back(count::Per::all);
-  return stat::count_events(kernel::live(), platform, request, display);
+  cli::CountingProcess process;
+  return count::run(kernel::live(), process.launcher(), platform, query, invocation->schedule, display);
 }
 
 }  // namespace

@@ -7,29 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "cli/shared/output.hpp"
-#include "sheet.hpp"
+#include "cli/shared/counting/query_flags.hpp"
+#include "grid.hpp"
 #include "terminal.hpp"
 
 namespace pmukit::commands {
 
-struct Aggregation {
-  count::Per per;
-  std::string_view name;
-};
-inline constexpr std::array kAggregations = {
-    Aggregation{count::Per::cpu, "CPU"}, Aggregation{count::Per::core, "core"},
-    Aggregation{count::Per::die, "die"}, Aggregation{count::Per::socket, "socket"},
-    Aggregation{count::Per::node, "node"}};
-
 class View {
  public:
   /// `sort` names a column, or is empty for the order of the CPUs.
-  View(int fd, count::Per per, std::string sort) : palette_(fd), per_(per), sort_name_(std::move(sort)) {}
+  View(int fd, Aggregation per, std::string sort) : palette_(fd), per_(per), sort_name_(std::move(sort)) {}
 
   void add_note(std::string_view note);
   /// Fails if there is no column to sort by.
-  Result<void> take(Sheet sheet);
+  Result<void> take(Grid grid);
   void press(Key key);
 
   /// With no size: all of it, with neither keys nor notes.
@@ -41,21 +32,21 @@ class View {
     std::size_t column, width;
   };
 
-  [[nodiscard]] const Sheet* sheet_of(count::Per per) const;
-  [[nodiscard]] std::vector<const Sheet::Line*> sorted(const Sheet& sheet) const;
-  [[nodiscard]] std::vector<Shown> fit_columns(const Sheet& sheet, std::size_t room) const;
-  [[nodiscard]] std::string title(const Sheet& sheet) const;
-  [[nodiscard]] std::string row(const Sheet::Line& line, std::size_t label_width,
+  [[nodiscard]] const Grid* grid_of(Aggregation per) const;
+  [[nodiscard]] std::vector<const Grid::Line*> sorted(const Grid& grid) const;
+  [[nodiscard]] std::vector<Shown> fit_columns(const Grid& grid, std::size_t room) const;
+  [[nodiscard]] std::string title(const Grid& grid) const;
+  [[nodiscard]] std::string row(const Grid::Line& line, std::size_t label_width,
                                 std::span<const Shown> shown) const;
-  void add_heading(std::vector<std::string>& out, const Sheet& sheet, std::size_t label_width,
+  void add_heading(std::vector<std::string>& out, const Grid& grid, std::size_t label_width,
                    std::span<const Shown> shown) const;
-  [[nodiscard]] std::vector<std::string> footer(const Sheet& sheet, const Sheet& totals,
+  [[nodiscard]] std::vector<std::string> footer(const Grid& grid, const Grid& totals,
                                                 std::optional<ScreenSize> size) const;
 
   cli::Palette palette_;
-  std::vector<Sheet> sheets_;
+  std::vector<Grid> grids_;
   std::vector<std::string> notes_;
-  count::Per per_;
+  Aggregation per_;
   std::string sort_name_;  // Until the columns are known.
   std::size_t sort_ = 0;   // A column, from 1; 0 for the labels.
   bool reversed_ = false;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -22,6 +23,14 @@ Result<std::vector<int>> numbered_entries(const std::string& folder) {
   return numbers;
 }
 
+/// A thread's stat file is "id (name) state parent ...", where the name may hold anything. Empty if it is
+/// gone.
+std::string fields_after_name(int thread) {
+  const std::string line = read_text_file(format("/proc/{0}/task/{0}/stat", thread)).value_or("");
+  const std::size_t name_end = line.rfind(") ");
+  return name_end == std::string::npos ? "" : line.substr(name_end + 2);
+}
+
 Fd open_cgroup_folder(const std::string& path) {
   Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   struct statfs system {};
@@ -31,6 +40,36 @@ Fd open_cgroup_folder(const std::string& path) {
 }
 
 }  // namespace
+
+Result<void> check_proc() {
+  // NSpid has one id for each namespace, from that of /proc down to the caller's.
+  const std::string status = read_text_file("/proc/self/status").value_or("");
+  const std::size_t line = status.find("\nNSpid:");
+  const std::string_view ids =
+      line == std::string::npos ? "" : cut(std::string_view(status).substr(line + 1), '\n').first;
+  if (!status.empty() && std::ranges::count(ids, '\t') <= 1) return {};
+  return fail(ErrorKind::unsupported,
+              "/proc is missing or belongs to another PID namespace, so its ids are not ours",
+              "mount this namespace's own, as `unshare --mount-proc` does");
+}
+
+std::optional<int> newest_task() {
+  const std::string line = read_text_file("/proc/sys/kernel/ns_last_pid").value_or("");
+  const std::optional<std::uint64_t> id = parse_unsigned(trim(line), 10);
+  return id ? std::optional(static_cast<int>(*id)) : std::nullopt;
+}
+
+Result<std::multimap<int, int>> processes_by_parent() {
+  std::multimap<int, int> children;
+  for (const int process : PMUKIT_TRY(all_processes())) {
+    // The process's own file would add up all its threads.
+    const std::string fields = fields_after_name(process);
+    const std::vector<std::string_view> words = split(fields, ' ');
+    if (words.size() < 2 || words[0] == "Z") continue;
+    children.emplace(static_cast<int>(parse_unsigned(words[1], 10).value_or(0)), process);
+  }
+  return children;
+}
 
 Result<std::vector<int>> all_processes() { return numbered_entries("/proc"); }
 
@@ -45,11 +84,11 @@ Result<std::vector<int>> parse_ids(const std::vector<std::string>& lists, std::s
   for (const std::string& list : lists) {
     const std::vector<std::string_view> words = split(list, ',');
     if (words.empty())
-      return fail(ErrorKind::usage, format("{} has no id", flag), "give ids such as 4711,4712");
+      return fail(ErrorKind::usage, format("{} has no id after it", flag), "give ids such as 4711,4712");
     for (const std::string_view word : words) {
       const std::optional<std::uint64_t> id = parse_unsigned(word, 10);
       if (!id || *id == 0 || *id > INT_MAX) {
-        return fail(ErrorKind::usage, format("{} has '{}', which is no id", flag, word),
+        return fail(ErrorKind::usage, format("{} has '{}', which is not a task's id", flag, word),
                     "give ids such as 4711,4712");
       }
       ids.push_back(static_cast<int>(*id));
@@ -63,10 +102,8 @@ std::string name_of(int thread) {
 }
 
 bool has_exited(int thread) {
-  // "id (name) state ...", where the name may hold anything.
-  const std::string line = read_text_file(format("/proc/{0}/task/{0}/stat", thread)).value_or("");
-  const std::size_t name_end = line.rfind(") ");
-  return name_end == std::string::npos || line[name_end + 2] == 'Z' || line[name_end + 2] == 'X';
+  const std::string fields = fields_after_name(thread);
+  return fields.empty() || fields[0] == 'Z' || fields[0] == 'X';
 }
 
 std::size_t open_descriptors() {
@@ -93,6 +130,12 @@ std::string cgroup_mount(const Machine& machine) {
     if (fields[2] == "cgroup2" && unified.empty()) unified = fields[1];
   }
   return unified.empty() ? root + "/sys/fs/cgroup" : unified;
+}
+
+std::optional<std::uint64_t> folder_inode(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return std::nullopt;
+  return status.st_ino;
 }
 
 Result<Fd> open_cgroup(const Machine& machine, std::string_view name) {

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +15,12 @@
 
 namespace pmukit::tasks {
 
+/// Sees that /proc numbers tasks as the caller does. In a new PID namespace, it may still be the parent's.
+Result<void> check_proc();
+/// The id that was last given to any task; it changes with each fork.
+[[nodiscard]] std::optional<int> newest_task();
+/// Each process, under its parent's id.
+Result<std::multimap<int, int>> processes_by_parent();
 /// Ascending.
 Result<std::vector<int>> all_processes();
 /// The threads of a process, ascending. Process 0 is the caller's.
@@ -30,6 +39,8 @@ Result<std::vector<int>> parse_ids(const std::vector<std::string>& lists, std::s
 
 /// Where the perf_event controller is mounted: its own version 1 hierarchy, or else the unified one.
 [[nodiscard]] std::string cgroup_mount(const Machine& machine);
+/// A number that a later folder at the same path, such as a cgroup, won't have. None if there is no folder.
+[[nodiscard]] std::optional<std::uint64_t> folder_inode(const std::string& path);
 /// Opens a cgroup, named by its path under the hierarchy's root or by its full path.
 Result<Fd> open_cgroup(const Machine& machine, std::string_view name);
 

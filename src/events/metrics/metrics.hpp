@@ -116,6 +116,10 @@ class MetricSet {
   /// this platform can't give is no error: see `Metric::missing`.
   static Result<MetricSet> resolve(Events& events, const Platform& platform, const Request& request);
 
+  /// One metric whose formula has only numbers, duration_time and `names`. A name's item is its position.
+  static Result<MetricSet> over_items(const Platform& platform, std::string_view formula,
+                                      std::span<const std::string_view> names);
+
   [[nodiscard]] std::span<const Metric> metrics() const;
   [[nodiscard]] bool empty() const { return metrics().empty(); }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 
 namespace pmukit::kernel {
@@ -57,6 +58,19 @@ std::uint64_t Attr::third_config() const {
 void Attr::set_third_config(std::uint64_t value) {
   std::memcpy(reinterpret_cast<std::byte*>(this) + kThirdConfigOffset, &value, sizeof value);
   if (value != 0) size = kThirdConfigOffset + sizeof value;
+}
+
+Attr dummy_attr() {
+  Attr attr;
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_DUMMY;
+  attr.exclude_kernel = attr.exclude_hv = 1;
+  return attr;
+}
+
+std::uint64_t Kernel::now() {
+  const std::chrono::nanoseconds time = std::chrono::steady_clock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(time.count());
 }
 
 Kernel& live() {

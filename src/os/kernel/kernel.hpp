@@ -29,6 +29,10 @@ struct Attr : perf_event_attr {
   [[maybe_unused]] std::uint64_t room_ = 0;
 };
 
+/// An event that counts nothing, and that any user may open on their own tasks: for records, or for its
+/// times.
+[[nodiscard]] Attr dummy_attr();
+
 /// Whose events are counted. The default is the calling thread, on any CPU.
 struct Target {
   int thread = 0;   // -1: every task on `cpu`.
@@ -47,6 +51,8 @@ class Kernel {
   virtual int ioctl(int fd, unsigned long request, unsigned long argument) = 0;
   virtual OrErrno<Mapping> map(int fd, std::size_t bytes, bool writable) = 0;
   virtual void close(int fd) = 0;
+  /// CLOCK_MONOTONIC, in nanoseconds.
+  virtual std::uint64_t now();
 
  protected:
   ~Kernel() = default;

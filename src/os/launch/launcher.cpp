@@ -2,6 +2,7 @@
 
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,8 +18,8 @@ namespace {
 
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
-/// Enough to get as far as working out how many are needed.
-constexpr rlim_t kFewestDescriptors = 64;
+/// Before Linux 5.3, a library can only look for a child's end now and then.
+constexpr std::chrono::milliseconds kChildPolling{1};
 
 std::chrono::nanoseconds to_duration(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
@@ -59,8 +60,10 @@ Failure exec_failure(int code, const std::string& name) {
 Child::Child(Child&& other) noexcept
     : launcher_(other.launcher_),
       words_(std::move(other.words_)),
+      streams_(other.streams_),
       pid_(std::exchange(other.pid_, 0)),
       gate_(std::move(other.gate_)),
+      ending_(std::move(other.ending_)),
       exit_(other.exit_) {}
 
 Child::~Child() {
@@ -91,7 +94,7 @@ int Child::spawn() {
   // NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): posix_spawn can't put a limit back.
   const int pid = vfork();
   if (pid == 0) {
-    code = launcher_.become(arguments.data(), missed);
+    code = launcher_.become(arguments.data(), streams_, missed);
     _exit(status_of_failed_exec(code));
   }
   // NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork)
@@ -106,7 +109,12 @@ void Child::send(int signal) const {
 bool Child::reap(int flags) {
   int status = 0;
   rusage usage{};
-  if (TEMP_FAILURE_RETRY(wait4(pid_, &status, flags, &usage)) != pid_) return false;
+  const long reaped = TEMP_FAILURE_RETRY(wait4(pid_, &status, flags, &usage));
+  if (reaped == 0) return false;
+  if (reaped < 0) {  // The caller ignores SIGCHLD, or has reaped it.
+    exit_ = Exit{.status = Exit::kUnknown};
+    return true;
+  }
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   exit_ = Exit{.status = signal != 0 ? 128 + signal : WEXITSTATUS(status),
                .signal = signal,
@@ -115,37 +123,9 @@ bool Child::reap(int flags) {
   return true;
 }
 
-Launcher::Launcher() {
-  getrlimit(RLIMIT_NOFILE, &old_descriptors_);
-  if (old_descriptors_.rlim_cur < kFewestDescriptors) {
-    const rlimit enough{std::min(kFewestDescriptors, old_descriptors_.rlim_max), old_descriptors_.rlim_max};
-    setrlimit(RLIMIT_NOFILE, &enough);
-  }
-  // With SIGCHLD ignored, the kernel would discard the child's status.
-  const struct sigaction by_default {};
-  sigaction(SIGCHLD, &by_default, &old_child_action_);
-
-  sigset_t watched;
-  sigemptyset(&watched);
-  for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGPIPE, SIGXFSZ, SIGCHLD}) sigaddset(&watched, signal);
-  struct sigaction hangup {};
-  sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) sigaddset(&watched, SIGHUP);  // nohup means it.
-  pthread_sigmask(SIG_BLOCK, &watched, &old_mask_);
-  signals_ = Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
-}
-
-Launcher::~Launcher() {
-  // A signal that is still pending would end the process before it could return the child's status.
-  signalfd_siginfo pending{};
-  while (read(signals_.get(), &pending, sizeof pending) > 0) continue;
-  sigaction(SIGCHLD, &old_child_action_, nullptr);
-  pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
-}
-
-Result<Child> Launcher::prepare(std::span<const std::string> words) {
+Result<Child> Launcher::prepare(std::span<const std::string> words, Streams streams) {
   if (words.empty()) return fail(ErrorKind::usage, "there is no command to run");
-  Child child(*this, words);
+  Child child(*this, words, streams);
   const std::vector<const char*> arguments = as_arguments(words);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -161,23 +141,27 @@ Result<Child> Launcher::prepare(std::span<const std::string> words) {
   close(ends[0]);
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(gate.get(), &go, 1)) != 1) _exit(kCannotRun);
-  const int code = become(arguments.data(), missed);
+  const int code = become(arguments.data(), streams, missed);
   ::send(gate.get(), &code, sizeof code, MSG_NOSIGNAL);
   _exit(status_of_failed_exec(code));
 }
 
-int Launcher::become(const char* const* words, int missed_signal) const {
-  setrlimit(RLIMIT_NOFILE, &old_descriptors_);
-  if (old_child_action_.sa_handler == SIG_IGN) sigaction(SIGCHLD, &old_child_action_, nullptr);
-  if (missed_signal != 0) kill(getpid(), missed_signal);
-  sigprocmask(SIG_SETMASK, &old_mask_, nullptr);
+int Launcher::become(const char* const* words, Streams streams, int missed_signal) const {
+  if (streams.input > STDIN_FILENO) dup2(streams.input, STDIN_FILENO);
+  if (streams.output >= 0) dup2(streams.output, STDOUT_FILENO);
+  if (original_) {
+    setrlimit(RLIMIT_NOFILE, &original_->descriptors);
+    if (original_->ignores_children) std::signal(SIGCHLD, SIG_IGN);
+    if (missed_signal != 0) kill(getpid(), missed_signal);
+    sigprocmask(SIG_SETMASK, &original_->signal_mask, nullptr);
+  }
   execvp(words[0], const_cast<char* const*>(words));
   return errno;
 }
 
 std::optional<Launcher::Wake> Launcher::take_signal(Child* child) {
   signalfd_siginfo signal{};
-  if (read(signals_.get(), &signal, sizeof signal) != sizeof signal) return std::nullopt;
+  if (read(signals_, &signal, sizeof signal) != sizeof signal) return std::nullopt;
   // The write that raised it reports it.
   if (signal.ssi_signo == SIGPIPE || signal.ssi_signo == SIGXFSZ) return std::nullopt;
   if (signal.ssi_signo == SIGCHLD) {
@@ -194,15 +178,30 @@ Launcher::Wake Launcher::wait(Child* child, std::optional<Clock::time_point> dea
                               std::span<pollfd> watched) {
   if (child != nullptr && child->exit()) return Wake::exited;
   std::vector<pollfd> all(watched.begin(), watched.end());
-  all.push_back({.fd = signals_.get(), .events = POLLIN});
+  const bool by_pidfd = signals_ < 0 && child != nullptr;
+  if (by_pidfd && !child->ending_)
+    child->ending_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, child->pid_, 0)));
+  all.push_back({.fd = by_pidfd ? child->ending_.get() : signals_, .events = POLLIN});
   while (true) {
-    const timespec left = deadline ? time_until(*deadline) : timespec{};
-    const int ready = ppoll(all.data(), all.size(), deadline ? &left : nullptr, nullptr);
-    if (ready == 0) return Wake::deadline;
+    std::optional<Clock::time_point> until = deadline;
+    if (by_pidfd && !child->ending_)
+      until = std::min(deadline.value_or(Clock::time_point::max()), Clock::now() + kChildPolling);
+    const timespec left = until ? time_until(*until) : timespec{};
+    const int ready = ppoll(all.data(), all.size(), until ? &left : nullptr, nullptr);
     if (ready < 0) continue;
     std::copy_n(all.begin(), watched.size(), watched.begin());
+    if (by_pidfd && child->reap(WNOHANG)) return Wake::exited;
+    if (ready == 0 && until == deadline) return Wake::deadline;
+    if (ready == 0) continue;
     if (all.back().revents == 0) return Wake::readable;
     if (const auto wake = take_signal(child)) return *wake;
+  }
+}
+
+Exit Launcher::finish(Child& child) {
+  while (true) {
+    if (const std::optional<Exit>& exit = child.exit()) return *exit;
+    wait(&child);
   }
 }
 

@@ -20,10 +20,18 @@ namespace pmukit::launch {
 using Clock = std::chrono::steady_clock;
 
 struct Exit {
+  static constexpr int kUnknown = -1;  // Someone else took the status.
+
   int status = 0;  // As a shell gives it: 128 + N for signal N; 126 or 127 if it couldn't be run.
   int signal = 0;  // The signal that ended it, if one did.
   std::chrono::nanoseconds user_time{};
   std::chrono::nanoseconds system_time{};
+};
+
+/// Descriptors to give a command in place of the caller's standard input and output; -1 changes nothing.
+struct Streams {
+  int input = -1;
+  int output = -1;
 };
 
 class Launcher;
@@ -48,8 +56,8 @@ class Child {
 
  private:
   friend class Launcher;
-  Child(const Launcher& launcher, std::span<const std::string> words)
-      : launcher_(launcher), words_(words.begin(), words.end()) {}
+  Child(const Launcher& launcher, std::span<const std::string> words, Streams streams)
+      : launcher_(launcher), words_(words.begin(), words.end()), streams_(streams) {}
   /// These two return the errno of a failed exec, or 0.
   int open_gate();
   int spawn();
@@ -57,26 +65,39 @@ class Child {
 
   const Launcher& launcher_;
   std::vector<std::string> words_;
+  Streams streams_;
   int pid_ = 0;
   Fd gate_;
+  Fd ending_;  // Its pidfd, where no signalfd tells of its end.
   std::optional<Exit> exit_;
 };
 
-/// For programs, not libraries: while it lives it blocks SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE,
-/// SIGXFSZ and SIGCHLD, so make it before any thread. Children get the signal mask, dispositions and
-/// descriptor limit that the process had when it was made.
+/// What a program has changed about its own process, and its children must get back.
+struct ProcessState {
+  sigset_t signal_mask{};
+  bool ignores_children = false;  // SIGCHLD was ignored.
+  rlimit descriptors{};
+};
+
 class Launcher {
  public:
-  Launcher();
+  /// For a library. It leaves signals alone, and is never interrupted.
+  Launcher() = default;
+  /// For a program that has blocked SIGCHLD and the signals that stop it. `signals` is a signalfd of them.
+  Launcher(int signals, const ProcessState& original) : signals_(signals), original_(original) {}
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
-  ~Launcher();
 
-  /// Forks a child that will run `words`, found on PATH.
-  Result<Child> prepare(std::span<const std::string> words);
+  /// Forks a child that will run `words`, found on PATH. The streams may be closed once it returns.
+  Result<Child> prepare(std::span<const std::string> words, Streams streams = {});
   /// The same, but the process is made only at its release, which spares copying this one. It can be counted
-  /// only by what it inherits from the calling thread.
-  [[nodiscard]] Child defer(std::span<const std::string> words) const { return {*this, words}; }
+  /// only by what it inherits from the calling thread. The streams must stay open until then.
+  [[nodiscard]] Child defer(std::span<const std::string> words, Streams streams = {}) const {
+    return {*this, words, streams};
+  }
+
+  /// Only a program that blocks its signals may use `defer`, since no handler must run in the new process.
+  [[nodiscard]] bool can_defer() const { return original_.has_value(); }
 
   enum class Wake : std::uint8_t { exited, deadline, interrupted, readable };
 
@@ -84,6 +105,9 @@ class Launcher {
   /// interrupts. A signal that was sent to this process alone is passed on to the child, which decides
   /// whether to end; a terminal's Ctrl-C reaches the child by itself.
   Wake wait(Child* child, std::optional<Clock::time_point> deadline = {}, std::span<pollfd> watched = {});
+
+  /// Waits for the end of a released child, whatever interrupts.
+  Exit finish(Child& child);
 
   /// The last signal that asked this process to stop; 0 if none has.
   [[nodiscard]] int interruption() const { return interruption_; }
@@ -93,13 +117,11 @@ class Launcher {
  private:
   friend class Child;
   /// In a new process: puts back what this one changed, and execs. Returns the errno.
-  int become(const char* const* words, int missed_signal) const;
+  int become(const char* const* words, Streams streams, int missed_signal) const;
   std::optional<Wake> take_signal(Child* child);
 
-  sigset_t old_mask_{};
-  struct sigaction old_child_action_ {};
-  rlimit old_descriptors_{};
-  Fd signals_;
+  int signals_ = -1;
+  std::optional<ProcessState> original_;
   int interruption_ = 0;
 };
 

@@ -6,7 +6,9 @@
 #include <map>
 
 #include "base/format.hpp"
-#include "events/plan/plan.hpp"
+#include "count/perf_backend.hpp"
+#include "count/placement.hpp"
+#include "events/machine/tasks.hpp"
 #include "os/diagnose/diagnose.hpp"
 #include "profile/record/sampler.hpp"
 
@@ -27,8 +29,7 @@ std::string with_user_modifier(const Event& event) {
 
 class SamplerOpener {
  public:
-  SamplerOpener(kernel::Kernel& kernel, const Platform& platform, const count::Scope& scope,
-                Settings settings)
+  SamplerOpener(kernel::Kernel& kernel, const Platform& platform, const Target& scope, Settings settings)
       : kernel_(kernel), platform_(platform), scope_(scope), settings_(settings) {
     settings_.inherit = settings.inherit && scope.follows_tasks();
   }
@@ -47,10 +48,10 @@ class SamplerOpener {
     PMUKIT_TRY(describe_events());
     threads_ = scope_.follows_tasks() ? PMUKIT_TRY(count::threads_in(scope_)) : std::vector{-1};
     // An event that tasks inherit can have a ring only if it is bound to a CPU.
-    sites_ =
-        PMUKIT_TRY(count::Sites::resolve(platform_, plan_, {.cpus = scope_.cpus, .cgroups = scope_.cgroups}));
+    for (const std::string& name : scope_.cgroups)
+      cgroups_.push_back(PMUKIT_TRY(tasks::open_cgroup(platform_.machine(), name)));
     const CpuList online = PMUKIT_TRY(Result<CpuList>(platform_.machine().online()));
-    PMUKIT_TRY(count::reserve_descriptors(threads_.size() * online.size() * attrs_.size(), true));
+    PMUKIT_TRY(count::check_descriptors(threads_.size() * online.size() * attrs_.size()));
     PMUKIT_TRY(open_trackers(online));
     PMUKIT_TRY(map_rings());
     for (std::size_t group = 0; group < plan_.groups.size(); ++group) PMUKIT_TRY(open_group(group));
@@ -221,8 +222,8 @@ class SamplerOpener {
 
   Result<void> open_group(std::size_t index) {
     const plan::Group& group = plan_.groups[index];
-    for (const std::uint32_t site : sites_.of_group[index]) {
-      kernel::Target target = sites_.target(sites_.all[site]);
+    for (const int cpu : PMUKIT_TRY(count::cpus_of({.platform = platform_, .plan = plan_}, group, scope_))) {
+      kernel::Target target{.cpu = cpu, .cgroup = cgroups_.empty() ? -1 : cgroups_[0].get()};
       for (const int thread : threads_) {
         target.thread = thread;
         std::optional<std::size_t> leader;
@@ -238,11 +239,11 @@ class SamplerOpener {
 
   kernel::Kernel& kernel_;
   const Platform& platform_;
-  const count::Scope& scope_;
+  const Target& scope_;
   Settings settings_;
   std::size_t page_size_ = static_cast<std::size_t>(getpagesize());
   plan::Plan plan_;
-  count::Sites sites_;
+  std::vector<Fd> cgroups_;
   std::vector<int> threads_;         // Only -1 in a scope of CPUs.
   std::vector<kernel::Attr> attrs_;  // For each of the plan's events, and then the tracker.
   std::map<int, std::size_t> ring_of_cpu_;
@@ -253,7 +254,7 @@ class SamplerOpener {
 };
 
 Result<Sampler> Sampler::open(kernel::Kernel& kernel, const Platform& platform, Events events,
-                              const count::Scope& scope, const Settings& settings) {
+                              const Target& scope, const Settings& settings) {
   return SamplerOpener(kernel, platform, scope, settings).open(std::move(events));
 }
 

@@ -30,7 +30,7 @@ Result<launch::Child> prepare_child(launch::Launcher& launcher, const Request& r
 }
 
 Result<Sampler> open_sampler(kernel::Kernel& kernel, const Platform& platform, const Request& request,
-                             const count::Scope& scope, const Tell& tell) {
+                             const Target& scope, const Tell& tell) {
   Settings settings = request.settings;
   settings.start_on_exec = !request.scope;
   const std::uint64_t most = images::most_samples_a_second().value_or(UINT64_MAX);
@@ -72,14 +72,13 @@ Result<void> keep_draining(launch::Launcher& launcher, launch::Child* child, Sam
 
 }  // namespace
 
-Result<Outcome> record(kernel::Kernel& kernel, const Platform& platform, const Request& request,
-                       const Tell& tell) {
-  launch::Launcher launcher;
+Result<Outcome> record(kernel::Kernel& kernel, launch::Launcher& launcher, const Platform& platform,
+                       const Request& request, const Tell& tell) {
   std::optional<launch::Child> held;
   if (!request.command.empty() || !request.scope) held.emplace(PMUKIT_TRY(prepare_child(launcher, request)));
   launch::Child* const child = held ? &*held : nullptr;
-  const count::Scope scope = child != nullptr && !request.scope ? count::Scope{.threads = {child->pid()}}
-                                                                : request.scope.value_or(count::Scope());
+  const Target scope = child != nullptr && !request.scope ? Target{.threads = {child->pid()}}
+                                                          : request.scope.value_or(Target());
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is then an error like a full disk.
 
   Sampler sampler = PMUKIT_TRY(open_sampler(kernel, platform, request, scope, tell));

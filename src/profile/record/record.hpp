@@ -7,8 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "count/target.hpp"
 #include "events/spec/dialect.hpp"
+#include "os/launch/launcher.hpp"
+#include "pmukit/target.hpp"
 #include "profile/record/recorder.hpp"
 #include "profile/record/settings.hpp"
 
@@ -19,7 +20,7 @@ struct Request {
   Dialect dialect = Dialect::automatic;
   Settings settings;
   /// None: the command. With a scope, the command only sets how long the recording lasts.
-  std::optional<count::Scope> scope;
+  std::optional<Target> scope;
   std::vector<std::string> command;
   std::string output = "perf.data";  // "-" is standard output; the command's then goes to standard error.
   std::vector<std::string> command_line;  // The recorder's own, for the file's header.
@@ -32,7 +33,7 @@ struct Outcome {
 
 /// For programs, not libraries: it takes over signals, as launch::Launcher does. `tell` gets what the user
 /// should know, as it happens. After a failed write it lets the command finish, and then returns the error.
-Result<Outcome> record(kernel::Kernel& kernel, const Platform& platform, const Request& request,
-                       const std::function<void(std::string_view)>& tell);
+Result<Outcome> record(kernel::Kernel& kernel, launch::Launcher& launcher, const Platform& platform,
+                       const Request& request, const std::function<void(std::string_view)>& tell);
 
 }  // namespace pmukit::sample

@@ -10,7 +10,7 @@
 namespace pmukit::sample {
 namespace {
 
-Result<std::set<int>> processes_in(const count::Scope& scope) {
+Result<std::set<int>> processes_in(const Target& scope) {
   std::vector<int> listed = scope.follows_tasks() ? scope.processes : PMUKIT_TRY(tasks::all_processes());
   listed.insert(listed.end(), scope.threads.begin(), scope.threads.end());
   std::set<int> processes;
@@ -28,7 +28,7 @@ Recorder::Recorder(Sampler& sampler, perfdata::Writer& writer)
       inventory_(tracker_),
       was_full_(sampler.rings().size()) {}
 
-Result<void> Recorder::start(const count::Scope& scope) {
+Result<void> Recorder::start(const Target& scope) {
   // First, so that nothing is mapped unseen between the description and the samples.
   sampler_.start_tracking();
   PMUKIT_TRY(writer_.append(inventory_.describe_kernel()));

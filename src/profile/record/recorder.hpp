@@ -26,7 +26,7 @@ class Recorder {
   Recorder(Sampler& sampler, perfdata::Writer& writer);
 
   /// Describes the scope's tasks as they are now, and starts the events.
-  Result<void> start(const count::Scope& scope);
+  Result<void> start(const Target& scope);
   Result<void> drain();
   /// Stops the events and completes the file.
   Result<Summary> finish();

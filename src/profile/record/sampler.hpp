@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "count/target.hpp"
+#include "count/attach.hpp"
+#include "events/platform/platform.hpp"
 #include "os/kernel/kernel.hpp"
 #include "os/kernel/ring.hpp"
 #include "profile/perfdata/format.hpp"
@@ -22,7 +23,7 @@ class Sampler {
   /// Opens everything stopped. Any event that can't be sampled is an error. It raises the process's limit of
   /// descriptors if it must.
   static Result<Sampler> open(kernel::Kernel& kernel, const Platform& platform, Events events,
-                              const count::Scope& scope, const Settings& settings);
+                              const Target& scope, const Settings& settings);
 
   /// The last is the tracker. With an event of their own, lost mappings are told from lost samples.
   [[nodiscard]] std::span<const perfdata::EventType> events() const { return events_; }

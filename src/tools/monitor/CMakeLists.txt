@@ -1,1 +1,1 @@
-pmukit_module(collect pmukit_count pmukit_plan pmukit_metrics)
+pmukit_module(monitor pmukit_count pmukit_toml)

@@ -12,7 +12,7 @@
 #include "events/toml/node.hpp"
 #include "events/toml/reader.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 namespace {
 
 using catalog::DraftNode;
@@ -163,4 +163,4 @@ Result<Settings> parse_settings(const std::string& text, const std::string& path
   return settings;
 }
 
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "events/spec/dialect.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 
 /// What one series adds up. A box is one PMU, such as a memory channel, in one socket.
 enum class Per : std::uint8_t { machine, socket, node, core, cpu, box };
@@ -71,4 +71,4 @@ inline constexpr std::size_t kLargestConfig = std::size_t{1} << 20;
 
 Result<Settings> parse_settings(const std::string& text, const std::string& path, Dialect dialect);
 
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

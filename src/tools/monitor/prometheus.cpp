@@ -6,8 +6,9 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 namespace {
 
 struct NamedUnit {
@@ -42,21 +43,6 @@ constexpr auto kUnits = std::to_array<NamedUnit>({
     {"C", {"_celsius", 1}},
 });
 
-/// The length of the UTF-8 character that starts `text`; 0 if it is malformed.
-std::size_t character_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
-  const unsigned first = byte(0);
-  if (first < 0x80) return 1;
-  const unsigned least = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-  const unsigned most = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-  if (first < 0xc2 || first > 0xf4 || byte(1) < least || byte(1) > most) return 0;
-  const std::size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-  for (std::size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
-}
-
 constexpr std::string_view word_for(Kind kind) { return kind == Kind::event ? "event" : "metric"; }
 
 std::string heading_of(std::string_view name, std::string_view help) {
@@ -64,20 +50,20 @@ std::string heading_of(std::string_view name, std::string_view help) {
                 name.ends_with("_total") ? "counter" : "gauge");
 }
 
-std::string_view help_for(const Subject& subject) {
-  if (subject.kind == Kind::event) {
-    return subject.total ? "What an event has counted, scaled for the time that it had no counter."
-                         : "The level that an event reads.";
+std::string_view help_for(const Export& exported) {
+  if (exported.kind == Kind::event) {
+    return exported.total ? "What an event has counted, scaled for the time that it had no counter."
+                          : "The level that an event reads.";
   }
-  return subject.total ? "The sum of a metric over time." : "A metric's value since the previous scrape.";
+  return exported.total ? "The sum of a metric over time." : "A metric's value since the previous scrape.";
 }
 
-std::string labels_of(const Meter& meter, const Series& series) {
+std::string labels_of(const SeriesSet& set, const Series& series) {
   std::string labels = "{";
-  append_label(labels, word_for(series.subject->kind), series.subject->name);
-  if (!meter.cgroup().empty()) append_label(labels += ',', "cgroup", meter.cgroup());
+  append_label(labels, word_for(series.exported->kind), series.exported->name);
+  if (!set.cgroup().empty()) append_label(labels += ',', "cgroup", set.cgroup());
   if (series.box != nullptr) append_label(labels += ',', "pmu", series.box->name);
-  const count::Bucket& where = series.where;
+  const Aggregate& where = series.where;
   for (const auto& [name, number] : {std::pair{"numa_node", where.node},
                                      {"socket", where.socket},
                                      {"die", where.die},
@@ -109,7 +95,7 @@ void append_problems(std::string& out, const std::vector<Problem>& problems, Kin
     append(out, "{}{}{{", std::exchange(heading, {}), name);
     append_label(out, word_for(kind), problem.name);
     append(out, ",origin=\"{}\",", problem.optional ? "default" : "chosen");
-    append_label(out, "reason", problem.reason());
+    append_label(out, "reason", count::without_place(problem.error));
     out += "} 1\n";
   }
 }
@@ -127,8 +113,8 @@ BaseUnit base_unit(std::string_view unit) {
 void append_label(std::string& out, std::string_view name, std::string_view value) {
   out.append(name).append("=\"");
   while (!value.empty()) {
-    const std::size_t length = character_length(value);
-    if (length == 0) {
+    const auto [code, length] = utf8::first_character(value);
+    if (!code) {
       append(out, "\\\\x{:02x}", static_cast<unsigned char>(value[0]));
     } else if (value[0] == '\n') {
       out += "\\n";
@@ -136,34 +122,34 @@ void append_label(std::string& out, std::string_view name, std::string_view valu
       if (value[0] == '"' || value[0] == '\\') out += '\\';
       out += value.substr(0, length);
     }
-    value.remove_prefix(std::max<std::size_t>(length, 1));
+    value.remove_prefix(length);
   }
   out += '"';
 }
 
-void Exposition::add(const Meter& meter, const Series& series) {
-  const Subject& subject = *series.subject;
-  const BaseUnit unit = base_unit(subject.unit);
+void Exposition::add(const SeriesSet& set, const Series& series) {
+  const Export& exported = *series.exported;
+  const BaseUnit unit = base_unit(exported.unit);
   const std::string stem =
-      format("pmukit_{}{}", meter.cgroup().empty() ? "" : "cgroup_", word_for(subject.kind));
-  const std::string labels = labels_of(meter, series);
+      format("pmukit_{}{}", set.cgroup().empty() ? "" : "cgroup_", word_for(exported.kind));
+  const std::string labels = labels_of(set, series);
   const auto add_line = [&](const std::string& name, std::string_view help, bool duty_cycle) {
     Family& family = families_[name];
     if (family.lines.empty()) family = {heading_of(name, help), duty_cycle};
-    family.lines.push_back({name + labels, &series, subject.scale * unit.factor});
+    family.lines.push_back({name + labels, &series, exported.scale * unit.factor});
   };
   // OpenMetrics names a counter's family without "_total", so a gauge may not have that bare name.
   add_line(
-      format("{}{}{}", stem, subject.total ? "" : "_value", unit.suffix) + (subject.total ? "_total" : ""),
-      help_for(subject), false);
+      format("{}{}{}", stem, exported.total ? "" : "_value", unit.suffix) + (exported.total ? "_total" : ""),
+      help_for(exported), false);
   add_line(stem + "_duty_cycle_ratio", "The share of the time since the previous scrape that it was counted.",
            true);
 }
 
 void Exposition::prepare(const Collector& collector) {
   families_.clear();
-  for (const Meter* meter : collector.meters()) {
-    for (const Series& series : meter->series()) add(*meter, series);
+  for (const SeriesSet* set : collector.series_sets()) {
+    for (const Series& series : set->series()) add(*set, series);
   }
   state_.clear();
   const std::vector<Problem> problems = collector.problems();
@@ -192,7 +178,7 @@ std::string_view Exposition::render(const Collector& collector, bool config_is_c
       if (family.duty_cycle) {
         series.duty_cycle == 1 ? append_line(text_, line.start, 1)
                                : append_line(text_, line.start, series.duty_cycle);
-      } else if (series.known && series.subject->kind == Kind::metric) {
+      } else if (series.known && series.exported->kind == Kind::metric) {
         append_line(text_, line.start, series.value * line.factor);
       } else if (series.known && line.factor != 1) {
         append_line(text_, line.start, static_cast<double>(series.count) * line.factor);
@@ -207,4 +193,4 @@ std::string_view Exposition::render(const Collector& collector, bool config_is_c
   return text_;
 }
 
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

@@ -10,7 +10,7 @@
 
 #include "tools/monitor/collector.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 
 /// What becomes of a unit such as "MiB": the end of a family's name, and the factor to the base unit.
 struct BaseUnit {
@@ -41,7 +41,7 @@ class Exposition {
   };
 
   void prepare(const Collector& collector);
-  void add(const Meter& meter, const Series& series);
+  void add(const SeriesSet& set, const Series& series);
 
   std::optional<std::uint64_t> generation_;
   std::map<std::string, Family> families_;
@@ -49,4 +49,4 @@ class Exposition {
   std::string text_;
 };
 
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor

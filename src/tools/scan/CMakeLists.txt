@@ -1,1 +1,1 @@
-pmukit_module(scan pmukit_browse pmukit_count pmukit_workload)
+pmukit_module(scan pmukit_browse pmukit_run pmukit_workload)

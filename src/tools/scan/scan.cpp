@@ -6,7 +6,7 @@
 #include <array>
 #include <cerrno>
 
-#include "count/rounds.hpp"
+#include "count/run/batches.hpp"
 #include "events/machine/caches.hpp"
 #include "os/diagnose/diagnose.hpp"
 #include "tools/scan/annotate.hpp"
@@ -15,23 +15,10 @@
 namespace pmukit::scan {
 namespace {
 
-/// Every run must be alike, and standard output is for the results, so the child gets neither stream.
-Result<launch::Child> prepare_quietly(launch::Launcher& launcher, std::span<const std::string> command) {
-  const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
-  if (!null) return fail_errno(errno, "open", "/dev/null");
-  const std::array saved = {Fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)),
-                            Fd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3))};
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) dup2(null.get(), stream);
-  auto child = launcher.prepare(command);
-  dup2(saved[0].get(), STDIN_FILENO);
-  dup2(saved[1].get(), STDOUT_FILENO);
-  return child;
-}
-
-class ScanJob final : public count::Job {
+class SweepExperiment final : public count::Experiment {
  public:
-  ScanJob(const Platform& platform, const Sweep& sweep, launch::Launcher& launcher, const Options& options,
-          std::vector<workload::Workload> workloads)
+  SweepExperiment(const Platform& platform, const Sweep& sweep, launch::Launcher& launcher,
+                  const Options& options, std::vector<workload::Workload> workloads)
       : platform_(platform),
         sweep_(sweep),
         launcher_(launcher),
@@ -40,30 +27,34 @@ class ScanJob final : public count::Job {
     scan_.points.resize(sweep.size());
   }
 
-  Result<Events> request(std::size_t index) override {
+  Result<Events> probe(std::size_t index) override {
     Events events = PMUKIT_TRY(sweep_.events_at(platform_, index));
     scan_.points[index].config = events.front().config;
     return events;
   }
 
-  Result<count::Scope> prepare() override {
+  Result<count::Work::Prepared> prepare() override {
     if (options_.progress) options_.progress(scan_);
-    if (options_.command.empty()) return count::Scope::calling_thread();
+    if (options_.command.empty()) return count::Work::Prepared{Target::calling_thread()};
     child_.reset();
-    child_.emplace(PMUKIT_TRY(prepare_quietly(launcher_, options_.command)));
-    return count::Scope{.threads = {child_->pid()}};
+    // Every run must be alike, and standard output is for the results, so the child gets neither stream.
+    const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+    if (!null) return fail_errno(errno, "open", "/dev/null");
+    child_.emplace(PMUKIT_TRY(launcher_.prepare(options_.command, {null.get(), null.get()})));
+    return count::Work::Prepared{
+        .target = {.threads = {child_->pid()}}, .held_command = true, .start_on_exec = true};
   }
 
-  Result<bool> run(count::Meter& meter) override {
-    PMUKIT_TRY(child_ ? run_command(meter) : run_workloads(meter));
+  Result<bool> run(count::Spans& spans) override {
+    PMUKIT_TRY(child_ ? run_command(spans) : run_workloads(spans));
     if (is_interrupted()) return false;
     if (child_ && child_->exit()->status != 0) scan_.failed_status = child_->exit()->status;
     ++scan_.runs;
     return true;
   }
 
-  void finish(std::size_t index, std::vector<count::Exact> items) override {
-    count::Exact& item = items.front();
+  void finish(std::size_t index, std::vector<count::ExactCounts> items) override {
+    count::ExactCounts& item = items.front();
     Point& point = scan_.points[index];
     ++scan_.done;
     scan_.user_only |= item.user_only;
@@ -86,22 +77,22 @@ class ScanJob final : public count::Job {
     return launcher_.interruption() != 0;
   }
 
-  Result<void> run_command(count::Meter& meter) {
+  Result<void> run_command(count::Spans& spans) {
     if (is_interrupted()) return {};
-    meter.begin();
+    spans.begin();
     PMUKIT_TRY(child_->release());
     // A command that outlasts the first interruption is killed at the second.
     for (int interruptions = 0; interruptions < 2 && !child_->exit(); ++interruptions)
       launcher_.wait(&*child_);
-    meter.end();
+    spans.end();
     return {};
   }
 
-  Result<void> run_workloads(count::Meter& meter) {
+  Result<void> run_workloads(count::Spans& spans) {
     for (const workload::Workload& work : workloads_) PMUKIT_TRY(work.prepare());
-    meter.begin();
+    spans.begin();
     for (const workload::Workload& work : workloads_) work.run(work.steps * workload::kLargestMultiple);
-    meter.end();
+    spans.end();
     return {};
   }
 
@@ -133,15 +124,11 @@ Result<Scan> run_scan(kernel::Kernel& kernel, const Platform& platform, const Sw
   const bool hybrid = sweep.pmu().kind == PmuKind::core && platform.core_pmus().size() > 1;
   const int cpu = built_in || hybrid ? PMUKIT_TRY(count::visit_pmu(visit, sweep.pmu(), sched_getcpu())) : 0;
 
-  ScanJob job(platform, sweep, launcher, options,
-              built_in ? workload::make_workloads(data_cache_sizes(platform.machine(), cpu))
-                       : std::vector<workload::Workload>());
-  const count::Options counting{
-      .inherit = built_in ? count::Options::Inherit::no : count::Options::Inherit::everything,
-      .start_on_exec = !built_in,
-      .raise_descriptor_limit = true};
-  PMUKIT_TRY(count::count_in_rounds(kernel, platform, sweep.size(), job, counting));
-  Scan scan = std::move(job).scan();
+  SweepExperiment experiment(platform, sweep, launcher, options,
+                             built_in ? workload::make_workloads(data_cache_sizes(platform.machine(), cpu))
+                                      : std::vector<workload::Workload>());
+  PMUKIT_TRY(count::count_in_batches(kernel, platform, sweep.size(), experiment));
+  Scan scan = std::move(experiment).scan();
   PMUKIT_TRY(add_names(platform, sweep, scan.points));
   mark_sums(sweep, scan.points);
   return scan;

@@ -1,1 +1,1 @@
-pmukit_module(verify pmukit_browse pmukit_count pmukit_workload)
+pmukit_module(verify pmukit_browse pmukit_run pmukit_workload)

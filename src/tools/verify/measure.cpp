@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "count/rounds.hpp"
+#include "count/run/batches.hpp"
 
 namespace pmukit::verify {
 namespace {
@@ -12,12 +12,13 @@ constexpr std::array<std::uint64_t, 3> kMultiples = {1, 2, workload::kLargestMul
 /// Interrupts and neighbours only ever add events, so of these runs at each size the lowest is kept.
 constexpr std::size_t kRepeats = 3;
 
-class SlopeJob final : public count::Job {
+class SlopeExperiment final : public count::Experiment {
  public:
-  SlopeJob(std::span<const Events> requests, std::span<const workload::Workload> workloads, const Rig& rig)
+  SlopeExperiment(std::span<const Events> requests, std::span<const workload::Workload> workloads,
+                  const Rig& rig)
       : requests_(requests), workloads_(workloads), rig_(rig), results_(requests.size()) {}
 
-  Result<Events> request(std::size_t index) override {
+  Result<Events> probe(std::size_t index) override {
     Events events = requests_[index];
     for (std::uint32_t item = 0; item < events.size(); ++item) {
       events[item].item = item;
@@ -26,19 +27,19 @@ class SlopeJob final : public count::Job {
     return events;
   }
 
-  Result<count::Scope> prepare() override { return count::Scope::calling_thread(); }
+  Result<count::Work::Prepared> prepare() override { return count::Work::Prepared{Target::calling_thread()}; }
 
-  Result<bool> run(count::Meter& meter) override {
+  Result<bool> run(count::Spans& spans) override {
     witnessed_.clear();
     for (const workload::Workload& work : workloads_) {
       for (std::size_t repeat = 0; repeat < kRepeats; ++repeat) {
         for (const std::uint64_t multiple : kMultiples) {
           PMUKIT_TRY(work.prepare());
-          meter.begin();
+          spans.begin();
           const workload::Witness before = rig_.witness();
           work.run(work.steps * multiple);
           const workload::Witness after = rig_.witness();
-          meter.end();
+          spans.end();
           witnessed_.push_back(
               {after.nanoseconds - before.nanoseconds, after.context_switches - before.context_switches});
         }
@@ -47,9 +48,9 @@ class SlopeJob final : public count::Job {
     return true;
   }
 
-  void finish(std::size_t index, std::vector<count::Exact> items) override {
-    items.resize(requests_[index].size(), count::Exact(items.front()));
-    for (count::Exact& item : items) {
+  void finish(std::size_t index, std::vector<count::ExactCounts> items) override {
+    items.resize(requests_[index].size(), count::ExactCounts(items.front()));
+    for (count::ExactCounts& item : items) {
       Measured measured{.failure = std::move(item.failure), .counter = std::move(item.counter)};
       for (std::size_t work = 0; work < workloads_.size() && !measured.failure; ++work) {
         measured.profile.push_back(slope_on(work, item.counts));
@@ -101,9 +102,9 @@ class SlopeJob final : public count::Job {
 Result<std::vector<Measured>> measure(kernel::Kernel& kernel, const Platform& platform,
                                       std::span<const Events> requests,
                                       std::span<const workload::Workload> workloads, const Rig& rig) {
-  SlopeJob job(requests, workloads, rig);
-  PMUKIT_TRY(count::count_in_rounds(kernel, platform, requests.size(), job));
-  return std::move(job).results();
+  SlopeExperiment experiment(requests, workloads, rig);
+  PMUKIT_TRY(count::count_in_batches(kernel, platform, requests.size(), experiment));
+  return std::move(experiment).results();
 }
 
 }  // namespace pmukit::verify

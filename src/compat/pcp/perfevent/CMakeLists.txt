@@ -1,1 +1,1 @@
-pmukit_module(perfevent pmukit_collect)
+pmukit_module(perfevent pmukit_monitor)

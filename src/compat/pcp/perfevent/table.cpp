@@ -38,13 +38,13 @@ void settle(Entry& entry, std::vector<Instance> now) {
 
 class TableBinder {
  public:
-  TableBinder(Table& table, const Topology& topology, const collect::Collector& collector)
+  TableBinder(Table& table, const Topology& topology, const monitor::Collector& collector)
       : table_(table), platform_(collector.platform()), topology_(topology) {
-    for (const collect::Meter* meter : collector.meters()) {
-      for (const collect::Series& series : meter->series())
-        series_[{series.subject->kind, series.subject->name}].push_back(&series);
+    for (const monitor::SeriesSet* set : collector.series_sets()) {
+      for (const monitor::Series& series : set->series())
+        series_[{series.exported->kind, series.exported->name}].push_back(&series);
     }
-    for (const collect::Problem& problem : collector.problems())
+    for (const monitor::Problem& problem : collector.problems())
       reasons_[{problem.kind, problem.name}] = problem.error.message();
   }
 
@@ -78,7 +78,7 @@ class TableBinder {
     /// A discovered event that nobody asked for hasn't failed, and a portable total is just left out.
     [[nodiscard]] bool has_failed() const {
       return instances.empty() && !error.empty() &&
-             (!place.empty() || counter->kind == collect::Kind::metric);
+             (!place.empty() || counter->kind == monitor::Kind::metric);
     }
   };
 
@@ -102,7 +102,7 @@ class TableBinder {
   }
 
   /// The CPU that names a series' instance.
-  [[nodiscard]] int cpu_of(const collect::Series& series) const {
+  [[nodiscard]] int cpu_of(const monitor::Series& series) const {
     if (series.where.cpu >= 0) return series.where.cpu;
     if (series.box != nullptr) {
       for (const int cpu : series.box->cpus) {
@@ -153,10 +153,10 @@ class TableBinder {
       instances ? void(bound.instances = *instances) : report(bound, instances.error(), counter.place);
     } else {
       bound.error = reasons_[{counter.kind, counter.subject}];
-      for (const collect::Series* series : series_[{counter.kind, counter.subject}]) {
+      for (const monitor::Series* series : series_[{counter.kind, counter.subject}]) {
         if (series->box != nullptr && series->box->name != counter.box) continue;
         bound.instances.push_back(
-            {cpu_of(*series), {{series, counter.in_millijoules ? 1000 * series->subject->scale : 1}}});
+            {cpu_of(*series), {{series, counter.in_millijoules ? 1000 * series->exported->scale : 1}}});
       }
       const bool is_uncore = counter.event && counter.event->pmu->kind == PmuKind::uncore;
       if (is_uncore && !counter.cpus.empty()) bound.instances = rename(bound.instances, counter.cpus);
@@ -234,11 +234,11 @@ class TableBinder {
     return sum;
   }
 
-  using Key = std::pair<collect::Kind, std::string>;
+  using Key = std::pair<monitor::Kind, std::string>;
   Table& table_;
   const Platform& platform_;
   const Topology& topology_;
-  std::map<Key, std::vector<const collect::Series*>> series_;
+  std::map<Key, std::vector<const monitor::Series*>> series_;
   std::map<Key, std::string> reasons_;
   std::vector<Bound> bound_;
   std::map<std::string, const Bound*> by_name_;  // In lower case.
@@ -247,10 +247,10 @@ class TableBinder {
 std::optional<double> Instance::value() const {
   double sum = 0;
   for (const Term& term : terms) {
-    const collect::Series& series = *term.series;
+    const monitor::Series& series = *term.series;
     if (!series.known) return std::nullopt;
     sum += term.factor *
-           (series.subject->kind == collect::Kind::event ? static_cast<double>(series.count) : series.value);
+           (series.exported->kind == monitor::Kind::event ? static_cast<double>(series.count) : series.value);
   }
   return terms.empty() ? std::nullopt : std::optional(sum);
 }
@@ -288,7 +288,7 @@ Entry* Table::claim(const std::string& name, const std::string& place, bool deri
   return &entry;
 }
 
-void Table::bind(const Translation& translation, const collect::Collector& collector) {
+void Table::bind(const Translation& translation, const monitor::Collector& collector) {
   faults_ = translation.notes;
   for (Entry& entry : entries_) {
     entry.present = false;

@@ -15,7 +15,7 @@ namespace pmukit::perfevent {
 
 struct Instance {
   struct Term {
-    const collect::Series* series = nullptr;
+    const monitor::Series* series = nullptr;
     double factor = 1;
   };
   int cpu = 0;
@@ -47,7 +47,7 @@ class Table {
   explicit Table(bool old_names) : old_names_(old_names) {}
 
   /// Call it whenever the collector's generation has changed.
-  void bind(const Translation& translation, const collect::Collector& collector);
+  void bind(const Translation& translation, const monitor::Collector& collector);
 
   [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
   /// What is wrong with the file, and unknown to the collector.

@@ -14,7 +14,7 @@
 namespace pmukit::perfevent {
 namespace {
 
-using collect::Per;
+using monitor::Per;
 
 /// pmdaperfevent lists these under the PMU "software", which has no events in sysfs.
 constexpr std::array<std::string_view, 9> kSoftwareEvents = {
@@ -118,8 +118,8 @@ class Translator {
     return cpus;
   }
 
-  collect::Selection& selection(const CpuList& cpus, Per per, bool optional) {
-    std::vector<collect::Selection>& all = result_.config.selections;
+  monitor::Selection& selection(const CpuList& cpus, Per per, bool optional) {
+    std::vector<monitor::Selection>& all = result_.config.selections;
     const auto [entry, is_new] = selections_.try_emplace({cpus, per, optional}, all.size());
     if (is_new) all.push_back({.per = per, .cpus = cpus, .optional = optional});
     return all[entry->second];
@@ -247,7 +247,7 @@ class Translator {
     for (const char* name :
          {"memory_read_bytes", "memory_write_bytes", "memory_bytes", "package_energy", "dram_energy"}) {
       selection({}, Per::socket, true).metrics.push_back({name});
-      result_.portable.push_back({.name = name, .kind = collect::Kind::metric, .subject = name});
+      result_.portable.push_back({.name = name, .kind = monitor::Kind::metric, .subject = name});
     }
   }
 

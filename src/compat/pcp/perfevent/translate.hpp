@@ -7,7 +7,7 @@
 
 #include "compat/pcp/perfevent/conf.hpp"
 #include "events/machine/power_limits.hpp"
-#include "tools/monitor/sheet.hpp"
+#include "tools/monitor/collection.hpp"
 
 namespace pmukit::perfevent {
 
@@ -15,7 +15,7 @@ namespace pmukit::perfevent {
 struct Counter {
   std::string name;   // As written: "bdx_unc_imc0::UNC_M_CAS_COUNT:RD", "uncore_imc_0.cas_count_read".
   std::string place;  // Empty unless the file names it.
-  collect::Kind kind = collect::Kind::event;
+  monitor::Kind kind = monitor::Kind::event;
   std::string subject;  // The collector's name for it; empty if it isn't counted.
   std::string box;      // The PMU whose series to take, if the subject has one for each box.
   CpuList cpus;         // Where the file puts it. Empty: wherever its PMU counts.
@@ -28,7 +28,7 @@ struct Counter {
 struct Translation {
   Platform platform;  // Owns what the events point to.
   Topology topology;  // One package and node, if the machine doesn't say.
-  collect::Config config;
+  monitor::Config config;
   /// In pmdaperfevent's order, which decides the PMIDs.
   std::vector<Counter> counters;
   std::vector<Counter> portable;

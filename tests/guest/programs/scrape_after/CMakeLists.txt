@@ -1,1 +1,1 @@
-pmukit_guest_program(scrape_after pmukit_collect)
+pmukit_guest_program(scrape_after pmukit_monitor)

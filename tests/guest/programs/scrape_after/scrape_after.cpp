@@ -5,7 +5,7 @@
 
 #include "tools/monitor/prometheus.hpp"
 
-namespace pmukit::collect {
+namespace pmukit::monitor {
 namespace {
 
 Result<void> scrape_after(const std::string& config, std::span<char*> commands) {
@@ -24,11 +24,11 @@ Result<void> scrape_after(const std::string& config, std::span<char*> commands) 
 }
 
 }  // namespace
-}  // namespace pmukit::collect
+}  // namespace pmukit::monitor
 
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
-  const auto done = pmukit::collect::scrape_after(argv[1], {argv + 2, argv + argc});
+  const auto done = pmukit::monitor::scrape_after(argv[1], {argv + 2, argv + argc});
   if (!done) std::fprintf(stderr, "%s\n", done.error().message().c_str());
   return done ? 0 : 1;
 }

@@ -1,0 +1,7 @@
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_library(PMUKIT_PCP pcp REQUIRED)
+find_library(PMUKIT_PCP_PMDA pcp_pmda REQUIRED)
+pmukit_module(pmda_helper pmukit_perfevent pmukit_cli_counting ${PMUKIT_PCP_PMDA} ${PMUKIT_PCP})
+target_compile_definitions(pmukit_pmda_helper PRIVATE PMUKIT_VERSION="${PROJECT_VERSION}")

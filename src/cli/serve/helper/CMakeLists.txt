@@ -1,0 +1,5 @@
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_library(PMUKIT_MICROHTTPD microhttpd REQUIRED)
+pmukit_module(serve_helper pmukit_monitor pmukit_cli_counting ${PMUKIT_MICROHTTPD})

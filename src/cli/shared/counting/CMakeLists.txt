@@ -1,0 +1,1 @@
+pmukit_module(cli_counting pmukit_cli pmukit_count pmukit_launch)

@@ -1,0 +1,1 @@
+pmukit_module(run pmukit_count pmukit_launch)

@@ -1,1 +1,0 @@
-pmukit_module(stat pmukit_count pmukit_metrics pmukit_plan)
