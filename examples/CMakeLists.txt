@@ -19,6 +19,11 @@ add_example(region region.cpp "[1-9][0-9,]* +page-faults" pmukit::pmukit)
 add_example(threads threads.cpp "  sort: 12 calls on 4 threads" pmukit::pmukit)
 add_example(from_c from_c.c "page-faults = [1-9].*L2_RQSTS.MISS is 0x3f24" pmukit::c)
 
+if(TARGET pmukit::samples)
+  add_executable(example_read_samples read_samples.cpp)
+  target_link_libraries(example_read_samples PRIVATE pmukit::samples)
+endif()
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_example(benchmark in_benchmark.cpp "task-clock=[1-9]" pmukit::pmukit benchmark::benchmark_main)

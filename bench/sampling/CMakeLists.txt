@@ -1,6 +1,6 @@
 include(../harness/Benchmark.cmake)
-pmukit_benchmark(sampling pmukit_perfdata)
+pmukit_benchmark(sampling)
 pmukit_benchmark_program(sampling sampling_floor floor.cpp)
 pmukit_benchmark_program(sampling sampling_workload workload.cpp)
 target_compile_options(sampling_workload PRIVATE -fno-omit-frame-pointer -fno-optimize-sibling-calls)
-add_dependencies(sampling_bench pmukit_app pmukit-report)
+add_dependencies(sampling_bench pmukit_app)

@@ -2,8 +2,7 @@
 #include <unistd.h>
 
 #include "base/file.hpp"
-#include "made_up.hpp"
-#include "support/process.hpp"
+#include "report_fixture.hpp"
 
 namespace pmukit::test {
 namespace {
@@ -22,22 +21,8 @@ class ReportCommand : public testing::Test {
     made.samples(1, {"main", "parse"}, {.period = 2});
   }
 
-  Outcome report(std::vector<std::string> flags) const {
-    flags.insert(flags.begin(), {"report", "-i", made.write(), "--symfs", made.root.path()});
-    return run_pmukit(flags);
-  }
-  /// The rows of CSV, without the heading and the cells that never change.
-  std::string rows(std::vector<std::string> flags) const {
-    flags.insert(flags.end(), {"--format", "csv"});
-    const Outcome outcome = report(flags);
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    std::string text = outcome.out.substr(outcome.out.find('\n') + 1);
-    for (const std::string_view constant : {",[JIT] tid 7", ",page-faults"}) {
-      for (std::size_t at = 0; (at = text.find(constant)) != std::string::npos;)
-        text.erase(at, constant.size());
-    }
-    return text;
-  }
+  Outcome report(Flags flags) const { return run_on(made, "report", std::move(flags)); }
+  std::string rows(Flags flags) const { return rows_of(made, std::move(flags)); }
 
   MadeUp made;
 };
@@ -67,7 +52,6 @@ TEST_F(ReportCommand, ListsCallersAndCallees) {
 }
 
 TEST_F(ReportCommand, FiltersKeepSharesOfTheWholeRecording) {
-  using Flags = std::vector<std::string>;
   for (const Flags& flags : {Flags{"--tid", "9"}, {"--comms", "work*"}, {"-C", "1"}, {"--time", "1.5,"}}) {
     EXPECT_EQ(rows(flags), "alloc,30,3,3,30,3\n") << flags[0];
   }

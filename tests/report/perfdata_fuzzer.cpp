@@ -8,6 +8,7 @@
 #include "profile/perfdata/build_id.hpp"
 #include "profile/perfdata/cursor.hpp"
 #include "profile/perfdata/encoder.hpp"
+#include "profile/symbols/jitdump.hpp"
 #include "support/scratch.hpp"
 
 namespace {
@@ -24,6 +25,7 @@ std::string as_stream(std::string_view bytes) {
   attr.read_format = cursor.take<std::uint8_t>();
   attr.sample_regs_user = cursor.take<std::uint16_t>();
   attr.sample_id_all = 1;
+  attr.branch_sample_type = attr.read_format >> 7 != 0 ? PERF_SAMPLE_BRANCH_CALL_STACK : 0;
   std::string body;
   perfdata::put(body, attr, std::uint64_t{1});
   std::string stream;
@@ -69,6 +71,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   report_on(bytes.starts_with("PERFILE2") ? std::string(bytes) : as_stream(bytes));
   static_cast<void>(profile::parse_jit_map(bytes));
+  static_cast<void>(profile::parse_jitdump(bytes));
+  static_cast<void>(profile::parse_go_functions(bytes, 0x1000));
+  static_cast<void>(profile::TimeRange::parse(bytes));
+  perfdata::Metadata().add_feature(perfdata::Feature::tracing_data, bytes);
   static_cast<void>(profile::parse_kallsyms(bytes));
   static_cast<void>(perfdata::build_id_in_image(bytes));
   return 0;

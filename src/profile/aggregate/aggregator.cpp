@@ -46,15 +46,17 @@ class Aggregator {
     if (sample.data_source != 0)
       profile_.events[event].has_snoops |= DataSource{sample.data_source}.snoop() != "N/A";
     if (!sample.selected) return;
-    const Location& own = stream_.location();
+    const Resolved own = stream_.own_code();
     ++selected_;
-    if (own.symbol == nullptr) ++nameless_[own.binary];
-    if (!options_.stacks) return count(event, sample, {}, own.frames.first(1), weight);
+    if (!own.has_symbol) ++nameless_[own.location->binary];
+    if (!has_stacks_) return count(event, sample, {}, {&own.innermost, 1}, weight);
 
     const std::span<const StackEntry> entries = stream_.stack();
     stack_.clear();
     for (const StackEntry& entry : entries) {
-      for (const FrameId frame : entry.location->frames) stack_.push_back(frame);
+      stack_.push_back(entry.code.innermost);
+      if (!entry.code.has_inlines) continue;
+      for (const FrameId frame : entry.code.location->frames.subspan(1)) stack_.push_back(frame);
     }
     if (stream_.is_truncated(entries.back())) profile_.events[event].truncated += weight;
     count(event, sample, {}, stack_, weight);
@@ -72,16 +74,15 @@ class Aggregator {
     }
   }
 
-  void count(EventId event, const Sample& sample, const Branch& branch, std::span<const FrameId> stack,
-             const Weight& weight) {
-    values_.clear();
-    for (const Key key : options_.keys)
-      values_.push_back(is_of_frame(key) ? 0 : value_of(key, sample, branch));
-    if (event != last_event_ || values_ != last_values_) {
-      origin_ = profile_.origins.add(event, values_);
-      last_event_ = event;
-      last_values_.swap(values_);
+  [[gnu::always_inline]] void count(EventId event, const Sample& sample, const Branch& branch,
+                                    std::span<const FrameId> stack, const Weight& weight) {
+    bool is_new_origin = std::exchange(last_event_, event) != event;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      if (is_of_frame(options_.keys[i])) continue;
+      const std::uint32_t value = value_of(options_.keys[i], sample, branch);
+      is_new_origin |= std::exchange(values_[i], value) != value;
     }
+    if (is_new_origin) origin_ = profile_.origins.add(event, values_);
     const StackId id = profile_.stacks.add(origin_, stack);
     if (id == profile_.weights.end_id()) profile_.weights.emplace_back();
     profile_.weights[id] += weight;
@@ -142,8 +143,8 @@ class Aggregator {
   SampleStream& stream_;
   std::vector<EventId> events_;
   std::vector<FrameId> stack_;
-  std::vector<std::uint32_t> values_;
-  std::vector<std::uint32_t> last_values_;
+  std::vector<std::uint32_t> values_ = std::vector<std::uint32_t>(options_.keys.size());
+  bool has_stacks_ = options_.stacks && std::ranges::any_of(profile_.events, &Event::has_stacks);
   EventId last_event_ = kNone<EventId>;
   OriginId origin_{};
   std::uint64_t selected_ = 0;

@@ -47,7 +47,7 @@ class Cursor {
   }
 
   template <class T>
-  T take() {
+  [[gnu::always_inline]] T take() {
     T value{};
     if (const std::string_view taken = bytes(sizeof(T)); !taken.empty()) {
       std::memcpy(&value, taken.data(), sizeof(T));

@@ -1,5 +1,9 @@
 #include "profile/perfdata/kept.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
 #include <cstdlib>
 
 #include "base/file.hpp"
@@ -27,6 +31,16 @@ std::string find_kept(const std::string& recording, std::string_view build_id, s
     if (!store.empty() && !build_id.empty() && exists(path)) return path;
   }
   return {};
+}
+
+bool make_own_folder(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0) return status.st_uid == geteuid() || status.st_uid == 0;
+  const std::size_t slash = path.rfind('/');
+  const std::string parent =
+      slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
+  return errno == ENOENT && path != parent && make_own_folder(parent) &&
+         (mkdir(path.c_str(), 0700) == 0 || errno == EEXIST);
 }
 
 }  // namespace pmukit::perfdata

@@ -23,4 +23,7 @@ namespace pmukit::perfdata {
 [[nodiscard]] std::string find_kept(const std::string& recording, std::string_view build_id,
                                     std::string_view name);
 
+/// Makes the folder and those above it, for this user alone, unless that would be inside another user's.
+bool make_own_folder(const std::string& path);
+
 }  // namespace pmukit::perfdata

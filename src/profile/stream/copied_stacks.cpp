@@ -16,7 +16,7 @@ unwind::CodeInfo CopiedStacks::at(std::uint64_t address) {
 
 std::optional<unwind::End> CopiedStacks::walk(std::string_view arch, const perf_event_attr& attr,
                                               const perfdata::Sample& sample, AddressSpace& space,
-                                              std::vector<unwind::Frame>& frames) {
+                                              std::uint64_t time, std::vector<unwind::Frame>& frames) {
   frames.clear();
   if (sample.register_abi == PERF_SAMPLE_REGS_ABI_NONE) return unwind::End::root;  // A kernel thread.
   const std::uint64_t mask = attr.sample_regs_user;
@@ -25,7 +25,7 @@ std::optional<unwind::End> CopiedStacks::walk(std::string_view arch, const perf_
   if (sample.register_abi != PERF_SAMPLE_REGS_ABI_64 || architecture == nullptr) return std::nullopt;
   recent_.resize(std::size_t{1} << kRecentBits);
   space_ = &space;
-  time_ = sample.time;
+  time_ = time;
   return unwind::Walker(*architecture, *this, architecture->registers_of(mask, sample.registers),
                         sample.stack)
       .walk(frames);

@@ -18,7 +18,7 @@ class CopiedStacks final : private unwind::Code {
   /// Fills `frames`, innermost first, and says why they end. `arch` is as uname has it, or empty if unknown.
   /// Nothing if the sample is of neither x86-64 nor arm64.
   std::optional<unwind::End> walk(std::string_view arch, const perf_event_attr& attr,
-                                  const perfdata::Sample& sample, AddressSpace& space,
+                                  const perfdata::Sample& sample, AddressSpace& space, std::uint64_t time,
                                   std::vector<unwind::Frame>& frames);
 
  private:

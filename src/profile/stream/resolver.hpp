@@ -52,6 +52,19 @@ struct Location {
   std::span<const FrameId> frames;  // What was inlined there, innermost first, and then the symbol.
 };
 
+/// A location, with what most consumers want of it, which saves them a cache miss for each frame of each
+/// sample.
+struct Resolved {
+  const Location* location = nullptr;
+  FrameId innermost{};
+  bool has_inlines = false;
+  bool has_symbol = false;
+
+  static Resolved of(const Location& location) {
+    return {&location, location.frames[0], location.frames.size() > 1, location.symbol != nullptr};
+  }
+};
+
 struct Naming {
   bool lines = false;  // Tell the lines of a function apart.
   bool demangle = true;
@@ -63,27 +76,27 @@ class Resolver {
   Resolver(Binaries& binaries, Frames& frames, Naming naming)
       : binaries_(binaries), frames_(frames), naming_(naming) {}
 
-  const Location& locate(AddressSpace& space, std::uint64_t address, std::uint64_t time) {
+  [[gnu::always_inline]] Resolved locate(AddressSpace& space, std::uint64_t address, std::uint64_t time) {
     const std::uint64_t mixed = (address + (std::uint64_t{space.pid()} << 20)) * 0x9e3779b97f4a7c15;
     Recent& recent = recent_[mixed >> (64 - kRecentBits)];
     if (recent.address != address || recent.space != &space || !recent.valid.holds(time)) [[unlikely]] {
       recent = {address, &space};
-      recent.location = &look_up(space, address, time, recent.valid);
+      recent.resolved = Resolved::of(look_up(space, address, time, recent.valid));
     }
-    return *recent.location;
+    return recent.resolved;
   }
 
   /// For code that isn't the host's: a guest's or a hypervisor's.
-  const Location& foreign() { return intern({&foreign_}, false); }
+  Resolved foreign() { return Resolved::of(intern({&foreign_}, false)); }
   /// The made-up root of stacks that lack their own.
-  const Location& truncated() { return intern({&truncated_}, false); }
+  Resolved truncated() { return Resolved::of(intern({&truncated_}, false)); }
 
  private:
   struct Recent {
     std::uint64_t address = 0;
     const AddressSpace* space = nullptr;
     Interval valid;
-    const Location* location = nullptr;
+    Resolved resolved;
   };
   static constexpr unsigned kRecentBits = 15;
   /// A symbol, or a binary for code that has none; and an address.

@@ -213,7 +213,7 @@ bool SampleStream::decode(const Record& record) {
       return refuse("a reading of an event that the file doesn't list");
     }
   }
-  if (!has_times(*event)) sample_.time = position_;
+  moment_ = has_times(*event) ? sample_.time : position_;
   next_reading_ = 0;
   stack_.clear();
   follow_task();
@@ -238,10 +238,10 @@ bool SampleStream::next_group_member() {
 
 void SampleStream::follow_task() {
   const SampleFilter& filter = options_.filter;
-  if (task_.tid != sample_.tid || task_.pid != sample_.pid || !task_.valid.holds(sample_.time)) {
+  if (task_.tid != sample_.tid || task_.pid != sample_.pid || !task_.valid.holds(moment_)) {
     task_ = {sample_.pid, sample_.tid, {}};
-    task_.space = &history_.space_of(sample_.pid, sample_.time, task_.valid);
-    task_.comm = history_.name_of(sample_.tid, sample_.time, task_.valid);
+    task_.space = &history_.space_of(sample_.pid, moment_, task_.valid);
+    task_.comm = history_.name_of(sample_.tid, moment_, task_.valid);
     task_.selected = admits(filter.pids, sample_.pid) && admits(filter.tids, sample_.tid) &&
                      filter.comms.admit(frames_.names[task_.comm]);
   }

@@ -39,8 +39,8 @@ struct Sample : perfdata::Sample {
 };
 
 struct StackEntry {
-  std::uint64_t address = 0;  // In the process. For a caller, it is inside the call instruction.
-  const Location* location = nullptr;
+  Resolved code;
+  std::uint64_t address = 0;         // In the process. For a caller, it is inside the call instruction.
   bool from_return_address = false;  // The recording has `address` + 1.
 };
 
@@ -56,11 +56,12 @@ class SampleStream {
   Result<void> status() const;
 
   /// The last sample's own instruction.
-  const Location& location() { return locate(space_for(sample_.mode), sample_.ip); }
+  Resolved own_code() { return locate(space_for(sample_.mode), sample_.ip); }
+  const Location& location() { return *own_code().location; }
   /// That, and then its callers, which are unwound only when asked for. A stack that is known not to reach
   /// its thread's first function ends with the frame kTruncated.
   std::span<const StackEntry> stack();
-  [[nodiscard]] bool is_truncated(const StackEntry& entry) const { return entry.location == truncated_; }
+  [[nodiscard]] bool is_truncated(const StackEntry& entry) const { return entry.code.location == truncated_; }
   /// Other addresses in the last sample's process, such as those of its branches and of its data.
   const Location& locate_code(std::uint64_t address);
   Place locate_data(std::uint64_t address);
@@ -103,16 +104,22 @@ class SampleStream {
   /// Says whether it has a user part.
   bool add_chain(perfdata::Words chain, AddressSpace* space);
   void add_unwound_callers();
-  void mark_truncated() {
-    if (truncated_ == nullptr) truncated_ = &resolver_.truncated();
-    stack_.push_back({UINT64_MAX, truncated_});
-  }
+  void mark_truncated();
   void note_once(std::string_view note);
   /// Null for a mode that isn't the host's.
-  AddressSpace* space_for(unsigned mode);
-  const Location& locate(AddressSpace* space, std::uint64_t address);
-  void push(AddressSpace* space, std::uint64_t address) {
-    stack_.push_back({address, &locate(space, address)});
+  AddressSpace* space_for(unsigned mode) {
+    if (mode == PERF_RECORD_MISC_KERNEL) return &history_.kernel_space();
+    return mode == PERF_RECORD_MISC_USER ? task_.space : nullptr;
+  }
+  [[gnu::always_inline]] Resolved locate(AddressSpace* space, std::uint64_t address) {
+    return space != nullptr ? resolver_.locate(*space, address, moment_) : resolver_.foreign();
+  }
+  [[gnu::always_inline]] void push(AddressSpace* space, std::uint64_t address,
+                                   bool from_return_address = false) {
+    StackEntry& entry = stack_.emplace_back();
+    entry.code = locate(space, address);
+    entry.address = address;
+    entry.from_return_address = from_return_address;
   }
 
   perfdata::Reader recording_;
@@ -130,6 +137,7 @@ class SampleStream {
   Interval selected_times_;
   Sample sample_;
   const perfdata::EventType* sampler_ = nullptr;  // The event that wrote it, which may be its group's leader.
+  std::uint64_t moment_ = 0;  // Its time; or if the other records have none, its position.
   Task task_;
   std::size_t next_reading_ = 0;
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint64_t> last_readings_;

@@ -9,21 +9,16 @@ constexpr std::size_t kDefaultMostFrames = 127;  // kernel.perf_event_max_stack
 
 }  // namespace
 
-AddressSpace* SampleStream::space_for(unsigned mode) {
-  if (mode == PERF_RECORD_MISC_KERNEL) return &history_.kernel_space();
-  return mode == PERF_RECORD_MISC_USER ? task_.space : nullptr;
-}
-
-const Location& SampleStream::locate(AddressSpace* space, std::uint64_t address) {
-  return space != nullptr ? resolver_.locate(*space, address, sample_.time) : resolver_.foreign();
+void SampleStream::mark_truncated() {
+  truncated_ = stack_.emplace_back(StackEntry{resolver_.truncated(), UINT64_MAX}).code.location;
 }
 
 const Location& SampleStream::locate_code(std::uint64_t address) {
-  return locate(address >> 63 != 0 ? &history_.kernel_space() : task_.space, address);
+  return *locate(address >> 63 != 0 ? &history_.kernel_space() : task_.space, address).location;
 }
 
 Place SampleStream::locate_data(std::uint64_t address) {
-  return binaries_.locate_data(*task_.space, address, sample_.time);
+  return binaries_.locate_data(*task_.space, address, moment_);
 }
 
 std::span<const StackEntry> SampleStream::stack() {
@@ -78,8 +73,7 @@ bool SampleStream::add_chain(perfdata::Words chain, AddressSpace* space) {
     } else if (lbr_has_callers && space == task_.space) {
       return true;
     } else if (entry != 0) {
-      push(space, entry - 1);
-      stack_.back().from_return_address = true;
+      push(space, entry - 1, true);
     }
   }
   const std::size_t most = sampler_->attr.sample_max_stack;
@@ -88,8 +82,9 @@ bool SampleStream::add_chain(perfdata::Words chain, AddressSpace* space) {
 }
 
 void SampleStream::add_unwound_callers() {
-  const std::optional<unwind::End> end = copied_stacks_.walk(
-      recording_.metadata().text(perfdata::Feature::arch), sampler_->attr, sample_, *task_.space, unwound_);
+  const std::optional<unwind::End> end =
+      copied_stacks_.walk(recording_.metadata().text(perfdata::Feature::arch), sampler_->attr, sample_,
+                          *task_.space, moment_, unwound_);
   for (std::size_t i = sample_.mode == PERF_RECORD_MISC_USER ? 1 : 0; i < unwound_.size(); ++i) {
     push(task_.space, unwound_[i].address);
   }

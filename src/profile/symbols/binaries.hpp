@@ -84,7 +84,9 @@ class Binaries {
  private:
   struct Kallsyms {
     std::string path;  // Empty for the running kernel's own list.
-    std::string text;
+    Mapping mapped;
+    std::string read;
+    std::string_view text;  // In one of those two.
     KernelSymbols owners;
     std::string failure;  // Why the text couldn't be read, if it couldn't.
   };
@@ -104,7 +106,8 @@ class Binaries {
   [[nodiscard]] bool ran_on_this_kernel() const;
   [[nodiscard]] std::string kernel_id() const;
   [[nodiscard]] std::string kallsyms_file() const;
-  static std::unique_ptr<Kallsyms> read_kallsyms(const std::string& path);
+  /// A file that the user gave may be a pipe, or have been saved by an editor.
+  static std::unique_ptr<Kallsyms> read_kallsyms(const std::string& path, bool is_given);
   Kallsyms& kallsyms();
 
   // In jit_code.cpp.

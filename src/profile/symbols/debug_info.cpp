@@ -37,7 +37,16 @@ SourceFrame call_site(Dwarf_Die& unit, Dwarf_Die& call) {
 
 DebugInfo::DebugInfo(Dwarf* dwarf) : dwarf_(dwarf) {}
 
-/// From the units themselves, since clang writes no .debug_aranges.
+DebugInfo::Scope* DebugInfo::unit_at(std::uint64_t address) {
+  // .debug_aranges is quicker than asking each unit, but clang writes none.
+  Dwarf_Die die;
+  if (root_.read == Scope::Read::nothing && dwarf_addrdie(dwarf_, address, &die) != nullptr &&
+      dwarf_haspc(&die, address) == 1) {
+    return &indexed_units_.try_emplace(die.addr, Scope{die}).first->second;
+  }
+  return child_at(root_, address, DW_TAG_compile_unit, Scope::Read::shallow);
+}
+
 void DebugInfo::read_units() {
   Dwarf_Die die;
   for (Dwarf_CU* unit = nullptr;
@@ -90,7 +99,7 @@ DebugInfo::Scope* DebugInfo::child_at(Scope& parent, std::uint64_t address, int 
 std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address, bool inlines, bool lines) {
   using Read = Scope::Read;
   std::vector<SourceFrame> frames(1);
-  Scope* unit = child_at(root_, address, DW_TAG_compile_unit, Read::shallow);
+  Scope* unit = unit_at(address);
   if (unit == nullptr) return frames;
   Scope* scope = inlines ? child_at(*unit, address, DW_TAG_subprogram, Read::shallow) : nullptr;
   // A lambda, or a method of a local class, may be described inside another function.
@@ -114,7 +123,7 @@ std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address, bool inline
 }
 
 const char* DebugInfo::build_folder(std::uint64_t address) {
-  Scope* unit = child_at(root_, address, DW_TAG_compile_unit, Scope::Read::shallow);
+  Scope* unit = unit_at(address);
   Dwarf_Attribute attribute;
   return unit == nullptr ? nullptr : dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <vector>
 
 namespace pmukit::profile {
@@ -41,6 +42,7 @@ class DebugInfo {
     std::vector<Range> children;  // In order of address.
   };
 
+  Scope* unit_at(std::uint64_t address);
   void read_units();
   void add_child(Scope& parent, Dwarf_Die& die);
   void add_children(Scope& parent, Dwarf_Die& container, int tag, int depth);
@@ -49,6 +51,7 @@ class DebugInfo {
   Dwarf* dwarf_;
   Scope root_;
   std::deque<Scope> scopes_;
+  std::map<const void*, Scope> indexed_units_;
 };
 
 }  // namespace pmukit::profile

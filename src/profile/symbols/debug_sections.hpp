@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,7 +23,8 @@ namespace pmukit::profile {
 class DebugSections {
  public:
   /// `elf` must be a private mapping, which libdw has not yet read.
-  void adopt(Elf* elf);
+  /// With a build id, large sections are kept in the cache, from which only the pages in use are then read.
+  void adopt(Elf* elf, std::string_view build_id);
   /// Names lack their ".debug_". A section that is corrupt stays empty.
   void inflate(std::initializer_list<std::string_view> names);
 
@@ -33,6 +35,7 @@ class DebugSections {
     std::string_view packed;  // Empty once it is inflated.
     Mapping plain;
     Elf_Data* data = nullptr;
+    std::string kept;  // Its path in the cache, if it belongs there.
   };
   std::vector<Section> sections_;
 };

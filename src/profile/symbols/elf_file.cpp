@@ -4,6 +4,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/file.hpp"
@@ -24,13 +27,26 @@ ElfFile::ElfFile(const std::string& root)
   callbacks_.find_debuginfo = [](Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base,
                                  const char* file, const char* link, GElf_Word checksum, char** path) {
     // A second call is for the file that dwz shares among binaries.
-    const std::string kept = std::exchange(static_cast<ElfFile*>(*data)->kept_debug_file_, {});
-    if (kept.empty())
-      return dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, path);
-    *path = strdup(kept.c_str());
-    return ::open(*path, O_RDONLY | O_CLOEXEC);
+    ElfFile& self = *static_cast<ElfFile*>(*data);
+    const std::string kept = std::exchange(self.kept_debug_file_, {});
+    if (!kept.empty()) return ::open(*path = strdup(kept.c_str()), O_RDONLY | O_CLOEXEC);
+    const auto find =
+        self.may_find_by_name(file, link) ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo;
+    return find(module, data, name, base, file, link, checksum, path);
   };
   callbacks_.debuginfo_path = &debug_path_text_;
+}
+
+/// libdwfl's whole search ends by loading libdebuginfod and libcurl, which takes a quarter of a short report.
+bool ElfFile::may_find_by_name(const char* file, const char* link) const {
+  if (std::getenv("DEBUGINFOD_URLS") != nullptr || file == nullptr) return true;
+  const std::string_view path = file;
+  const std::string folder(path.substr(0, path.rfind('/') + 1));
+  const std::string name = link != nullptr ? link : format("{}.debug", path.substr(folder.size()));
+  const std::string system = debug_path_.substr(debug_path_.rfind(':') + 1);
+  return std::ranges::any_of(
+      std::array{folder, folder + ".debug/", system + folder, system + '/'},
+      [&](const std::string& place) { return exists(name.starts_with('/') ? name : place + name); });
 }
 
 ElfFile::~ElfFile() { dwfl_end(session_); }
@@ -148,18 +164,23 @@ std::string ElfFile::debug_file() const {
 
 ElfFile& ElfFile::load_dwarf() {
   if (std::exchange(tried_dwarf_, true)) return stand_in_ ? *stand_in_ : *this;
-  sections_.adopt(elf_);
+  sections_.adopt(elf_, {});
   // The symbol table leads to the debug file, if the binary has none of its own.
   Elf* holder = nullptr;
   GElf_Sym symbol{};
   GElf_Addr unused = 0;
   dwfl_module_getsym_info(module_, 0, &symbol, &unused, nullptr, &holder, nullptr);
-  if (holder != nullptr && holder != elf_) sections_.adopt(holder);
-  sections_.inflate({"info", "abbrev", "str", "line_str", "str_offsets", "addr", "ranges", "rnglists"});
+  // Only the system's debug files are worth keeping: they are few, and in profile after profile.
+  if (holder != nullptr && holder != elf_)
+    sections_.adopt(holder, debug_file().starts_with("/usr/lib/debug/") ? build_id() : "");
+  sections_.inflate(
+      {"info", "abbrev", "aranges", "str", "line_str", "str_offsets", "addr", "ranges", "rnglists"});
   dwarf_ = dwfl_module_getdwarf(module_, &debug_bias_);
   if (dwarf_ != nullptr) debug_info_.emplace(dwarf_);
   // Otherwise libdw may have opened the debug file only now, and not known its compression.
-  if (dwarf_ == nullptr && holder == elf_ && find_section(elf_, ".debug_info") == nullptr) {
+  Dwarf_CU* unit = nullptr;
+  const bool has_units = dwarf_get_units(dwarf_, nullptr, &unit, nullptr, nullptr, nullptr, nullptr) == 0;
+  if (!has_units && holder == elf_ && find_section(elf_, ".debug_info") == nullptr) {
     stand_in_ = open(debug_file(), {});
     if (stand_in_ && find_section(stand_in_->elf_, ".debug_info") != nullptr) return stand_in_->load_dwarf();
     stand_in_.reset();

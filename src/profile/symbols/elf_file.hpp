@@ -58,6 +58,7 @@ class ElfFile {
  private:
   explicit ElfFile(const std::string& root);
   bool attach(Elf* elf, const std::string& path);
+  [[nodiscard]] bool may_find_by_name(const char* file, const char* link) const;
   [[nodiscard]] std::string_view image() const;
   /// Returns this, or the file that stands in for its debug information.
   ElfFile& load_dwarf();

@@ -72,7 +72,9 @@ class Sequences {
     std::size_t at = hash & (slots_.size() - 1);
     for (; slots_[at].id != kNone<Id>; at = (at + 1) & (slots_.size() - 1)) {
       const Id id = slots_[at].id;
-      if (slots_[at].hash == hash && heads_[id] == head && std::ranges::equal((*this)[id], items)) return id;
+      if (slots_[at].hash == hash && heads_[id] == head &&
+          std::ranges::equal((*this)[id], items, std::equal_to()))
+        return id;
     }
     const Id id = end_id();
     slots_[at] = {hash, id};

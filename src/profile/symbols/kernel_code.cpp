@@ -2,14 +2,13 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/format.hpp"
-#include "base/output_file.hpp"
 #include "events/machine/images.hpp"
 #include "profile/perfdata/build_id.hpp"
 #include "profile/perfdata/kept.hpp"
 #include "profile/symbols/binaries.hpp"
+#include "profile/symbols/cache.hpp"
 
 namespace pmukit::profile {
 namespace {
@@ -25,23 +24,6 @@ std::string module_name(std::string_view path) {
 }
 
 std::string running_kernel_id() { return perfdata::build_id_in_notes(images::kernel_notes()); }
-
-/// Keeps the running kernel's symbols in the cache, as it takes longer to list them than a short report does
-/// in all. Returns the copy's path, or nothing.
-std::string keep_kallsyms(std::string_view text) {
-  namespace fs = std::filesystem;
-  const std::string cache = perfdata::build_id_cache();
-  const std::string id = running_kernel_id();
-  if (cache.empty() || id.empty()) return {};
-  const std::string folder = perfdata::folder_in_store(cache, id);
-  std::error_code failure;
-  fs::create_directories(folder, failure);
-  // The addresses are a secret from other users.
-  if (!failure) fs::permissions(folder, fs::perms::owner_all, failure);
-  if (failure) return {};
-  Result<OutputFile> file = OutputFile::claim(folder + "/kallsyms");
-  return file && file->commit(text) ? folder + "/kallsyms" : "";
-}
 
 }  // namespace
 
@@ -78,11 +60,16 @@ void Binaries::load_vdso(const Image& image, Binary& binary) {
   if (!binary.elf) mark_changed(binary, "another kernel is running", "report on the recorded kernel");
 }
 
-std::unique_ptr<Binaries::Kallsyms> Binaries::read_kallsyms(const std::string& path) {
+std::unique_ptr<Binaries::Kallsyms> Binaries::read_kallsyms(const std::string& path, bool is_given) {
   auto list = std::make_unique<Kallsyms>(Kallsyms{path});
-  Result<std::string> text = path.empty() ? images::kernel_symbols() : read_text_file(path);
-  if (text) list->text = std::move(*text);
-  if (!text) list->failure = text.error().message();
+  if (Result<Mapping> kept = is_given ? Mapping() : Mapping::of_file(path); kept && !kept->bytes().empty()) {
+    list->mapped = std::move(*kept);
+    list->text = {reinterpret_cast<const char*>(list->mapped.bytes().data()), list->mapped.bytes().size()};
+  } else if (Result<std::string> text = path.empty() ? images::kernel_symbols() : read_text_file(path)) {
+    list->text = list->read = std::move(*text);
+  } else {
+    list->failure = text.error().message();
+  }
   list->owners = parse_kallsyms(list->text);
   return list;
 }
@@ -91,12 +78,14 @@ void Binaries::expect_kernel() {
   if (kallsyms_ || pending_kallsyms_.valid()) return;
   const std::string path = kallsyms_file();
   if (path.empty() && !ran_on_this_kernel()) return;
-  pending_kallsyms_ = std::async(std::launch::async | std::launch::deferred, read_kallsyms, path);
+  pending_kallsyms_ =
+      std::async(std::launch::async | std::launch::deferred, read_kallsyms, path, !sources_.kallsyms.empty());
 }
 
 Binaries::Kallsyms& Binaries::kallsyms() {
   if (!kallsyms_)
-    kallsyms_ = pending_kallsyms_.valid() ? pending_kallsyms_.get() : read_kallsyms(kallsyms_file());
+    kallsyms_ = pending_kallsyms_.valid() ? pending_kallsyms_.get()
+                                          : read_kallsyms(kallsyms_file(), !sources_.kallsyms.empty());
   return *kallsyms_;
 }
 
@@ -119,8 +108,10 @@ void Binaries::load_kernel(Binary& binary) {
   } else {
     binary.shift = now == 0 ? 0 : now - anchor.address;
     binary.symbols = std::move(symbols);
-    const std::string path = list.path.empty() ? keep_kallsyms(list.text) : list.path;
-    if (!path.empty()) files_read_.push_back({"kallsyms", kernel_id(), path});
+    // The kernel takes longer to list its symbols than a short report does in all.
+    const std::string path = list.path.empty() ? path_in_cache(kernel_id(), "kallsyms") : list.path;
+    if (!list.path.empty() || keep_in_cache(path, list.text))
+      files_read_.push_back({"kallsyms", kernel_id(), path});
   }
 }
 
@@ -140,7 +131,7 @@ void Binaries::load_module(const Image& image, std::uint64_t start, Binary& bina
       return mark_changed(binary, "another build is loaded", kUseKallsyms);
     }
     binary.shift = module->start;
-    if (!running_kallsyms_ && !kallsyms().path.empty()) running_kallsyms_ = read_kallsyms({});
+    if (!running_kallsyms_ && !kallsyms().path.empty()) running_kallsyms_ = read_kallsyms({}, false);
   }
   const KernelSymbols& owners = (running_kallsyms_ ? *running_kallsyms_ : kallsyms()).owners;
   if (const auto found = owners.find(binary.path); found != owners.end()) binary.symbols = found->second;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 
 #include "base/text.hpp"
 #include "profile/perfdata/cursor.hpp"
@@ -22,10 +22,22 @@ void skip_spaces(std::string_view& line) {
 /// Takes a number, and the spaces after it.
 std::optional<std::uint64_t> take_hex(std::string_view& line) {
   if (same_name(line.substr(0, 2), "0x")) line.remove_prefix(2);
+  // A table is several times as quick as std::from_chars, and the kernel has 100,000 symbols.
+  static constexpr auto kDigits = [] {
+    std::array<std::uint8_t, 256> digits{};
+    for (std::size_t i = 0; i < digits.size(); ++i) {
+      const char c = to_lower(static_cast<char>(i));
+      digits[i] = static_cast<std::uint8_t>(!is_hex_digit(c) ? 16 : is_digit(c) ? c - '0' : c - 'a' + 10);
+    }
+    return digits;
+  }();
   std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), value, 16);
-  line.remove_prefix(static_cast<std::size_t>(end - line.data()));
-  if (error != std::errc() || line.empty() || !is_space(line[0])) return std::nullopt;
+  std::size_t length = 0;
+  for (; length < line.size() && kDigits[static_cast<unsigned char>(line[length])] < 16; ++length) {
+    value = value << 4 | kDigits[static_cast<unsigned char>(line[length])];
+  }
+  line.remove_prefix(length);
+  if (length == 0 || length > 16 || line.empty() || !is_space(line[0])) return std::nullopt;
   skip_spaces(line);
   return value;
 }

@@ -13,7 +13,7 @@ namespace {
 Result<std::set<std::string>> binaries_with_hits(profile::SampleStream& stream) {
   std::set<const profile::Binary*> binaries;
   while (stream.next() != nullptr) {
-    for (const profile::StackEntry& entry : stream.stack()) binaries.insert(entry.location->binary);
+    for (const profile::StackEntry& entry : stream.stack()) binaries.insert(entry.code.location->binary);
   }
   PMUKIT_TRY(stream.status());
   std::set<std::string> paths;

@@ -19,9 +19,9 @@ std::string_view branch_type_name(std::uint64_t flags) {
 
 /// perf shows a frame of a binary by its offset in the file.
 std::uint64_t shown_address(const profile::StackEntry& entry) {
-  const profile::Binary& binary = *entry.location->binary;
-  if (binary.elf) return binary.elf->offset_of(entry.location->address);
-  return binary.path.starts_with('/') ? entry.location->address : entry.address;
+  const profile::Binary& binary = *entry.code.location->binary;
+  if (binary.elf) return binary.elf->offset_of(entry.code.location->address);
+  return binary.path.starts_with('/') ? entry.code.location->address : entry.address;
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ void SamplePrinter::print_frame(const profile::Location& location, std::size_t f
 
 std::string SamplePrinter::stack_lines(const profile::StackEntry& entry, Fields fields) const {
   const std::uint64_t past = entry.from_return_address ? 1 : 0;
-  const profile::Location& location = *entry.location;
+  const profile::Location& location = *entry.code.location;
   std::string text;
   for (std::size_t frame = 0; frame < location.frames.size(); ++frame) {
     append(text, "\t{:16x}", shown_address(entry) + past);
@@ -107,11 +107,11 @@ void SamplePrinter::print_stack(Layout& layout, std::string& out) {
   const std::span<const profile::StackEntry> stack = stream_.stack();
   for (const profile::StackEntry& entry : stack.first(std::min(stack.size(), style_.most_frames))) {
     // Code of no binary is one location, whatever its address.
-    if (entry.location->symbol == nullptr && !entry.location->binary->elf) {
+    if (entry.code.location->symbol == nullptr && !entry.code.location->binary->elf) {
       out += stack_lines(entry, layout.fields);
       continue;
     }
-    std::string& lines = layout.lines[entry.location][entry.from_return_address ? 1 : 0];
+    std::string& lines = layout.lines[entry.code.location][entry.from_return_address ? 1 : 0];
     if (lines.empty()) lines = stack_lines(entry, layout.fields);
     out += lines;
   }
