@@ -192,7 +192,8 @@ void Evaluator::fill_event(const Output& output, Value& value) const {
   value.coverage = count.coverage;
   value.running = count.running;
   value.partial = measured.partial && count.value;
-  if (measured.of_tasks) value.time_share = measured.share;
+  if (measured.of_tasks && (input.names_core_type || measured.other_types_missing))
+    value.time_share = measured.share;
   if (value.status != Status::exact) value.reason = reason_of(input, measured);
   if (!count.value) return;
 

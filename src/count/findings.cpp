@@ -56,8 +56,14 @@ std::vector<Error> Findings::failures(const Resolved& resolved) const {
   for (const Output& output : resolved.outputs) {
     // A metric's events speak for themselves.
     if (output.hidden || (output.metric && !output.failure)) continue;
-    const std::optional<Error> failure = failure_of(output);
+    std::optional<Error> failure = failure_of(output);
     if (!failure) continue;
+    if (is_countable(output)) {
+      const auto has_failed = [&](MemberIndex member) { return outcomes[member].failure.has_value(); };
+      const MemberIndex first = *std::ranges::find_if(output.inputs[0].members, has_failed);
+      if (resolved.members[first].core_type != 0)
+        failure->cause.insert(0, format("on {}, ", resolved.event_of(first).pmu->name));
+    }
     const auto same = std::ranges::find_if(errors, [&](const Error& other) {
       return other.cause == failure->cause && other.remedy == failure->remedy;
     });

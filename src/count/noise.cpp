@@ -1,5 +1,6 @@
 #include "count/noise.hpp"
 
+#include <array>
 #include <utility>
 
 namespace pmukit::count {
@@ -29,8 +30,13 @@ void NoiseMeter::restart() {
 }
 
 std::optional<double> NoiseMeter::of(std::size_t cell) const {
-  constexpr std::uint64_t kFewestTurns = 4;
-  return cells_[cell].turns >= kFewestTurns ? cells_[cell].noise : std::nullopt;
+  // Student's t at 95%, by the number of turns from 3. With more it is near 2, which the error assumes.
+  constexpr std::array kWidths = {4.3, 3.2, 2.8, 2.6, 2.4, 2.4, 2.3, 2.3};
+  constexpr std::uint64_t kFewestTurns = 3;
+  const State& state = cells_[cell];
+  if (state.turns < kFewestTurns || !state.noise) return std::nullopt;
+  const double width = state.turns - kFewestTurns < kWidths.size() ? kWidths[state.turns - kFewestTurns] : 2;
+  return *state.noise * width * width / 4;
 }
 
 }  // namespace pmukit::count

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 constexpr auto kTick = 4ms;
 /// Reading to estimate errors takes at most one part in this many of the time.
 constexpr int kProbeThrift = 100;
+/// The first reads are made whatever they cost, since a short run has no error without them.
+constexpr std::uint64_t kEagerProbes = 16;
 constexpr auto kTaskPolling = 20ms;
 /// How long an interrupted command's own tidying up is still counted.
 constexpr auto kGrace = 1s;
@@ -114,7 +116,8 @@ void Window::look_for_gaps(bool over) {
 void Window::poll() {
   polled_ = Clock::now();
   session_.poll();
-  if (rotation_) next_probe_ = polled_ + std::max(*rotation_, kProbeThrift * (Clock::now() - polled_));
+  const int thrift = ++polls_ < kEagerProbes ? 0 : kProbeThrift;
+  if (rotation_) next_probe_ = polled_ + std::max(*rotation_, thrift * (Clock::now() - polled_));
 }
 
 void Window::load_totals() {

@@ -58,6 +58,7 @@ class Window {
 
   TimePoint begun_;
   TimePoint polled_;
+  std::uint64_t polls_ = 0;
   std::optional<TimePoint> started_;
   std::optional<TimePoint> next_interval_;
   std::optional<TimePoint> next_probe_;

@@ -25,8 +25,11 @@ Result<void> counts_work(const Examination& here, const Event& event) {
   constexpr int kRounds = 400;
   constexpr int kStepsPerRound = 100'000;
   kernel::CpuVisit visit;
-  for (const int cpu : event.pmu->cpus) {
-    if (visit.go_to(cpu)) break;
+  const CpuList& own = event.pmu->cpus;
+  // A core type that this job may not run on can be asked only whether the event opens.
+  if (!own.empty() && std::ranges::none_of(own, [&](int cpu) { return visit.go_to(cpu); })) {
+    PMUKIT_TRY(diagnose::probe(here.kernel, here.platform, event));
+    return {};
   }
   kernel::Attr attr = kernel::attr_of(event);
   attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
