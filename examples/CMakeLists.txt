@@ -17,6 +17,7 @@ endfunction()
 
 add_example(region region.cpp "[1-9][0-9,]* +page-faults" pmukit::pmukit)
 add_example(threads threads.cpp "  sort: 12 calls on 4 threads" pmukit::pmukit)
+add_example(per_cpu per_cpu.cpp "page-faults [1-9][0-9]* exact" pmukit::pmukit)
 add_example(from_c from_c.c "page-faults = [1-9].*L2_RQSTS.MISS is 0x3f24" pmukit::c)
 
 if(TARGET pmukit::samples)
