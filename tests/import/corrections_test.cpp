@@ -82,8 +82,9 @@ using Mapfile = ImportTest;
 TEST_F(Mapfile, CellsMayBeQuoted) {
   scratch.write("x86/chip/a.json", R"([{"EventName": "A", "EventCode": "1"}])");
   for (const std::string end : {"\n", "\r\n", "\r"}) {
-    scratch.write("x86/mapfile.csv", R"("Family-model","Version","Filename","EventType")" + end +
-                                         R"csv("Acme-6-(1|2)", "v1,""2""","chip","core",)csv" + end);
+    scratch.write("x86/mapfile.csv", format(R"csv("Family-model","Version","Filename","EventType"{0})csv"
+                                            R"csv("Acme-6-(1|2)", "v1,""2""","chip","core",{0})csv",
+                                            end));
     load("x86");
     ASSERT_EQ(draft.cpu_rules.size(), 1U);
     EXPECT_EQ(draft.cpu_rules[0].pattern, "Acme-6-(1|2)");

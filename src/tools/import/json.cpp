@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t kDeepestJson = 16;
 constexpr std::size_t kMostFieldsInARow = 256;
+constexpr std::size_t kLargestTree = std::size_t{8} << 20;  // In bytes; vendors' largest is under 1 MB.
 
 /// Feeds the parser and counts lines, since its events carry no place.
 struct LineCountingIterator {
@@ -205,6 +206,8 @@ Result<JsonFile> read_json_rows(const std::string& path) {
 bool JsonFile::has_part(std::string_view key) const { return std::ranges::count(parts, key) != 0; }
 
 Result<catalog::DraftNode> parse_json_tree(std::string_view text, const std::string& name) {
+  if (text.size() > kLargestTree)
+    return fail(ErrorKind::limit, format("larger than the limit of {} bytes", kLargestTree), {}, name);
   return TreeCollector(name).parse(text);
 }
 

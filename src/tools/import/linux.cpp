@@ -69,7 +69,8 @@ class LinuxReader {
   Result<void> read_folder(const std::string& folder, const std::string& model, int depth) {
     std::vector<std::string> names = PMUKIT_TRY(list_folder(folder));
     // Messages suggest the first model that has an event, which should be a real CPU.
-    std::ranges::stable_partition(names, [](const std::string& name) { return name != "compat"; });
+    std::stable_partition(names.begin(), names.end(),
+                          [](const std::string& name) { return name != "compat"; });
     for (const std::string& name : names) {
       const std::string path = format("{}/{}", folder, name);
       if (name.starts_with('.')) continue;

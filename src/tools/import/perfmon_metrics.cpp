@@ -17,6 +17,9 @@ using catalog::DraftNode;
 using Words = std::map<std::string, std::string, std::less<>>;
 using Spelling = std::pair<std::string_view, std::string_view>;
 
+constexpr std::size_t kLongestName = 256;
+constexpr std::size_t kLongestFormula = std::size_t{1} << 16;
+constexpr std::size_t kMostOperands = 256;
 constexpr std::string_view kLatencyKey = "RetirementLatencyMean";
 
 /// Constants and pseudo-events.
@@ -77,6 +80,7 @@ Result<std::string> term_of(std::string_view event, std::string_view qualifier) 
 Result<std::string> operand_of(std::string_view written) {
   if (const auto* known = std::ranges::find(kSpellings, written, &Spelling::first); known != kSpellings.end())
     return std::string(known->second);
+  if (written.size() > kLongestName) return untranslatable(written);
   const auto [name, qualifiers] = cut(written, ':');
   if (parse_double(written)) return std::string(written);
   const bool is_event = name.find('.') != name.npos || name.starts_with("UNC_");
@@ -107,6 +111,8 @@ Result<std::string> substitute(std::string_view formula, const Words& words) {
   };
   std::string out;
   while (!formula.empty()) {
+    if (out.size() > kLongestFormula)
+      return fail(ErrorKind::limit, format("its formula is over {} bytes", kLongestFormula));
     const auto length =
         static_cast<std::size_t>(std::ranges::find_if_not(formula, is_word_part) - formula.begin());
     const std::string_view token = formula.substr(0, std::max<std::size_t>(length, 1));
@@ -176,6 +182,9 @@ class MetricReader {
     std::string formula(text_at(metric, "Formula"));
     Words words = {{"DURATIONTIMEINSECONDS", "duration_time"}};
     for (const char* part : {"Events", "Constants"}) {
+      if (members(node_at(metric, {part})).size() > kMostOperands || formula.size() > kLongestFormula)
+        return fail(ErrorKind::limit,
+                    format("it has over {} operands or {} bytes", kMostOperands, kLongestFormula));
       for (const DraftNode& operand : members(node_at(metric, {part}))) {
         const std::string_view name = text_at(operand, "Name");
         const std::string alias(text_at(operand, "Alias"));
