@@ -15,12 +15,16 @@ void time_recording() {
   // Page faults, because both tools then take exactly the same samples.
   constexpr int kFaults = 500'000;
   const Command faults = workload({"fault", std::to_string(kFaults)});
-  const Command each = Command{"-g", "-e", "page-faults:u", "-c", "1", "-o", file.path, "--"} + faults;
-  const auto cost = time_commands({ours({"record"}) + each, perf_record(each), faults}, 7);
+  const Command each =
+      Command{"--call-graph", "fp", "-e", "page-faults:u", "-c", "1", "-o", file.path, "--"} + faults;
+  Command none = each;
+  none.back() = "0";
+  const auto cost = time_commands(
+      {ours({"record"}) + each, perf_record(each), faults, ours({"record"}) + none, perf_record(none)}, 7);
   const auto per_sample = [&](std::size_t tool) {
-    return (cost[tool].cpu - start[tool].cpu - cost[2].cpu) / kFaults;
+    return (cost[tool].cpu - cost[3 + tool].cpu - cost[2].cpu) / kFaults;
   };
-  report({"record -g, CPU per sample",
+  report({"record by frame pointer, CPU per sample",
           Unit::seconds,
           per_sample(0),
           "perf",

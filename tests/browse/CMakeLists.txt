@@ -1,2 +1,2 @@
 pmukit_test(browse pmukit_cli)
-add_dependencies(browse_test pmukit_app pmukit-catalog pmukit-lint pmukit-report pmukit-serve)
+add_dependencies(browse_test pmukit_app pmukit-catalog pmukit-lint pmukit-archive pmukit-record pmukit-report pmukit-serve)

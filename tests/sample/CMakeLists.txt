@@ -1,3 +1,4 @@
-pmukit_test(sample pmukit_sample pmukit_scripted pmukit_guest_harness)
+pmukit_test(sample pmukit_record pmukit_scripted pmukit_guest_harness dw elf)
 add_subdirectory(workload)
-add_dependencies(sample_test pmukit_app pmukit-report sampled sampled_bare plugin_one plugin_two)
+add_dependencies(sample_test pmukit_app pmukit-record pmukit-report pmukit-archive
+  sampled sampled_bare stacks stacks_bare plugin_one plugin_two)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <map>
 #include <string>
@@ -9,6 +10,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "support/paths.hpp"
+#include "support/probe.hpp"
 #include "support/process.hpp"
 #include "support/scratch.hpp"
 
@@ -37,13 +39,14 @@ class Sampling : public testing::Test {
  protected:
   void SetUp() override {
     must_run(format("cp {}/* .", build_path("tests/sampled")));
-    const Outcome probe = shell("$PMUKIT stat --strict -e page-faults true");
-    if (probe.status != 0) GTEST_SKIP() << probe.err;
+    PMUKIT_NEEDS(counting);
   }
 
-  /// HOME is the folder too, which keeps perf's cache of binaries there.
+  /// HOME is the folder too, which keeps the caches of binaries there.
   Outcome shell(const std::string& script) const {
-    return run_shell(format("cd {0} && export HOME={0} && {{ {1}\n}}", folder.path(), script));
+    return run_shell(
+        format("cd {0} && export HOME={0} && unset XDG_CACHE_HOME PMUKIT_BUILDID_DIR && {{ {1}\n}}",
+               folder.path(), script));
   }
   Outcome must_run(const std::string& script) const {
     Outcome outcome = shell(script);
@@ -68,8 +71,28 @@ class Sampling : public testing::Test {
     return counts_in(must_run("$PMUKIT report --format folded " + flags).out);
   }
 
+  /// The samples whose stacks, as folded, hold a match.
+  static double total(const Counts& stacks, const std::string& pattern = "") {
+    const testing::Matcher<const std::string&> matcher = testing::ContainsRegex(pattern);
+    double sum = 0;
+    for (const auto& [stack, count] : stacks) sum += matcher.Matches(stack) ? static_cast<double>(count) : 0;
+    return sum;
+  }
+
+  /// What runs the next words as a user who isn't root, and may use the folder and `bin/pmukit`.
+  std::string unprivileged() const {
+    must_run(format("chmod 777 . && mkdir -p bin libexec/pmukit && cp $PMUKIT bin && cp {} libexec/pmukit",
+                    build_path("libexec/pmukit/pmukit-record")));
+    return geteuid() == 0 ? "setpriv --reuid 65534 --regid 65534 --clear-groups " : "";
+  }
+
   Scratch folder;
 };
+
+/// Starts `sampled`, as $pid, and returns once it waits for a line on descriptor 4.
+inline constexpr const char* kStartWaiting =
+    "mkfifo go ready; ./sampled say wait faults threads say <go >ready & pid=$!; exec 4>go 5<ready; read _ "
+    "<&5; ";
 
 /// A function's own code and stack may fault too.
 inline auto about(std::uint64_t faults) {

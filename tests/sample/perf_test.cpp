@@ -67,10 +67,27 @@ TEST_F(BesidePerf, PerfReadsOurStreamAndUnwindsOurStacks) {
 }
 
 TEST_F(BesidePerf, PerfReadsOurTracepoints) {
-  const Outcome outcome = shell("$PMUKIT record -e syscalls:sys_enter_madvise ./sampled faults");
-  if (outcome.status == 125) GTEST_SKIP() << outcome.err;
+  PMUKIT_NEEDS(tracepoints);
+  must_run("$PMUKIT record -e syscalls:sys_enter_madvise ./sampled faults");
   EXPECT_THAT(must_run("perf script").out,
               testing::HasSubstr(format("len_in: 0x{:08x}", 300 * getpagesize())));
+}
+
+TEST_F(BesidePerf, PerfReadsOurWholeStacksCompressedOrNot) {
+  for (const char* flags : {"", "-z", "-z -o - >perf.data"}) {
+    record_faults(format("-g {} ./sampled_bare faults faults faults", flags));
+    const Outcome stacks = must_run(
+        "perf script -i perf.data --no-inline -F ip,sym | tr -d '\\n\\t ' | "
+        "grep -oE 'touch_few[0-9a-f]+outer[0-9a-f]+main' | wc -l");
+    EXPECT_THAT(std::stoull(stacks.out), about(300)) << flags;
+  }
+}
+
+TEST_F(BesidePerf, PerfWeighsWaitsByTheirDurationAndShowsTheirState) {
+  must_run("$PMUKIT record --wall ./stacks_bare sleep");
+  const std::string first =
+      must_run("perf report --stdio --no-children -g none -q -F overhead,sym 2>/dev/null | head -1").out;
+  EXPECT_THAT(first, testing::HasSubstr("[sleeping]"));
 }
 
 TEST_F(BesidePerf, WeReadPerfsRecording) {

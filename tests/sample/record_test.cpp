@@ -14,11 +14,6 @@ using testing::HasSubstr;
 using testing::Key;
 using testing::Not;
 
-/// Starts `sampled`, as $pid, and returns once it waits for a line on descriptor 4.
-constexpr const char* kStartWaiting =
-    "mkfifo go ready; ./sampled say wait faults threads say <go >ready & pid=$!; exec 4>go 5<ready; read _ "
-    "<&5; ";
-
 TEST_F(Sampling, NamesFunctionsAcrossThreadsForkDlopenAndExec) {
   record_faults(
       "./sampled faults threads fork load ./libplugin_one.so load ./libplugin_two.so exec ./sampled_bare "
@@ -38,12 +33,12 @@ TEST_F(Sampling, NamesFunctionsAcrossThreadsForkDlopenAndExec) {
 }
 
 TEST_F(Sampling, NoInheritLeavesChildrenOut) {
-  record_faults("-i ./sampled faults fork");
+  record_faults("-i --strict ./sampled faults fork");
   EXPECT_THAT(report(), AllOf(has_faults("touch_few", 100), Not(Contains(Key("touch_in_child")))));
 }
 
 TEST_F(Sampling, RecordsStacksByFramePointer) {
-  record_faults("-g ./sampled faults");
+  record_faults("--call-graph fp ./sampled faults");
   EXPECT_THAT(folded(), AllOf(has_faults(EndsWith(";main;outer;middle;shapes::touch_many<int>"), 300),
                               has_faults(EndsWith(";main;outer;touch_few"), 100)));
 }
@@ -83,21 +78,19 @@ TEST_F(Sampling, EndsWhenTheProcessDoes) {
 }
 
 TEST_F(Sampling, SamplesEveryCpuOrOne) {
-  const Outcome outcome =
-      shell(std::string(kStartWaiting) +
-            "$PMUKIT record -e page-faults:u -c 1 -m 8M -a -- sh -c 'echo >&4; read _ <&5' && echo $pid");
-  for (const char* obstacle : {"no permission", "can't be locked"}) {
-    if (outcome.err.find(obstacle) != std::string::npos) GTEST_SKIP() << outcome.err;
-  }
+  PMUKIT_NEEDS(system_wide);
+  const Outcome outcome = must_run(
+      std::string(kStartWaiting) +
+      "$PMUKIT record -e page-faults:u -c 1 -N -m 4M -a -- sh -c 'echo >&4; read _ <&5' && echo $pid");
   EXPECT_THAT(report("--pid " + std::string(trim(outcome.out))), has_faults("touch_few", 100)) << outcome.err;
   const std::string cpu = std::to_string(sched_getcpu());
-  record_faults(format("-m 8M -C {0} taskset -c {0} ./sampled faults", cpu));
+  record_faults(format("-N -m 4M -C {0} taskset -c {0} ./sampled faults", cpu));
   EXPECT_THAT(report("-s cpu"), testing::ElementsAre(Key(cpu)));
 }
 
 TEST_F(Sampling, ReceivedPlusLostIsWhatWasSent) {
+  PMUKIT_NEEDS(lost_samples);
   const Outcome outcome = record_faults("-m 1 ./sampled faults stop-parent faults faults wake-parent faults");
-  if (outcome.err.find("before Linux 6.0") != std::string::npos) GTEST_SKIP() << outcome.err;
   const std::uint64_t received = number_before(outcome.err, " samples (");
   const std::uint64_t lost = number_before(outcome.err, " lost,");
   EXPECT_GT(lost, 600U);
@@ -114,7 +107,7 @@ TEST_F(Sampling, KeepsTheOldFileAndReturnsTheCommandsStatus) {
   EXPECT_EQ(shell("umask 0; echo old >perf.data; $PMUKIT record sh -c 'exit 7'").status, 7);
   EXPECT_EQ(must_run("cat perf.data.old; stat -c %a perf.data").out, "old\n600\n");
   EXPECT_EQ(shell("$PMUKIT record -o other sh -c 'kill -TERM $$'").status, 143);
-  EXPECT_EQ(shell("echo kept >perf.data; $PMUKIT record ./absent").status, 127);
+  EXPECT_EQ(shell("rm perf.data.old; echo kept >perf.data; $PMUKIT record ./absent").status, 127);
   EXPECT_EQ(shell("$PMUKIT record -e no-such-event touch ran").status, 125);
   EXPECT_EQ(must_run("test ! -e ran && cat perf.data").out, "kept\n");
 }
@@ -144,7 +137,7 @@ TEST_F(Sampling, StreamsThroughAPipeThatTheCommandCannotSpoil) {
 }
 
 TEST_F(Sampling, NamesAChangedBinaryAndFindsTheRightOneUnderSymfs) {
-  record_faults("./sampled faults");
+  record_faults("-N ./sampled faults");
   must_run("mkdir -p \"tree$PWD\" && mv sampled \"tree$PWD\" && cp sampled_bare sampled");
   EXPECT_THAT(must_run("$PMUKIT report").err,
               HasSubstr("/sampled has changed since the recording (its build id was"));
@@ -156,7 +149,7 @@ TEST_F(Sampling, ReadsSeparateDebugFilesAndAsksNoServerUnbidden) {
   must_run(
       "objcopy --only-keep-debug sampled sampled.debug && objcopy -S --add-gnu-debuglink=sampled.debug "
       "sampled");
-  record_faults("./sampled faults");
+  record_faults("-N ./sampled faults");
   EXPECT_THAT(report(), has_faults("touch_few", 100));
   // A folder stands in for the server.
   must_run(
@@ -172,14 +165,8 @@ TEST_F(Sampling, ReadsSeparateDebugFilesAndAsksNoServerUnbidden) {
 }
 
 TEST_F(Sampling, WorksWithoutRoot) {
-  std::string as_user;
-  if (geteuid() == 0) as_user = "setpriv --reuid 65534 --regid 65534 --clear-groups";
-  const Outcome outcome =
-      shell(format("chmod 777 . && mkdir bin && cp $PMUKIT bin && {} bin/pmukit record "
-                   "-e page-faults -c 1 -g ./sampled faults",
-                   as_user));
-  if (outcome.err.find("no permission to use perf events") != std::string::npos) GTEST_SKIP() << outcome.err;
-  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  PMUKIT_NEEDS(unprivileged_counting);
+  must_run(unprivileged() + "bin/pmukit record -e page-faults -c 1 -g ./sampled faults");
   EXPECT_THAT(folded(), has_faults(EndsWith("outer;touch_few"), 100));
 }
 
@@ -188,11 +175,24 @@ TEST_F(Sampling, RefusesBadFlagsBeforeRunningAnything) {
        std::map<std::string, std::string>{{"-c 1 -F 1", "exclude each other"},
                                           {"-F 0", "give 1 or more"},
                                           {"-m 3X", "size of buffer"},
-                                          {"--call-graph lbr", "use fp or dwarf"},
+                                          {"--call-graph magic", "use fp, dwarf or lbr"},
+                                          {"-e cs:u", "only in the kernel"},
+                                          {"-e page-faults:G", "guest"},
+                                          {"-e cpu-clock -b", "has branch records"},
+                                          {"-j sideways", "kind of branch"},
+                                          {"-k sundial", "unknown clock"},
+                                          {"--filter 'a == 1' -e cs", "before any -e"},
+                                          {"-e page-faults --filter 'a == 1'", "only a tracepoint"},
+                                          {"--wall -e cs", "doesn't go with -e"},
+                                          {"--switch-output=soon", "give signal"},
+                                          {"--switch-output -o -", "needs a file"},
+                                          {"--synth=much", "use all"},
+                                          {"-u no-such-user", "no user"},
+                                          {"--per-thread -a", "--per-thread doesn't go"},
                                           {"-e cpu-clock -c 5", "every 5 ns"},
                                           {"-e duration_time", "can't be sampled"},
                                           {"-e cpu-clock/overwrite/", "overwrite"},
-                                          {"-a -p $$", "don't go with"}}) {
+                                          {"-a -p $$", "go with -a"}}) {
     const Outcome outcome = shell(format("$PMUKIT record {} -- echo ran", flags));
     EXPECT_EQ(outcome.status, 125) << flags;
     EXPECT_EQ(outcome.out, "") << flags;

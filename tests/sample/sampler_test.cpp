@@ -5,14 +5,14 @@
 #include <cerrno>
 #include <random>
 
-#include "events/encode/encode.hpp"
 #include "profile/perfdata/reader.hpp"
-#include "profile/record/record.hpp"
+#include "profile/record/memory_events.hpp"
+#include "profile/record/recorder.hpp"
 #include "scripted/kernel.hpp"
 #include "support/result.hpp"
 #include "support/scratch.hpp"
 
-namespace pmukit::sample {
+namespace pmukit::record {
 namespace {
 
 using test::must;
@@ -20,18 +20,11 @@ using test::ScriptedEvent;
 
 class ScriptedSampler : public testing::Test {
  protected:
-  Result<Sampler> open(std::string_view spec, const Settings& settings = {}) {
-    return Sampler::open(kernel, platform, must(encode(platform, spec)), Target::calling_thread(), settings);
-  }
-
-  /// What the user is told while `true` is recorded.
-  Result<std::string> record_true(std::vector<std::string> events) {
-    std::string told;
-    launch::Launcher launcher;
-    PMUKIT_TRY(record(kernel, launcher, platform,
-                      {.events = std::move(events), .command = {"true"}, .output = folder.path("data")},
-                      [&](std::string_view text) { told += text; }));
-    return told;
+  /// With no spec, the default event.
+  Result<Sampler> open(const std::string& spec, const Settings& settings = {}) {
+    Query query{.target = Target::calling_thread()};
+    if (!spec.empty()) query.events = {spec};
+    return Sampler::open(kernel, platform, query, settings);
   }
 
   test::ScriptedKernel kernel;
@@ -40,7 +33,7 @@ class ScriptedSampler : public testing::Test {
 };
 
 TEST_F(ScriptedSampler, TakesTheRateFromTheSpecThenTheFlagsThenTheTable) {
-  const auto rate = [&](std::string_view spec, const Settings& settings) {
+  const auto rate = [&](const std::string& spec, const Settings& settings) {
     const perf_event_attr attr = must(open(spec, settings)).events()[0].attr;
     return std::pair<bool, std::uint64_t>(attr.freq != 0, attr.sample_period);
   };
@@ -68,9 +61,44 @@ TEST_F(ScriptedSampler, ReplacesOnlyTheDefaultEvent) {
   kernel.refuse = [](const ScriptedEvent& event) {
     return event.attr.type == PERF_TYPE_HARDWARE ? EOPNOTSUPP : 0;
   };
-  EXPECT_THAT(must(record_true({})), testing::HasSubstr("sampling cpu-clock, as cycles can't be sampled"));
-  EXPECT_EQ(must(perfdata::Reader::open(folder.path("data"))).metadata().events()[0].name, "cpu-clock");
-  EXPECT_EQ(test::refusal(record_true({"cycles"})).place, "cycles");
+  const Sampler sampler = must(open(""));
+  EXPECT_THAT(sampler.notes()[0].cause, testing::HasSubstr("sampling cpu-clock, as cycles can't be sampled"));
+  EXPECT_EQ(sampler.events()[0].name, "cpu-clock");
+  EXPECT_EQ(test::refusal(open("cycles")).place, "cycles");
+  // Branches come only from a PMU.
+  EXPECT_FALSE(open("", {.branches = PERF_SAMPLE_BRANCH_ANY}));
+}
+
+TEST_F(ScriptedSampler, DefaultsToTheMostPreciseCyclesUnlessItCopiesStacks) {
+  for (const unsigned most : {0U, 2U, 3U}) {
+    kernel.refuse = [&](const ScriptedEvent& event) { return event.attr.precise_ip > most ? EOPNOTSUPP : 0; };
+    const perfdata::EventType event = must(open("")).events()[0];
+    EXPECT_EQ(event.name, "cycles");
+    EXPECT_EQ(event.attr.precise_ip, most);
+  }
+  EXPECT_EQ(must(open("", {.call_graph = {CallGraph::Method::unwind}})).events()[0].attr.precise_ip, 0U);
+}
+
+TEST_F(ScriptedSampler, AsksForBranchesAsPerfDoes) {
+  const auto branches = [&](const Settings& settings) {
+    const perf_event_attr attr = must(open("cycles", settings)).events()[0].attr;
+    EXPECT_NE(attr.sample_type & PERF_SAMPLE_BRANCH_STACK, 0U);
+    return attr.branch_sample_type;
+  };
+  // The bits are those of <linux/perf_event.h>: u 1, any 8, any_call 0x10, call stack 0x800.
+  EXPECT_EQ(branches({.branches = must(parse_branch_filter("any_call,u"))}), 0x11U);
+  EXPECT_EQ(branches({.branches = must(parse_branch_filter("u"))}), 0x9U);
+  EXPECT_EQ(branches({.call_graph = must(parse_call_graph("lbr"))}), 0xc801U);
+}
+
+TEST_F(ScriptedSampler, ChoosesEachCpusEventsForMemory) {
+  const auto events_of = [](const char* cpu) {
+    return must(memory_events(must(Platform::open({.cpu = cpu})), {}));
+  };
+  EXPECT_THAT(events_of("haswell"), testing::ElementsAre("cpu/mem-loads,ldlat=30/P", "cpu/mem-stores/P"));
+  EXPECT_THAT(events_of("alderlake"),
+              testing::IsSupersetOf({"cpu_core/mem-loads,ldlat=30/P", "cpu_atom/mem-stores/P"}));
+  EXPECT_THAT(events_of("power9"), testing::ElementsAre("cpu/mem-loads/", "cpu/mem-stores/"));
 }
 
 /// Writes to a ring as the kernel does, and like it tells of a loss only along with the next record.
@@ -105,19 +133,22 @@ TEST_F(ScriptedSampler, KeepsRecordsThatGoRoundTheRingAndCountsTheRestAsLost) {
     return (event.attr.read_format & PERF_FORMAT_LOST) != 0 ? EINVAL : 0;
   };
   Sampler sampler = must(open("cycles", {.ring_pages = 1}));
-  perfdata::Writer writer = must(perfdata::Writer::create(folder.path("data"), sampler.events(), {}));
-  Recorder recorder(sampler, writer);
-  RingWriter ring(kernel.events.front());
+  Recorder recorder(sampler);
+  recorder.begin_file(must(perfdata::Writer::create(folder.path("data"), recorder.events(), {})));
+  RingWriter ring(*std::ranges::find_if(
+      kernel.events, [](const ScriptedEvent& event) { return event.open && !event.pages.bytes().empty(); }));
   std::mt19937 random(1);
   std::vector<std::string> accepted;
   constexpr std::uint64_t kSent = 2000;
   for (std::uint64_t i = 1; i <= kSent; ++i) {
     if (random() % 24 == 0 || i == kSent) must(recorder.drain());
-    const std::string body(static_cast<std::size_t>(getpagesize()) / 512 * (1 + random() % 40),
-                           static_cast<char>(i));
+    std::string body(static_cast<std::size_t>(getpagesize()) / 512 * (1 + random() % 40),
+                     static_cast<char>(i));
+    body[7] = 1;  // No event has such an id.
     if (ring.send(body)) accepted.push_back(body);
   }
-  const Summary summary = must(recorder.finish());
+  recorder.stop(false);
+  const Summary summary = must(recorder.end_file());
   EXPECT_GT(summary.lost, 0U);
   EXPECT_EQ(summary.samples + summary.lost, kSent);
 
@@ -131,4 +162,4 @@ TEST_F(ScriptedSampler, KeepsRecordsThatGoRoundTheRingAndCountsTheRestAsLost) {
 }
 
 }  // namespace
-}  // namespace pmukit::sample
+}  // namespace pmukit::record

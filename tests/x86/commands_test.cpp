@@ -282,7 +282,7 @@ TEST_P(Commands, GiveTheTrueCountOrAnHonestStatus) {
   }
   const Model model(computer.model);
   Script script(computer.model, computer.cpus, computer.topology);
-  script.install({"pmukit-serve", "pmukit-report", "region"});
+  script.install({"pmukit-serve", "pmukit-record", "pmukit-report", "region"});
   for (const bool watchdog : {true, false}) {
     script.set_watchdog(watchdog);
     for (const bool root : {true, false}) {

@@ -45,7 +45,7 @@ class Sampling : public testing::TestWithParam<std::string> {};
 TEST_P(Sampling, TakesOneSampleAPeriod) {
   const Model model(GetParam());
   Script script(GetParam());
-  script.install({"pmukit-report"});
+  script.install({"pmukit-record", "pmukit-report"});
   const std::map<std::string, std::uint64_t> events = {{"cycles:u", 0x3c},
                                                        {"cycles:uppp", 0x3c},
                                                        {"instructions:upp", 0xc0},

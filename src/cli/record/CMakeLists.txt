@@ -1,1 +1,1 @@
-pmukit_module(command_record pmukit_cli_counting pmukit_sample)
+pmukit_module(command_record pmukit_cli)

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include "profile/perfdata/marks.hpp"
+
 namespace pmukit::perfdata {
 namespace {
 
@@ -59,6 +61,29 @@ void Encoder::fork(const ForkRecord& fork, std::uint64_t time) {
   std::string body;
   put(body, fork.pid, fork.parent_pid, fork.tid, fork.parent_tid, time);
   finish(PERF_RECORD_FORK, 0, std::move(body), time);
+}
+
+void Encoder::kernel_symbol(const KernelSymbolRecord& symbol) {
+  std::string body;
+  put(body, symbol.start, symbol.size, std::uint16_t{PERF_RECORD_KSYMBOL_TYPE_OOL},
+      std::uint16_t{symbol.removed});
+  put_text(body, symbol.name);
+  finish(PERF_RECORD_KSYMBOL, 0, std::move(body), 0);
+}
+
+void Encoder::sample(const Sample& sample, std::uint16_t misc, std::span<const std::uint64_t> chain) {
+  std::string body;
+  put(body, id_, sample.ip, sample.pid, sample.tid, sample.time, sample.cpu, std::uint32_t{0}, sample.period,
+      std::uint64_t{chain.size()});
+  body.append(reinterpret_cast<const char*>(chain.data()), chain.size_bytes());
+  put_record(out_, PERF_RECORD_SAMPLE, misc, body);
+}
+
+void Encoder::gap(std::string_view text) {
+  std::string body;
+  put(body, kUpdateGap, id_);
+  put_text(body, text.substr(0, 4095));
+  put_record(out_, kEventUpdateRecord, 0, body);
 }
 
 void Encoder::lost(std::uint64_t count) {

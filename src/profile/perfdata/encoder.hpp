@@ -24,6 +24,11 @@ class Encoder {
   void map(const MapRecord& map, std::uint64_t time = 0);
   void comm(const CommRecord& comm, std::uint64_t time = 0, bool exec = false);
   void fork(const ForkRecord& fork, std::uint64_t time = 0);
+  void kernel_symbol(const KernelSymbolRecord& symbol);
+  /// For an event whose samples have no fields but those from the identifier to the period, and a chain.
+  void sample(const Sample& sample, std::uint16_t misc, std::span<const std::uint64_t> chain);
+  /// Tells of work that was not sampled.
+  void gap(std::string_view text);
   /// Records of any kind that a ring had no room for.
   void lost(std::uint64_t count);
   /// The event's own total of records that were lost.

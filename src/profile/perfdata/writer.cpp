@@ -1,11 +1,9 @@
 #include "profile/perfdata/writer.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
+#include <climits>
 
 #include "profile/perfdata/encoder.hpp"
 
@@ -13,6 +11,9 @@ namespace pmukit::perfdata {
 namespace {
 
 constexpr std::size_t kLargestRecordBody = UINT16_MAX - sizeof(perf_event_header);
+/// Even if zstd can't shrink this much, it fits in a record.
+constexpr std::uint32_t kCompressedAtOnce = 60'000;
+constexpr auto kCompressionFeature = Feature{27};
 
 void pad_to_word(std::string& bytes) { bytes.append(-bytes.size() % 8, '\0'); }
 
@@ -29,42 +30,32 @@ void put_name_records(std::string& out, std::span<const EventType> events) {
 
 }  // namespace
 
-Result<Writer> Writer::create(const std::string& path, std::span<const EventType> events, Features features) {
-  Writer writer;
-  writer.features_ = std::move(features);
+Result<Writer> Writer::create(OutputFile output, std::span<const EventType> events, Features features,
+                              WriteOptions options) {
+  Writer writer(std::move(output), std::move(features), std::move(options));
   writer.features_[Feature::event_names] = event_names_feature(events);
-  Result<void> started = writer.open(path);
-  if (started) {
-    std::string start =
-        writer.is_stream_ ? PMUKIT_TRY(writer.stream_start(events)) : writer.file_start(events);
-    put_name_records(start, events);
-    started = writer.append(start);
-  }
-  if (started) return writer;
-  writer.abandon();
-  return fail(started.error());
+  writer.describe_compression();
+  std::string start =
+      writer.output_.is_stream() ? PMUKIT_TRY(writer.stream_start(events)) : writer.file_start(events);
+  put_name_records(start, events);
+  PMUKIT_TRY(writer.write(start));
+  return writer;
 }
 
-Result<void> Writer::open(const std::string& path) {
-  path_ = path == "-" ? "standard output" : path;
-  struct stat status {};
-  is_stream_ = path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
-  if (is_stream_) {
-    fd_ = Fd(path == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                         : ::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  } else if (lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode)) {
-    // Renaming would move the link (even /dev/stdout), and writing through it would destroy its target.
-    return fail(ErrorKind::usage, "the output is a symbolic link", "name the file itself, or use `-o -`",
-                path);
-  } else {
-    // A new file, so that it has neither the old one's mode nor its readers.
-    displaced_ = std::rename(path.c_str(), (path + ".old").c_str()) == 0;
-    if (!displaced_ && errno != ENOENT) return fail_errno(errno, "keep the existing file as .old", path);
-    fd_ = Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    created_ = static_cast<bool>(fd_);
-  }
-  if (!fd_) return fail_errno(errno, "write", path_);
-  return {};
+Result<Writer> Writer::create(const std::string& path, std::span<const EventType> events, Features features) {
+  OutputFile output = PMUKIT_TRY(OutputFile::claim(path, {.kind = OutputKind::recording}));
+  PMUKIT_TRY(output.commit());
+  return create(std::move(output), events, std::move(features));
+}
+
+void Writer::describe_compression() {
+  if (!options_.compress) return;
+  constexpr std::uint32_t kVersion = 0;
+  constexpr std::uint32_t kZstd = 1;
+  const auto ratio = static_cast<std::uint32_t>(uncompressed_size_ / std::max<std::uint64_t>(size_, 1));
+  // The last is the room that perf makes for one record's contents, after what the last left unfinished.
+  put(features_[kCompressionFeature] = {}, kVersion, kZstd, options_.compression_level, ratio,
+      std::uint32_t{kCompressedAtOnce + UINT16_MAX + 1});
 }
 
 std::string Writer::file_start(std::span<const EventType> events) {
@@ -90,7 +81,7 @@ Result<std::string> Writer::stream_start(std::span<const EventType> events) cons
     put(body, event.attr);
     for (const std::uint64_t id : event.ids) put(body, id);
     if (body.size() > kLargestRecordBody) {
-      return fail(ErrorKind::limit, "too many threads and CPUs for a stream", "write to a file", path_);
+      return fail(ErrorKind::limit, "too many threads and CPUs for a stream", "write to a file", name());
     }
     put_record(out, kAttrRecord, 0, body);
   }
@@ -109,22 +100,40 @@ Result<std::string> Writer::stream_start(std::span<const EventType> events) cons
   return out;
 }
 
-Result<void> Writer::append(std::string_view bytes) {
-  PMUKIT_TRY(write_all(fd_.get(), bytes, path_));
+Result<void> Writer::write(std::string_view bytes) {
   size_ += bytes.size();
+  if (!output_.is_stream() || !options_.wait_for_room) return write_all(output_.fd(), bytes, name());
+  for (std::size_t at = 0; at < bytes.size(); at += PIPE_BUF) {
+    if (!options_.wait_for_room(output_.fd()))
+      return fail(ErrorKind::system, "its reader has stopped reading", {}, name());
+    PMUKIT_TRY(write_all(output_.fd(), bytes.substr(at, PIPE_BUF), name()));
+  }
   return {};
+}
+
+Result<void> Writer::append(std::string_view bytes) {
+  if (!options_.compress) return write(bytes);
+  uncompressed_size_ += bytes.size();
+  std::string records;
+  for (std::size_t at = 0; at < bytes.size(); at += kCompressedAtOnce) {
+    std::string body;
+    options_.compress(bytes.substr(at, kCompressedAtOnce), body);
+    put_record(records, kCompressedRecord, 0, body);
+  }
+  return write(records);
 }
 
 Result<void> Writer::end_round() {
   std::string record;
   put_record(record, kRoundRecord, 0, {});
-  return append(record);
+  return write(record);
 }
 
 Result<void> Writer::finish(std::string build_ids) {
-  if (is_stream_) return append(build_ids);
+  if (output_.is_stream()) return write(build_ids);
   PMUKIT_TRY(end_round());  // The data is never empty, which would mean "cut short".
-  features_[Feature::build_ids] = std::move(build_ids);
+  if (!build_ids.empty()) features_[Feature::build_ids] = std::move(build_ids);
+  describe_compression();
   header_.data.size = size_ - header_.data.offset;
   std::string table;
   std::string sections;
@@ -133,17 +142,11 @@ Result<void> Writer::finish(std::string build_ids) {
     put(table, Section{size_ + features_.size() * sizeof(Section) + sections.size(), bytes.size()});
     sections += bytes;
   }
-  PMUKIT_TRY(append(table + sections));
-  if (pwrite(fd_.get(), &header_, sizeof header_, 0) != sizeof header_ || close(fd_.release()) != 0) {
-    return fail_errno(errno, "write", path_);
-  }
-  return {};
-}
-
-void Writer::abandon() {
-  if (created_) unlink(path_.c_str());
-  if (displaced_) static_cast<void>(std::rename((path_ + ".old").c_str(), path_.c_str()));
-  created_ = displaced_ = false;
+  PMUKIT_TRY(write(table + sections));
+  // Closing any copy of a descriptor makes a network file system report a write that it had put off.
+  if (pwrite(output_.fd(), &header_, sizeof header_, 0) != sizeof header_ || close(dup(output_.fd())) != 0)
+    return fail_errno(errno, "write", name());
+  return commit();
 }
 
 }  // namespace pmukit::perfdata

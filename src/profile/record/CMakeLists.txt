@@ -1,1 +1,1 @@
-pmukit_module(sample pmukit_count pmukit_launch pmukit_plan pmukit_encode pmukit_perfdata)
+pmukit_module(record pmukit_count pmukit_inspect pmukit_unwind)

@@ -10,11 +10,17 @@
 #include "base/text.hpp"
 #include "events/machine/images.hpp"
 #include "profile/perfdata/encoder.hpp"
+#include "profile/record/clock.hpp"
 
-namespace pmukit::sample {
+namespace pmukit::record {
 namespace {
 
 using perfdata::put;
+
+/// It is empty, and has `perf report` show branches.
+constexpr auto kBranchStackFeature = perfdata::Feature{15};
+/// One moment on the samples' clock and as the time of day.
+constexpr auto kClockDataFeature = perfdata::Feature{29};
 
 void put_string(std::string& out, std::string_view text) { out.append(text).append(1, '\0'); }
 
@@ -56,7 +62,7 @@ Result<std::string> tracing_data(std::span<const std::string> tracepoints) {
 
 Result<perfdata::Features> describe_recording(const Machine& machine,
                                               std::span<const std::string> command_line,
-                                              std::span<const std::string> tracepoints) {
+                                              const Sampler& sampler) {
   using perfdata::Feature;
   using perfdata::text_feature;
   utsname system{};
@@ -68,8 +74,17 @@ Result<perfdata::Features> describe_recording(const Machine& machine,
   const CpuList online = PMUKIT_TRY(Result<CpuList>(machine.online()));
   put(features[Feature::cpu_count], static_cast<std::uint32_t>(online.back() + 1),
       static_cast<std::uint32_t>(online.size()));
-  if (!tracepoints.empty()) features[Feature::tracing_data] = PMUKIT_TRY(tracing_data(tracepoints));
+  if (!sampler.tracepoints().empty())
+    features[Feature::tracing_data] = PMUKIT_TRY(tracing_data(sampler.tracepoints()));
+  for (const perfdata::EventType& event : sampler.events()) {
+    if (event.attr.branch_sample_type != 0) features[kBranchStackFeature];
+  }
+  if (const perf_event_attr& attr = sampler.events().back().attr; attr.use_clockid != 0) {
+    constexpr std::uint32_t kVersion = 1;
+    put(features[kClockDataFeature], kVersion, attr.clockid, nanoseconds_on(CLOCK_REALTIME),
+        nanoseconds_on(attr.clockid));
+  }
   return features;
 }
 
-}  // namespace pmukit::sample
+}  // namespace pmukit::record

@@ -6,13 +6,14 @@
 #include "base/error.hpp"
 #include "events/machine/machine.hpp"
 #include "profile/perfdata/writer.hpp"
+#include "profile/record/sampler.hpp"
 
-namespace pmukit::sample {
+namespace pmukit::record {
 
-/// The header's description of the machine, of the command line, and of tracepoints such as
-/// "sched:sched_switch", without which perf refuses their samples.
+/// The header's description of the machine, of the command line and of the events. Without that of a
+/// tracepoint, perf refuses its samples.
 Result<perfdata::Features> describe_recording(const Machine& machine,
                                               std::span<const std::string> command_line,
-                                              std::span<const std::string> tracepoints);
+                                              const Sampler& sampler);
 
-}  // namespace pmukit::sample
+}  // namespace pmukit::record

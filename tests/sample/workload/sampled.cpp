@@ -1,5 +1,6 @@
 // Does what its arguments say, in turn. Each touch_ function takes a known number of page faults.
 #include <dlfcn.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/wait.h>
 
@@ -72,6 +73,41 @@ extern "C" {
   dlclose(library);
 }
 
+[[gnu::noinline]] void touch_as_daemon() { PMUKIT_TOUCH(200); }
+
+/// The child goes on after its parent has ended, once it reads a line.
+[[gnu::noinline]] void as_daemon() {
+  const int parent = getpid();
+  if (fork() != 0) return;
+  while (getppid() == parent) usleep(1000);
+  std::getchar();
+  touch_as_daemon();
+  _exit(0);
+}
+
+pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
+
+[[gnu::noinline]] void touch_after_gate() { PMUKIT_TOUCH(10); }
+
+/// Starts a thread every half millisecond until it reads a line. Then each takes its faults.
+[[gnu::noinline]] void spawn_until_told() {
+  constexpr int kMost = 300;
+  pthread_t threads[kMost];
+  int count = 0;
+  pthread_rwlock_wrlock(&gate);
+  for (pollfd input{STDIN_FILENO, POLLIN, 0}; poll(&input, 1, 0) == 0; usleep(500)) {
+    const auto work = [](void*) -> void* {
+      pthread_rwlock_rdlock(&gate);
+      touch_after_gate();
+      return nullptr;
+    };
+    if (count < kMost && pthread_create(&threads[count], nullptr, work, nullptr) == 0) ++count;
+  }
+  pthread_rwlock_unlock(&gate);
+  for (int i = 0; i < count; ++i) pthread_join(threads[i], nullptr);
+  dprintf(STDOUT_FILENO, "%d\n", count);
+}
+
 }  // extern "C"
 
 int main(int argc, char** argv) {
@@ -81,6 +117,8 @@ int main(int argc, char** argv) {
     if (is("threads")) in_threads(touch_in_thread);
     if (is("spin")) in_threads(spin);
     if (is("fork")) in_child();
+    if (is("daemon")) as_daemon();
+    if (is("spawn")) spawn_until_told();
     if (is("signal")) in_handler();
     if (is("say") && write(STDOUT_FILENO, "\n", 1) != 1) return 3;
     if (is("wait")) std::getchar();

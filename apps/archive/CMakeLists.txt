@@ -1,0 +1,1 @@
+pmukit_helper(archive pmukit_archive_helper)

@@ -1,0 +1,1 @@
+pmukit_module(archive_helper pmukit_stream pmukit_launch pmukit_cli)

@@ -1,0 +1,1 @@
+pmukit_module(command_mem pmukit_cli)

@@ -1,0 +1,220 @@
+// One whole recording: of a command, of running tasks, or of CPUs.
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/format.hpp"
+#include "cli/record/helper/files.hpp"
+#include "cli/record/helper/flags.hpp"
+#include "cli/shared/counting/process.hpp"
+#include "profile/record/features.hpp"
+#include "profile/record/recorder.hpp"
+
+namespace pmukit::commands {
+namespace {
+
+using launch::Clock;
+using Wake = launch::Launcher::Wake;
+
+/// After an interruption, how long a pipe's reader may read nothing.
+constexpr std::chrono::seconds kPatienceWithReader{1};
+/// The kernel takes tens of milliseconds to list its symbols.
+constexpr std::chrono::seconds kWorthKernelSymbols{3};
+
+Result<OutputFile> claim_output(const RecordJob& job) {
+  OutputFile output = PMUKIT_TRY(
+      OutputFile::claim(job.output, {.kind = OutputKind::recording, .command = job.query.command}));
+  if (isatty(output.fd()) != 0)
+    return fail(ErrorKind::usage, "a recording is binary",
+                "pipe it into `pmukit report -i -`, or name a file");
+  if (output.shares(STDERR_FILENO)) {
+    return fail(ErrorKind::usage, "it is also standard error, whose messages would spoil the recording",
+                "send them elsewhere", output.name());
+  }
+  if (output.is_stream() && job.switch_output.is_on())
+    return fail(ErrorKind::usage, "--switch-output needs a file", "name one with -o");
+  return output;
+}
+
+/// SIGUSR2 then makes the descriptor readable.
+Fd watch_switch_signal() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGUSR2);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+class Recording {
+ public:
+  Recording(const RecordJob& job, launch::Launcher& launcher, launch::Child* child, record::Sampler& sampler)
+      : job_(job), launcher_(launcher), child_(child), sampler_(sampler), recorder_(sampler) {}
+
+  /// The exit status.
+  Result<int> run(OutputFile output) {
+    if (job_.switch_output.on_signal) switch_signal_ = watch_switch_signal();
+    PMUKIT_TRY(recorder_.start_tracking());
+    PMUKIT_TRY(begin_file(std::move(output)));
+    if (job_.delay.count() == 0) recorder_.start_sampling();
+    if (const Result<void> released = child_ != nullptr ? child_->release() : Result<void>(); !released) {
+      cli::say(released.error().message());
+      return status();
+    }
+    Result<void> written = recorder_.writer().commit();
+    const bool has_file = written.has_value();
+    if (written) written = keep_draining();
+    recorder_.stop(sampler_.is_of_command() && child_->exit());
+    if (written) written = end_file();
+    if (written) return has_gaps_ && job_.query.strict ? cli::kExitOwnFailure : status();
+
+    if (running_child() != nullptr) {
+      cli::say(format("sampling has stopped, and the command goes on: {}", written.error().cause));
+      launcher_.finish(*child_);
+    }
+    if (has_file && written.error().remedy.empty())
+      written.error().remedy = "the recording is cut short, but `pmukit report` reads what it has";
+    return fail(written.error());
+  }
+
+  [[nodiscard]] Result<record::CacheUpdate> cache_update() const {
+    const bool with_kernel_symbols = recorder_.has_kernel_samples() && elapsed() > kWorthKernelSymbols;
+    return record::CacheUpdate::plan(recorder_.processes(), with_kernel_symbols);
+  }
+  [[nodiscard]] Clock::duration elapsed() const { return Clock::now() - start_; }
+  [[nodiscard]] bool wrote_a_file() const { return wrote_a_file_; }
+
+ private:
+  [[nodiscard]] int status() const {
+    return child_ != nullptr ? child_->exit().value_or(launch::Exit()).status : 0;
+  }
+  [[nodiscard]] launch::Child* running_child() const {
+    return child_ != nullptr && !child_->exit() ? child_ : nullptr;
+  }
+
+  bool wait_for_room(int fd) {
+    pollfd pipe{.fd = fd, .events = POLLOUT};
+    while (true) {
+      std::optional<Clock::time_point> deadline;
+      if (launcher_.interruption() != 0) deadline = Clock::now() + kPatienceWithReader;
+      const Wake wake = launcher_.wait(running_child(), deadline, {&pipe, 1});
+      if (wake == Wake::readable || wake == Wake::deadline) return wake == Wake::readable;
+    }
+  }
+
+  Result<void> begin_file(OutputFile output) {
+    perfdata::WriteOptions options{.wait_for_room = [this](int fd) { return wait_for_room(fd); }};
+    if (job_.compression_level != 0) PMUKIT_TRY(set_compression(options, job_.compression_level));
+    perfdata::Features features =
+        PMUKIT_TRY(record::describe_recording(job_.platform->machine(), job_.command_line, sampler_));
+    recorder_.begin_file(PMUKIT_TRY(perfdata::Writer::create(std::move(output), recorder_.events(),
+                                                             std::move(features), std::move(options))));
+    file_start_ = Clock::now();
+    return {};
+  }
+
+  Result<void> end_file() {
+    record::Summary summary = PMUKIT_TRY(recorder_.end_file());
+    if (job_.switch_output.is_on()) summary.name = PMUKIT_TRY(rename_by_time(job_.output));
+    wrote_a_file_ = true;
+    has_gaps_ = has_gaps_ || !summary.gaps.empty();
+    for (const std::string& gap : summary.gaps) cli::say(gap);
+    for (const std::string& note : summary.notes) cli::say(note);
+    if (job_.quiet) return {};
+    if (summary.truncated * 100 > summary.samples && !job_.settings.wall_clock)
+      cli::say(format("{} stacks don't reach their root, and end in [truncated]", summary.truncated));
+    cli::say(format("wrote {} samples ({} lost, {:.2f} MB) to {}", summary.samples, summary.lost,
+                    static_cast<double>(summary.bytes) / 1e6, summary.name));
+    return {};
+  }
+
+  bool is_time_to_switch() {
+    const SwitchOutput& when = job_.switch_output;
+    signalfd_siginfo signal{};
+    return (when.on_signal && read(switch_signal_.get(), &signal, sizeof signal) > 0) ||
+           (when.bytes && recorder_.sample_bytes() >= *when.bytes) ||
+           (when.period && Clock::now() - file_start_ >= *when.period);
+  }
+
+  /// Until the command ends; or without one, until the tasks do or the user interrupts.
+  bool is_over() {
+    const bool tasks_have_ended = sampler_.tasks_have_ended();
+    if (running_child() != nullptr) return false;
+    const bool outlasts_command = child_ == nullptr || (job_.wait_all && sampler_.is_of_command());
+    return !outlasts_command || tasks_have_ended || launcher_.interruption() != 0;
+  }
+
+  Result<void> keep_draining() {
+    bool is_delayed = job_.delay.count() != 0;
+    const Clock::time_point sampling_start = Clock::now() + job_.delay;
+    while (!is_over()) {
+      Clock::time_point deadline = Clock::now() + PMUKIT_TRY(recorder_.drain());
+      if (is_delayed && Clock::now() >= sampling_start) {
+        is_delayed = false;
+        recorder_.start_sampling();
+        continue;
+      }
+      if (is_time_to_switch()) {
+        PMUKIT_TRY(end_file());
+        PMUKIT_TRY(begin_file(PMUKIT_TRY(claim_output(job_))));
+        PMUKIT_TRY(recorder_.writer().commit());
+      }
+      if (is_delayed) deadline = std::min(deadline, sampling_start);
+      if (job_.switch_output.period) deadline = std::min(deadline, file_start_ + *job_.switch_output.period);
+      std::vector<pollfd> watched(sampler_.watched().begin(), sampler_.watched().end());
+      watched.push_back({.fd = switch_signal_.get(), .events = POLLIN});
+      if (!is_over()) launcher_.wait(running_child(), deadline, watched);
+      std::copy(watched.begin(), watched.end() - 1, sampler_.watched().begin());
+    }
+    if (is_delayed)
+      recorder_.add_gap({ErrorKind::usage, "it ended before the delay of -D did", "give a shorter one"});
+    return {};
+  }
+
+  const RecordJob& job_;
+  launch::Launcher& launcher_;
+  launch::Child* child_;
+  record::Sampler& sampler_;
+  record::Recorder recorder_;
+  Fd switch_signal_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point file_start_;
+  bool has_gaps_ = false;
+  bool wrote_a_file_ = false;
+};
+
+Result<int> run_record(cli::Arguments arguments) {
+  const std::optional<RecordJob> job = PMUKIT_TRY(parse_record_flags(arguments));
+  if (!job) return 0;
+  OutputFile output =
+      PMUKIT_TRY(claim_output(*job));  // It may wait for a FIFO's reader, so signals come later.
+  cli::CountingProcess process;
+  std::optional<launch::Child> child;
+  if (!job->query.command.empty()) {
+    const launch::Streams streams{.output = output.shares(STDOUT_FILENO) ? STDERR_FILENO : -1};
+    child.emplace(PMUKIT_TRY(process.launcher().prepare(job->query.command, streams)));
+  }
+
+  int status = 0;
+  Clock::duration elapsed{};
+  Result<record::CacheUpdate> update;
+  {
+    record::Sampler sampler = PMUKIT_TRY(record::Sampler::open(kernel::live(), *job->platform, job->query,
+                                                               job->settings, child ? child->pid() : 0));
+    for (const Error& note : sampler.notes()) cli::say(note.message());
+    Recording recording(*job, process.launcher(), child ? &*child : nullptr, sampler);
+    status = PMUKIT_TRY(recording.run(std::move(output)));
+    if (job->keep_binaries && recording.wrote_a_file()) update = recording.cache_update();
+    elapsed = recording.elapsed();
+  }
+  const Result<void> kept = update ? keep_binaries(*update, elapsed) : fail(update.error());
+  if (!kept) cli::say(kept.error().message());
+  return status;
+}
+
+}  // namespace
+
+extern const cli::Command record_helper = {
+    .name = "record", .run = run_record, .failure_status = cli::kExitOwnFailure};
+
+}  // namespace pmukit::commands

@@ -1,0 +1,1 @@
+pmukit_module(inspect pmukit_base)
