@@ -14,10 +14,10 @@ TEST(Script, PrintsSamplesInOrderOfTimeInPerfsLayout) {
   made.samples(1, {"main"}, {.time = 1'500'000'000});
   EXPECT_EQ(run_on(made, "script").out,
             "demo     7 [000]     1.500000:          1 page-faults: \n"
-            "\t          100008 main+0x8 ([JIT] tid 7)\n\n"
+            "\t          100008 main+0x8 (/tmp/perf-7.map)\n\n"
             "demo     7 [001]     2.000003:          5 page-faults: \n"
-            "\t          100018 late+0x8 ([JIT] tid 7)\n"
-            "\t          100008 main+0x8 ([JIT] tid 7)\n\n");
+            "\t          100018 late+0x8 (/tmp/perf-7.map)\n"
+            "\t          100008 main+0x8 (/tmp/perf-7.map)\n\n");
   EXPECT_EQ(run_on(made, "script", {"-G", "--ns", "-F", "pid,tid,time,ip,sym", "-S", "late"}).out,
             "    7/7         2.000003999:            100018 late\n");
   EXPECT_THAT(run_on(made, "script", {"-F", "+brstack"}).err, HasSubstr("samples have no brstack"));

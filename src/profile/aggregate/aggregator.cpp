@@ -46,7 +46,7 @@ class Aggregator {
     if (sample.data_source != 0)
       profile_.events[event].has_snoops |= DataSource{sample.data_source}.snoop() != "N/A";
     if (!sample.selected) return;
-    const Resolved own = stream_.own_code();
+    const Resolved& own = stream_.own_code();
     ++selected_;
     if (!own.has_symbol) ++nameless_[own.location->binary];
     if (!has_stacks_) return count(event, sample, {}, {&own.innermost, 1}, weight);

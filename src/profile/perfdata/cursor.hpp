@@ -36,7 +36,7 @@ class Cursor {
   [[nodiscard]] bool ok() const { return ok_; }
   [[nodiscard]] std::string_view rest() const { return rest_; }
 
-  std::string_view bytes(std::uint64_t count) {
+  [[gnu::always_inline]] std::string_view bytes(std::uint64_t count) {
     if (count > rest_.size()) [[unlikely]] {
       ok_ = false;
       return rest_ = {};
@@ -54,8 +54,8 @@ class Cursor {
     }
     return value;
   }
-  std::uint32_t u32() { return take<std::uint32_t>(); }
-  std::uint64_t u64() { return take<std::uint64_t>(); }
+  [[gnu::always_inline]] std::uint32_t u32() { return take<std::uint32_t>(); }
+  [[gnu::always_inline]] std::uint64_t u64() { return take<std::uint64_t>(); }
 
   /// `count` items of `each` words.
   Words words(std::uint64_t count, std::uint64_t each = 1) {

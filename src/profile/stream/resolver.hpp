@@ -76,7 +76,9 @@ class Resolver {
   Resolver(Binaries& binaries, Frames& frames, Naming naming)
       : binaries_(binaries), frames_(frames), naming_(naming) {}
 
-  [[gnu::always_inline]] Resolved locate(AddressSpace& space, std::uint64_t address, std::uint64_t time) {
+  /// Good until the next call.
+  [[gnu::always_inline]] const Resolved& locate(AddressSpace& space, std::uint64_t address,
+                                                std::uint64_t time) {
     const std::uint64_t mixed = (address + (std::uint64_t{space.pid()} << 20)) * 0x9e3779b97f4a7c15;
     Recent& recent = recent_[mixed >> (64 - kRecentBits)];
     if (recent.address != address || recent.space != &space || !recent.valid.holds(time)) [[unlikely]] {
@@ -87,7 +89,7 @@ class Resolver {
   }
 
   /// For code that isn't the host's: a guest's or a hypervisor's.
-  Resolved foreign() { return Resolved::of(intern({&foreign_}, false)); }
+  const Resolved& foreign() { return foreign_code_ = Resolved::of(intern({&foreign_}, false)); }
   /// The made-up root of stacks that lack their own.
   Resolved truncated() { return Resolved::of(intern({&truncated_}, false)); }
 
@@ -115,6 +117,7 @@ class Resolver {
   Frames& frames_;
   Naming naming_;
   Binary foreign_{"[guest or hypervisor]"};
+  Resolved foreign_code_;
   Binary truncated_{std::string(kUnknown), kTruncated};
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<Key, Location, KeyHash> locations_{&arena_};

@@ -215,7 +215,7 @@ bool SampleStream::decode(const Record& record) {
   }
   moment_ = has_times(*event) ? sample_.time : position_;
   next_reading_ = 0;
-  stack_.clear();
+  depth_ = 0;
   follow_task();
   return true;
 }

@@ -56,7 +56,7 @@ class SampleStream {
   Result<void> status() const;
 
   /// The last sample's own instruction.
-  Resolved own_code() { return locate(space_for(sample_.mode), sample_.ip); }
+  const Resolved& own_code() { return locate(space_for(sample_.mode), sample_.ip); }
   const Location& location() { return *own_code().location; }
   /// That, and then its callers, which are unwound only when asked for. A stack that is known not to reach
   /// its thread's first function ends with the frame kTruncated.
@@ -111,12 +111,17 @@ class SampleStream {
     if (mode == PERF_RECORD_MISC_KERNEL) return &history_.kernel_space();
     return mode == PERF_RECORD_MISC_USER ? task_.space : nullptr;
   }
-  [[gnu::always_inline]] Resolved locate(AddressSpace* space, std::uint64_t address) {
+  [[gnu::always_inline]] const Resolved& locate(AddressSpace* space, std::uint64_t address) {
     return space != nullptr ? resolver_.locate(*space, address, moment_) : resolver_.foreign();
+  }
+  [[gnu::always_inline]] StackEntry& next_entry() {
+    if (depth_ == stack_.size()) [[unlikely]]
+      stack_.emplace_back();
+    return stack_[depth_++];
   }
   [[gnu::always_inline]] void push(AddressSpace* space, std::uint64_t address,
                                    bool from_return_address = false) {
-    StackEntry& entry = stack_.emplace_back();
+    StackEntry& entry = next_entry();
     entry.code = locate(space, address);
     entry.address = address;
     entry.from_return_address = from_return_address;
@@ -141,7 +146,8 @@ class SampleStream {
   Task task_;
   std::size_t next_reading_ = 0;
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint64_t> last_readings_;
-  std::vector<StackEntry> stack_;
+  std::vector<StackEntry> stack_;  // It never shrinks, which keeps `push` short.
+  std::size_t depth_ = 0;
   CopiedStacks copied_stacks_{binaries_};
   std::vector<unwind::Frame> unwound_;
   const Location* truncated_ = nullptr;

@@ -10,7 +10,9 @@ constexpr std::size_t kDefaultMostFrames = 127;  // kernel.perf_event_max_stack
 }  // namespace
 
 void SampleStream::mark_truncated() {
-  truncated_ = stack_.emplace_back(StackEntry{resolver_.truncated(), UINT64_MAX}).code.location;
+  const Resolved root = resolver_.truncated();
+  truncated_ = root.location;
+  next_entry() = {root, UINT64_MAX};
 }
 
 const Location& SampleStream::locate_code(std::uint64_t address) {
@@ -22,7 +24,7 @@ Place SampleStream::locate_data(std::uint64_t address) {
 }
 
 std::span<const StackEntry> SampleStream::stack() {
-  if (!stack_.empty()) return stack_;
+  if (depth_ != 0) return {stack_.data(), depth_};
   push(space_for(sample_.mode), sample_.ip);
   const bool has_user_part = add_chain(sample_.chain, space_for(sample_.mode));
   if (sampler_->has_lbr_calls()) {
@@ -34,7 +36,7 @@ std::span<const StackEntry> SampleStream::stack() {
   } else if (!has_user_part && sampler_->has(PERF_SAMPLE_STACK_USER) && !sample_.stack.empty()) {
     add_unwound_callers();
   }
-  return stack_;
+  return {stack_.data(), depth_};
 }
 
 bool SampleStream::add_chain(perfdata::Words chain, AddressSpace* space) {
@@ -69,7 +71,7 @@ bool SampleStream::add_chain(perfdata::Words chain, AddressSpace* space) {
     ++depth;
     has_user_part = has_user_part || space == task_.space;
     if (std::exchange(starts_part, false)) {
-      if (space != home || stack_.size() > 1) push(space, entry);
+      if (space != home || depth_ > 1) push(space, entry);
     } else if (lbr_has_callers && space == task_.space) {
       return true;
     } else if (entry != 0) {

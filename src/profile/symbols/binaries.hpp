@@ -46,6 +46,8 @@ struct Binary {
   /// What was mapped before this time of day was another file, and `replaced` stands for it.
   std::int64_t written_at = INT64_MIN;
   std::unique_ptr<Binary> replaced;
+  std::string
+      long_name;  // What `perf script` calls it, if that is not `path`: a module's file, or a JIT map.
 
   /// Null if there is none. `valid` is narrowed to times that have the same answer.
   const Symbol* symbol_at(std::uint64_t address, std::uint64_t time, Interval& valid) const;

@@ -50,6 +50,7 @@ Binary& Binaries::jit_of(const AddressSpace& space) {
   Binary& binary = entry->second;
   if (!is_new) return binary;
   binary.path = format("[JIT] tid {}", space.pid());
+  binary.long_name = format("/tmp/perf-{}.map", space.pid());
   binary.remedy = "have its compiler write /tmp/perf-PID.map or a jitdump file";
   for (const Region& region : space.regions()) {
     const std::string& path = history_.images()[region.image].path;

@@ -118,6 +118,7 @@ void Binaries::load_kernel(Binary& binary) {
 void Binaries::load_module(const Image& image, std::uint64_t start, Binary& binary) {
   const std::string name = module_name(image.path);
   binary.path = format("[{}]", name);
+  binary.long_name = image.path;
   binary.shift = start;
   if (sources_.kallsyms.empty()) {
     const std::vector<images::Module> loaded = images::modules();

@@ -17,6 +17,10 @@ std::string_view branch_type_name(std::uint64_t flags) {
   return kTypes[flags >> 20 & 0xf];
 }
 
+std::string long_name(const profile::Binary& binary) {
+  return utf8::printable(binary.long_name.empty() ? binary.path : binary.long_name);
+}
+
 /// perf shows a frame of a binary by its offset in the file.
 std::uint64_t shown_address(const profile::StackEntry& entry) {
   const profile::Binary& binary = *entry.code.location->binary;
@@ -84,7 +88,7 @@ void SamplePrinter::print_frame(const profile::Location& location, std::size_t f
   if (frames_[id].inlined) {
     out += " (inlined)";
   } else if (fields.has(Field::dso)) {
-    append(out, " ({})", utf8::printable(frames_.path(id)));
+    append(out, " ({})", long_name(*location.binary));
   }
 }
 
@@ -125,7 +129,7 @@ void SamplePrinter::print_branches(const Sample& sample, Fields fields, bool by_
     if (by_symbol) cli::append_printable(out, frames_.symbol(location.frames.back()));
     if (by_symbol && location.symbol != nullptr)
       append(out, "+{:#x}", location.address - location.symbol->start);
-    if (fields.has(Field::dso)) append(out, "({})", utf8::printable(location.binary->path));
+    if (fields.has(Field::dso)) append(out, "({})", long_name(*location.binary));
   };
   for (std::size_t i = 0; i < sample.branches.size(); ++i) {
     const perfdata::BranchStack::Entry branch = sample.branches[i];
