@@ -85,7 +85,7 @@ TEST(GuestUncore, Zen4CountsMemoryTraffic) {
 }
 
 TEST(GuestUncore, ThePcpAgentCountsBroadwellEpsMemoryTraffic) {
-  const std::string pcp = collect::unpacked("pcp");
+  const std::string pcp = monitor::unpacked("pcp");
   if (pcp.empty()) GTEST_SKIP() << "Debian's pcp can't be downloaded";
   Script script = two_sockets("broadwellx");
   script.install({"pmukit-pmda", pcp + "/usr/lib/pcp/bin/pmcd", pcp + "/usr/lib/pcp/bin/pmcpp",
