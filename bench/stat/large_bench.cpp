@@ -152,7 +152,7 @@ void time_large_machine() {
       "UNC_CHA_CLOCKTICKS,UNC_CHA_REQUESTS.READS";
   const Query query{.events = {events},
                     .metrics = {"ipc,memory_bandwidth"},
-                    .target = Target(),
+                    .target = pmukit::Target(),
                     .aggregation = Aggregation::core};
   const auto session = [&] {
     InstantKernel kernel;

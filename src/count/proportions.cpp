@@ -106,7 +106,7 @@ class Proportioner {
 
   void add(Output& output) {
     const Event& event = event_of(output);
-    if (!event.type && event.kind != EventKind::tool) return;
+    if (event.pmu->kind != PmuKind::software && !event.pmu->type) return;
     const std::optional<Pairing> pairing = pairing_of(generic_of(event));
     const Output* base = pairing ? base_of(output, *pairing) : nullptr;
     // A task's clock runs on every core type.

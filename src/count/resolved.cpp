@@ -61,11 +61,16 @@ void bind_input(const Resolved& resolved, std::optional<std::size_t> bundle, Inp
   if (bundle) std::ranges::for_each(plan.bundles[*bundle].places, take);
   if (!input.members.empty()) return;
   const auto requested = std::span(plan.events).first(plan.requested);
-  for (const Event& event : std::ranges::equal_range(requested, input.item, {}, &Event::item))
+  for (const Event& event : events_of_item(requested, input.item))
     take(plan.places[static_cast<std::size_t>(&event - plan.events.data())]);
 }
 
 }  // namespace
+
+std::span<const Event> events_of_item(std::span<const Event> events, std::uint32_t item) {
+  return {std::ranges::lower_bound(events, item, {}, &Event::item),
+          std::ranges::upper_bound(events, item, {}, &Event::item)};
+}
 
 Result<void> Resolved::make_plan(Events events, const plan::Options& options) {
   plan = PMUKIT_TRY(plan::make_plan(platform, std::move(events), bundles, options));

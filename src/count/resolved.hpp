@@ -99,6 +99,9 @@ struct Resolved {
   [[nodiscard]] bool uses(ToolEvent tool) const;
 };
 
+/// The events of one item, among events in the order of their items.
+[[nodiscard]] std::span<const Event> events_of_item(std::span<const Event> events, std::uint32_t item);
+
 /// A spec that is well formed but can't be had here is no error: see Output::failure.
 /// `planning.system_wide` is taken from the query.
 Result<Resolved> resolve(const Platform& platform, const Query& query, plan::Options planning = {},

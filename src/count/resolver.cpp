@@ -33,11 +33,6 @@ Resolver::Resolver(const Platform& platform, const Query& query, Purpose purpose
       aggregation_(query.aggregation),
       merge_(query.merge) {}
 
-std::span<const Event> Resolver::instances(std::uint32_t item) const {
-  const auto found = std::ranges::equal_range(events_, item, {}, &Event::item);
-  return {found.begin(), found.end()};
-}
-
 Event Resolver::as_counted(Event event) const {
   Modifiers& modifiers = event.modifiers;
   const bool core = event.pmu->kind == PmuKind::core;

@@ -38,7 +38,9 @@ class Resolver {
   [[nodiscard]] const metrics::Metric& metric_of(const Output::Metric& metric) const {
     return out_.metric_of(metric);
   }
-  [[nodiscard]] std::span<const Event> instances(std::uint32_t item) const;
+  [[nodiscard]] std::span<const Event> instances(std::uint32_t item) const {
+    return events_of_item(events_, item);
+  }
   /// The events that the outputs from `first` up to `last` need, each once.
   [[nodiscard]] Events events_of(OutputIndex first, OutputIndex last) const;
 

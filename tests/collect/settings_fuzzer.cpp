@@ -7,7 +7,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::string label;
   monitor::append_label(label, "x", text);
   if (const auto settings = monitor::parse_settings(text, "serve.toml", Dialect::automatic)) {
-    static_cast<void>(monitor::lay_out(platform, settings->config));
+    static_cast<void>(monitor::resolve_config(platform, settings->config));
   }
   return 0;
 }

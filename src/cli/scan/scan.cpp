@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "cli/shared/command.hpp"
 #include "cli/shared/counting/process.hpp"
+#include "cli/shared/counting/progress_bar.hpp"
 #include "os/diagnose/diagnose.hpp"
 #include "tools/scan/render.hpp"
 
@@ -24,42 +25,6 @@ constexpr std::string_view kExamples =
     "pmukit scan 'uncore_imc/event=4,umask=0..15/' --all --format csv -- sleep 0.1";
 
 using scan::State;
-
-/// A bar on standard error, if that is a terminal. It is wiped at the end.
-class ProgressBar {
- public:
-  ProgressBar() = default;
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() {
-    if (drawn_) draw("");
-  }
-
-  void update(const scan::Scan& scan) {
-    const auto now = launch::Clock::now();
-    if (!enabled_ || (drawn_ && now - *drawn_ < std::chrono::milliseconds(100))) return;
-    drawn_ = now;
-    constexpr std::size_t kWidth = 30;
-    const std::size_t total = scan.points.size();
-    std::string line =
-        format("[{:<{}}] {}/{}", std::string(scan.done * kWidth / total, '#'), kWidth, scan.done, total);
-    if (scan.runs != 0) {
-      const double each =
-          std::chrono::duration<double>(now - start_).count() / static_cast<double>(scan.done + 1);
-      append(line, ", {:.0f} s left", each * static_cast<double>(total - scan.done));
-    }
-    draw(line);
-  }
-
- private:
-  void draw(std::string_view line) {
-    enabled_ = write_all(STDERR_FILENO, format("\r\033[K{}", line), {}).has_value();
-  }
-
-  bool enabled_ = cli::terminal_width(STDERR_FILENO).has_value();
-  launch::Clock::time_point start_ = launch::Clock::now();
-  std::optional<launch::Clock::time_point> drawn_;
-};
 
 std::string note_on(const scan::Point& point) {
   if (point.state == State::refused) return point.reason;
@@ -195,8 +160,12 @@ Result<int> run(cli::Arguments arguments) {
   cli::CountingProcess process;
   launch::Launcher& launcher = process.launcher();
   const scan::Scan scan = PMUKIT_TRY([&] {
-    ProgressBar bar;
-    scanning.progress = [&](const scan::Scan& so_far) { bar.update(so_far); };
+    cli::ProgressBar bar;
+    scanning.progress = [&](const scan::Scan& so_far) {
+      const std::size_t total = so_far.points.size();
+      bar.show(static_cast<double>(so_far.done) / static_cast<double>(total),
+               format("{}/{}", so_far.done, total));
+    };
     return scan::run_scan(kernel::live(), platform, sweep, launcher, scanning);
   }());
   const Result<void> printed = print_scan(sweep, scan, output, all);

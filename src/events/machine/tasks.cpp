@@ -31,6 +31,15 @@ std::string fields_after_name(int thread) {
   return name_end == std::string::npos ? "" : line.substr(name_end + 2);
 }
 
+/// One line of the caller's status, after its name. Empty if there is none.
+std::string own_status(std::string_view name) {
+  const std::string status = read_text_file("/proc/self/status").value_or("");
+  for (const std::string_view line : lines(status)) {
+    if (cut(line, ':').first == name) return std::string(trim(cut(line, ':').second));
+  }
+  return {};
+}
+
 Fd open_cgroup_folder(const std::string& path) {
   Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   struct statfs system {};
@@ -43,11 +52,7 @@ Fd open_cgroup_folder(const std::string& path) {
 
 Result<void> check_proc() {
   // NSpid has one id for each namespace, from that of /proc down to the caller's.
-  const std::string status = read_text_file("/proc/self/status").value_or("");
-  const std::size_t line = status.find("\nNSpid:");
-  const std::string_view ids =
-      line == std::string::npos ? "" : cut(std::string_view(status).substr(line + 1), '\n').first;
-  if (!status.empty() && std::ranges::count(ids, '\t') <= 1) return {};
+  if (!own_status("Pid").empty() && own_status("NSpid").find('\t') == std::string::npos) return {};
   return fail(ErrorKind::unsupported,
               "/proc is missing or belongs to another PID namespace, so its ids are not ours",
               "mount this namespace's own, as `unshare --mount-proc` does");
@@ -109,6 +114,11 @@ bool has_exited(int thread) {
 std::size_t open_descriptors() {
   const auto entries = list_folder("/proc/self/fd");
   return entries ? entries->size() - 1 : 3;  // The listing holds one itself.
+}
+
+std::uint64_t own_peak_memory() {
+  const std::string kibibytes = own_status("VmHWM");
+  return parse_unsigned(cut(kibibytes, ' ').first, 10).value_or(UINT32_MAX) * 1024;
 }
 
 bool in_user_namespace() {

@@ -34,6 +34,8 @@ Result<std::vector<int>> parse_ids(const std::vector<std::string>& lists, std::s
 
 /// How many descriptors the caller has open.
 [[nodiscard]] std::size_t open_descriptors();
+/// The most memory that the caller has had resident since its exec, in bytes.
+[[nodiscard]] std::uint64_t own_peak_memory();
 /// Whether the caller is in a user namespace other than the first.
 [[nodiscard]] bool in_user_namespace();
 

@@ -119,7 +119,8 @@ bool Child::reap(int flags) {
   exit_ = Exit{.status = signal != 0 ? 128 + signal : WEXITSTATUS(status),
                .signal = signal,
                .user_time = to_duration(usage.ru_utime),
-               .system_time = to_duration(usage.ru_stime)};
+               .system_time = to_duration(usage.ru_stime),
+               .peak_memory = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
   return true;
 }
 
@@ -149,6 +150,7 @@ Result<Child> Launcher::prepare(std::span<const std::string> words, Streams stre
 int Launcher::become(const char* const* words, Streams streams, int missed_signal) const {
   if (streams.input > STDIN_FILENO) dup2(streams.input, STDIN_FILENO);
   if (streams.output >= 0) dup2(streams.output, STDOUT_FILENO);
+  if (streams.errors >= 0) dup2(streams.errors, STDERR_FILENO);
   if (original_) {
     setrlimit(RLIMIT_NOFILE, &original_->descriptors);
     if (original_->ignores_children) std::signal(SIGCHLD, SIG_IGN);

@@ -26,12 +26,15 @@ struct Exit {
   int signal = 0;  // The signal that ended it, if one did.
   std::chrono::nanoseconds user_time{};
   std::chrono::nanoseconds system_time{};
+  /// In bytes, of its largest process. Until its exec, that process was as large as the launcher's own.
+  std::uint64_t peak_memory = 0;
 };
 
-/// Descriptors to give a command in place of the caller's standard input and output; -1 changes nothing.
+/// Descriptors to give a command in place of the caller's standard streams; -1 changes nothing.
 struct Streams {
   int input = -1;
   int output = -1;
+  int errors = -1;
 };
 
 class Launcher;

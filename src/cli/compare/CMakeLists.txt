@@ -1,0 +1,1 @@
+pmukit_module(command_compare pmukit_cli_counting pmukit_compare)

@@ -1,0 +1,1 @@
+pmukit_module(compare pmukit_count pmukit_launch)

@@ -1,0 +1,2 @@
+pmukit_test(compare pmukit_compare pmukit_guest_harness)
+add_dependencies(compare_test pmukit_app program_chores)
