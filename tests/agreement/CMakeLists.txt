@@ -1,2 +1,2 @@
 pmukit_test(agreement pmukit_api pmukit_scripted)
-add_dependencies(agreement_test pmukit_app pmukit-record pmukit-serve)
+add_dependencies(agreement_test product)
