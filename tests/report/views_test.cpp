@@ -14,10 +14,11 @@ constexpr std::uint64_t branch_flags(bool mispredicted, std::uint64_t cycles) {
   return (mispredicted ? 1 : 2) | cycles << 4;
 }
 
-TEST(Views, MergeAHybridCpusCoreTypesInEveryFormat) {
+void expect_core_types_merged(const std::string& big, const std::string& small) {
+  SCOPED_TRACE(big);
   MadeUp made(PERF_SAMPLE_IDENTIFIER);
-  made.event.name = "cpu_core/cycles/u";
-  made.add_event("cpu_atom/cycles/u");
+  made.event.name = big;
+  made.add_event(small);
   made.samples(3, {"main", "big"});
   made.samples(1, {"main", "small"}, {.id = 2});
   EXPECT_EQ(rows_of(made, {"--no-children"}), "big,75,3,3,cycles:u\nsmall,25,1,1,cycles:u\n");
@@ -28,6 +29,12 @@ TEST(Views, MergeAHybridCpusCoreTypesInEveryFormat) {
   EXPECT_THAT(run_on(made, "report", {"--format", "html"}).out, HasSubstr("4 samples of cycles:u"));
   EXPECT_EQ(run_on(made, "report", {"--format", "folded", "-e", "cpu_atom/cycles/"}).out,
             "demo;main;small 1\n");
+}
+
+TEST(Views, MergeAHybridCpusCoreTypesInEveryFormat) {
+  expect_core_types_merged("cpu_core/cycles/u", "cpu_atom/cycles/u");
+  expect_core_types_merged("cpu_core/cycles:u/", "cpu_atom/cycles:u/");
+  expect_core_types_merged("cycles:u [cpu_core]", "cycles:u [cpu_atom]");
 }
 
 TEST(Views, AddUpSeveralRecordings) {

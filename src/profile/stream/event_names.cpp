@@ -33,6 +33,12 @@ std::string name_from_attr(const perf_event_attr& attr, const perfdata::Metadata
 }
 
 EventName::EventName(std::string_view name) : plain(name) {
+  if (const std::size_t bracket = name.rfind(" [");
+      bracket != std::string_view::npos && name.ends_with(']')) {
+    core_pmu = name.substr(bracket + 2, name.size() - bracket - 3);
+    plain.resize(bracket);
+    return;
+  }
   const auto [pmu, rest] = cut(name, '/');
   const bool of_core_type = pmu.starts_with("cpu_") || pmu.starts_with("armv") || pmu.starts_with("apple_");
   if (rest.empty() || !of_core_type) return;

@@ -11,7 +11,7 @@ namespace pmukit::profile {
 /// perf's name for an event that the recording doesn't name.
 [[nodiscard]] std::string name_from_attr(const perf_event_attr& attr, const perfdata::Metadata& metadata);
 
-/// A name such as "cpu_core/cycles/u", taken apart.
+/// A name such as "cpu_core/cycles/u" or "cycles:u [cpu_core]", taken apart.
 struct EventName {
   std::string_view core_pmu;  // "cpu_core". Empty unless it is one core type's PMU.
   std::string plain;          // "cycles:u"
