@@ -38,6 +38,8 @@ TEST(WrongCodes, NoSpellingCountsARefusedEvent) {
                                   {"ivytown", "UNC_C_RING_BOUNCES.AK_CORE"},
                                   {"power8", "PM_LSU_STORE_REJECT"},
                                   {"amdzen5", "ic_tag_hit_miss.instruction_cache_miss"},
+                                  {"amdzen3", "ic_fw32_miss"},
+                                  {"amdzen4", "L1-icache-load-misses"},
                                   {"amdzen5", "ls_tlb_flush.all"}}) {
     const Platform platform = described(cpu);
     const Error error = test::refusal(encode(platform, name));

@@ -22,6 +22,19 @@ TEST(Portable, MatchesTheWorkedExamples) {
   }
 }
 
+// Linux's imx8mn_ddr_read.all and imx8mn_ddr_write.all: a burst of 4 on a bus of 2 bytes.
+TEST(Portable, ASystemsMemoryControllerIsChosenByItsIdentifier) {
+  Worked worked(MachineFacts{.pmus = {{.name = "imx8_ddr0",
+                                       .family = "imx8_ddr0",
+                                       .kind = PmuKind::uncore,
+                                       .type = 9,
+                                       .identifier = "i.MX8MN",
+                                       .fields = {{"event", 0, 0xff}}}}});
+  worked.give("imx8_ddr0/event=0x2a/", exactly(100));
+  worked.give("imx8_ddr0/event=0x2b/", exactly(25));
+  EXPECT_EQ(worked.value("memory_bytes").value, 1000);
+}
+
 TEST(Portable, SaysSoWhereACpuCannotCountIt) {
   const Value value = Worked("haswell").value("flops");
   EXPECT_EQ(value.value, std::nullopt);

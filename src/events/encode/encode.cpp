@@ -1,10 +1,13 @@
 #include "events/encode/encode.hpp"
 
+#include <linux/perf_event.h>
+
 #include <algorithm>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "events/encode/dialects.hpp"
+#include "events/encode/generic.hpp"
 #include "events/encode/resolve.hpp"
 #include "events/encode/terms.hpp"
 
@@ -22,6 +25,14 @@ Result<void> apply_row_levels(Event& event) {
     return fail(ErrorKind::usage, "it is defined for user mode alone", "leave out the privilege levels");
   modifiers.exclude_kernel = modifiers.exclude_hv = modifiers.levels_given = true;
   return {};
+}
+
+/// A driver may give a generic cache event a code that is known to miscount.
+Result<void> check_cache_event(const Platform& platform, const Event& event) {
+  if (event.kind != EventKind::generic || event.type != PERF_TYPE_HW_CACHE) return {};
+  const GenericMapping mapping = generic_mapping(platform, event);
+  if (!mapping.refused) return {};
+  return fail(ErrorKind::unsupported, format("it would give a wrong count: {}", mapping.note));
 }
 
 /// A member's modifiers with its group's added, and a label that says so.
@@ -54,6 +65,8 @@ Result<void> append_event(Events& out, const Platform& platform, std::string_vie
       return fail_at(spec, std::move(complete.error()));
     if (Result<void> levels = apply_row_levels(event); !levels)
       return fail_at(spec, std::move(levels.error()));
+    if (Result<void> sound = check_cache_event(platform, event); !sound)
+      return fail_at(spec, std::move(sound.error()));
     if (event.label.empty()) event.label = std::string(spec);
     event.item += first_item;
   }

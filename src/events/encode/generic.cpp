@@ -20,7 +20,10 @@ GenericMapping look_up(catalog::Node descriptor, const Event& event) {
                                                                : catalog::Node();
   const auto config = (entry.is_branch() ? entry["config"] : entry).integer();
   if (!config) return {.support = GenericSupport::absent, .note = entry["note"].text()};
-  return {GenericSupport::mapped, {*config, entry["config1"].integer().value_or(0)}, entry["note"].text()};
+  return {GenericSupport::mapped,
+          {*config, entry["config1"].integer().value_or(0)},
+          entry["note"].text(),
+          entry["refuse"].is_true()};
 }
 
 /// The bits of a generic event on one of Arm's core types; none if the core doesn't have the event.

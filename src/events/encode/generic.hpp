@@ -20,6 +20,7 @@ struct GenericMapping {
   GenericSupport support = GenericSupport::unknown;
   Config config{};        // The native code, if mapped.
   std::string_view note;  // Where the native event differs from what the generic name promises.
+  bool refused = false;   // The native event is known to miscount, and the note says how.
 };
 
 /// What the driver counts for an event of kind `generic`.

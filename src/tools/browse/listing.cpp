@@ -40,7 +40,8 @@ class Lister {
   /// One entry for each instance that the driver is not known to lack.
   void add_builtin(const Events& events, std::string_view description, std::string_view topic) {
     for (const Event& event : events) {
-      if (generic_mapping(platform_, event).support == GenericSupport::absent) continue;
+      const GenericMapping mapping = generic_mapping(platform_, event);
+      if (mapping.support == GenericSupport::absent || mapping.refused) continue;
       add({keep(event.name), event.pmu->family, description, topic,
            event.pmu->type || event.kind == EventKind::tool});
     }

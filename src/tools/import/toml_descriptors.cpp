@@ -102,7 +102,7 @@ Result<void> check_generic_map(const DraftNode& map) {
       PMUKIT_TRY(expect_unsigned(entry));
       continue;
     }
-    PMUKIT_TRY(expect_keys(entry, "config config1 note"));
+    PMUKIT_TRY(expect_keys(entry, "config config1 note refuse"));
     PMUKIT_TRY(check_texts(entry, {"note"}));
     if (member(entry, "config") == nullptr) return fault_in(entry, format("'{}' has no config", entry.key));
     for (const std::string_view word : {"config", "config1"}) {
