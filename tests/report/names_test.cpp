@@ -106,6 +106,16 @@ TEST_F(InlinedProgram, ReadsDebugSectionsHoweverTheyAreKept) {
   }
 }
 
+TEST_F(InlinedProgram, WithoutABuildIdTakesOnlyTheDebugFileOfItsChecksum) {
+  shell(
+      "objcopy -R .note.gnu.build-id p && objcopy --only-keep-debug p p.debug && objcopy -S "
+      "--add-gnu-debuglink=p.debug p");
+  record(false);
+  EXPECT_EQ(folded(), "demo;outer;middle;inner 2\n");
+  shell("echo changed >>p.debug");
+  EXPECT_EQ(folded(), "demo;[p] 2\n");
+}
+
 TEST_F(InlinedProgram, IsFoundInTheCacheOnceItIsRebuilt) {
   record();
   const std::string kept = "pmukit/buildid/abcd" + std::string(36, '1');

@@ -135,8 +135,8 @@ bool Binaries::adopt_file(const Image& image, const std::string& path, Binary& b
   // An overlay file system may use the upper half of the number.
   const bool same_inode = image.inode == 0 || static_cast<std::uint32_t>(image.inode ^ file.st_ino) == 0;
   if (wanted.empty() && !same_inode && sources_.root.empty()) return false;
-  std::unique_ptr<ElfFile> elf =
-      ElfFile::open(path, sources_.root, perfdata::find_kept(recording_.name(), wanted, "debug"));
+  std::unique_ptr<ElfFile> elf = ElfFile::open(
+      path, {sources_.root, sources_.fetches, perfdata::find_kept(recording_.name(), wanted, "debug")});
   if (!elf || (!wanted.empty() && !perfdata::same_build_id(wanted, elf->build_id()))) return false;
 
   // The ids in a header are those of the files as the recording ended.
@@ -173,7 +173,7 @@ void Binaries::load_file(const Image& image, const Region& region, Binary& binar
   for (const std::string& other : other_paths(image, region)) {
     if (adopt_file(image, other, binary)) return;
   }
-  const std::unique_ptr<ElfFile> found = ElfFile::open(path, sources_.root);
+  const std::unique_ptr<ElfFile> found = ElfFile::open(path);
   if (!found) {
     notes_.push_back(format("{} is {}, so it gets no symbols; {}", path,
                             exists(path) ? "not a readable ELF file" : "missing", kUseSymfs));

@@ -30,6 +30,7 @@ struct SymbolSources {
   std::string root;      // Binaries are sought under this folder.
   std::string kallsyms;  // The recorded kernel's symbols. Empty: the running kernel's, if it is the same one.
   bool trusts_jit_files = false;  // Whatever their owner and age.
+  bool fetches = false;           // Debug files, from the servers of $DEBUGINFOD_URLS.
 };
 
 struct Binary {

@@ -2,11 +2,10 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 #include <cstring>
 
 #include "base/file.hpp"
@@ -16,8 +15,10 @@
 
 namespace pmukit::profile {
 
-ElfFile::ElfFile(const std::string& root)
-    : debug_path_(format(":.debug:{}/usr/lib/debug", root)), debug_path_text_(debug_path_.data()) {
+ElfFile::ElfFile(const DebugSearch& search)
+    : search_(search),
+      debug_path_(format(":.debug:{}/usr/lib/debug", search.root)),
+      debug_path_text_(debug_path_.data()) {
   elf_version(EV_CURRENT);
   callbacks_.find_elf = [](Dwfl_Module*, void** data, const char* name, Dwarf_Addr, char** path, Elf** elf) {
     *elf = static_cast<ElfFile*>(*data)->elf_;
@@ -26,47 +27,51 @@ ElfFile::ElfFile(const std::string& root)
   };
   callbacks_.find_debuginfo = [](Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base,
                                  const char* file, const char* link, GElf_Word checksum, char** path) {
-    // A second call is for the file that dwz shares among binaries.
-    ElfFile& self = *static_cast<ElfFile*>(*data);
-    const std::string kept = std::exchange(self.kept_debug_file_, {});
-    if (!kept.empty()) return ::open(*path = strdup(kept.c_str()), O_RDONLY | O_CLOEXEC);
-    const auto find =
-        self.may_find_by_name(file, link) ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo;
+    const ElfFile& self = *static_cast<ElfFile*>(*data);
+    // Once it has debug information, libdwfl calls again for the file that dwz shares among binaries.
+    const bool is_first = self.debug_file().empty() && find_section(self.elf_, ".debug_info") == nullptr;
+    const std::string named =
+        is_first ? self.debug_file_by_name(file != nullptr ? file : "", link, checksum) : "";
+    if (!named.empty()) return ::open(*path = strdup(named.c_str()), O_RDONLY | O_CLOEXEC);
+    // libdwfl's whole search loads libcurl, and uses the network if the environment names a server.
+    const auto find = self.search_.fetches ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo;
     return find(module, data, name, base, file, link, checksum, path);
   };
   callbacks_.debuginfo_path = &debug_path_text_;
 }
 
-/// libdwfl's whole search ends by loading libdebuginfod and libcurl, which takes a quarter of a short report.
-bool ElfFile::may_find_by_name(const char* file, const char* link) const {
-  if (std::getenv("DEBUGINFOD_URLS") != nullptr || file == nullptr) return true;
-  const std::string_view path = file;
+std::string ElfFile::debug_file_by_name(std::string_view path, const char* link,
+                                        std::uint32_t checksum) const {
   const std::string folder(path.substr(0, path.rfind('/') + 1));
   const std::string name = link != nullptr ? link : format("{}.debug", path.substr(folder.size()));
-  const std::string system = debug_path_.substr(debug_path_.rfind(':') + 1);
-  return std::ranges::any_of(
-      std::array{folder, folder + ".debug/", system + folder, system + '/'},
-      [&](const std::string& place) { return exists(name.starts_with('/') ? name : place + name); });
+  const std::string system = search_.root + "/usr/lib/debug/";
+  const std::string own_folder = folder.substr(folder.starts_with(search_.root) ? search_.root.size() : 0);
+  for (const std::string& place : {search_.kept, folder + name, format("{}.debug/{}", folder, name),
+                                   system + own_folder + name, system + name}) {
+    const std::unique_ptr<ElfFile> debug = place == path ? nullptr : open(place);
+    if (!debug) continue;
+    const std::string_view bytes = debug->image();
+    if (build_id().empty() ? link != nullptr && libdeflate_crc32(0, bytes.data(), bytes.size()) == checksum
+                           : debug->build_id() == build_id())
+      return place;
+  }
+  return {};
 }
 
 ElfFile::~ElfFile() { dwfl_end(session_); }
 
-std::unique_ptr<ElfFile> ElfFile::open(const std::string& path, const std::string& root,
-                                       const std::string& debug_file) {
+std::unique_ptr<ElfFile> ElfFile::open(const std::string& path, const DebugSearch& search) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
   const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::unique_ptr<ElfFile> file(new ElfFile(root));
+  std::unique_ptr<ElfFile> file(new ElfFile(search));
   Elf* elf = elf_begin(fd.get(), ELF_C_READ_MMAP_PRIVATE, nullptr);
   elf_cntl(elf, ELF_C_FDDONE);
-  if (!file->attach(elf, path)) return nullptr;
-  const std::unique_ptr<ElfFile> debug = open(debug_file, root);
-  if (debug && debug->build_id() == file->build_id()) file->kept_debug_file_ = debug_file;
-  return file;
+  return file->attach(elf, path) ? std::move(file) : nullptr;
 }
 
-std::unique_ptr<ElfFile> ElfFile::of_image(std::string_view image, const std::string& root) {
-  std::unique_ptr<ElfFile> file(new ElfFile(root));
+std::unique_ptr<ElfFile> ElfFile::of_image(std::string_view image, const DebugSearch& search) {
+  std::unique_ptr<ElfFile> file(new ElfFile(search));
   file->image_ = image;
   return file->attach(elf_memory(file->image_.data(), image.size()), "[vdso]") ? std::move(file) : nullptr;
 }
@@ -181,7 +186,7 @@ ElfFile& ElfFile::load_dwarf() {
   Dwarf_CU* unit = nullptr;
   const bool has_units = dwarf_get_units(dwarf_, nullptr, &unit, nullptr, nullptr, nullptr, nullptr) == 0;
   if (!has_units && holder == elf_ && find_section(elf_, ".debug_info") == nullptr) {
-    stand_in_ = open(debug_file(), {});
+    stand_in_ = open(debug_file());
     if (stand_in_ && find_section(stand_in_->elf_, ".debug_info") != nullptr) return stand_in_->load_dwarf();
     stand_in_.reset();
   }

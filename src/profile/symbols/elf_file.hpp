@@ -18,14 +18,18 @@
 
 namespace pmukit::profile {
 
+/// Debug files are sought beside a binary and under /usr/lib/debug, by build id and by debug link.
+struct DebugSearch {
+  std::string root;      // What /usr/lib/debug is under.
+  bool fetches = false;  // Last, ask the servers of $DEBUGINFOD_URLS.
+  std::string kept;      // A file to try first.
+};
+
 class ElfFile {
  public:
-  /// Null unless it is a regular file that holds an ELF program or library. Debug files are sought beside it
-  /// and under `root`/usr/lib/debug; and on the servers of $DEBUGINFOD_URLS, if that is set. `debug_file` is
-  /// tried first.
-  static std::unique_ptr<ElfFile> open(const std::string& path, const std::string& root,
-                                       const std::string& debug_file = {});
-  static std::unique_ptr<ElfFile> of_image(std::string_view image, const std::string& root);
+  /// Null unless it is a regular file that holds an ELF program or library.
+  static std::unique_ptr<ElfFile> open(const std::string& path, const DebugSearch& search = {});
+  static std::unique_ptr<ElfFile> of_image(std::string_view image, const DebugSearch& search);
 
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
@@ -56,13 +60,16 @@ class ElfFile {
   [[nodiscard]] unwind::CallFrames& call_frames();
 
  private:
-  explicit ElfFile(const std::string& root);
+  explicit ElfFile(const DebugSearch& search);
   bool attach(Elf* elf, const std::string& path);
-  [[nodiscard]] bool may_find_by_name(const char* file, const char* link) const;
+  /// Empty if none is found.
+  [[nodiscard]] std::string debug_file_by_name(std::string_view path, const char* link,
+                                               std::uint32_t checksum) const;
   [[nodiscard]] std::string_view image() const;
   /// Returns this, or the file that stands in for its debug information.
   ElfFile& load_dwarf();
 
+  DebugSearch search_;
   std::string image_;
   std::string debug_path_;
   char* debug_path_text_;
@@ -75,7 +82,6 @@ class ElfFile {
   std::vector<GElf_Phdr> segments_;
   std::deque<std::string> stub_names_;
   std::optional<Symbols> variables_;
-  std::string kept_debug_file_;
   bool tried_dwarf_ = false;
   DebugSections sections_;
   Dwarf* dwarf_ = nullptr;

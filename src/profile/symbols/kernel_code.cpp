@@ -53,10 +53,11 @@ void Binaries::load_vdso(const Image& image, Binary& binary) {
   const std::string_view wanted = recorded_id(image);
   if (wanted.empty() ? ran_on_this_kernel()
                      : perfdata::same_build_id(wanted, perfdata::build_id_in_image(images::vdso()))) {
-    binary.elf = ElfFile::of_image(images::vdso(), sources_.root);
+    binary.elf = ElfFile::of_image(images::vdso(), {sources_.root, sources_.fetches});
     return;
   }
-  binary.elf = ElfFile::open(perfdata::find_kept(recording_.name(), kernel_id(), "vdso"), sources_.root);
+  binary.elf = ElfFile::open(perfdata::find_kept(recording_.name(), kernel_id(), "vdso"),
+                             {sources_.root, sources_.fetches});
   if (!binary.elf) mark_changed(binary, "another kernel is running", "report on the recorded kernel");
 }
 

@@ -79,7 +79,7 @@ void KeyedWriter::add(std::span<const Figure> figures, std::span<const std::stri
   texts_.clear();
 }
 
-void KeyedWriter::add_remark(std::string prefix, std::string name) {
+void KeyedWriter::add_remark(std::string prefix, std::string_view name) {
   if (output_.width) {
     lines_.push_back({std::vector<std::string>(columns_.size()), std::move(prefix)});
     lines_.back().cells.back() = utf8::printable(name);

@@ -32,7 +32,7 @@ class KeyedWriter {
   Result<void> start(std::string_view heading);
   void add(std::span<const Figure> figures, std::span<const std::string> keys);
   /// A line of a table that has only its last column: `name`, after `prefix`.
-  void add_remark(std::string prefix, std::string name);
+  void add_remark(std::string prefix, std::string_view name);
   Result<void> finish();
 
   // People get these rounded. They are good until the next row is added.

@@ -1,5 +1,7 @@
 #include "cli/report/helper/request.hpp"
 
+#include <cmath>
+
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "profile/stream/event_names.hpp"
@@ -110,7 +112,7 @@ Result<std::uint64_t> parse_quantum(std::string_view text) {
        {std::pair<std::string_view, double>{"us", 1e3}, {"ms", 1e6}, {"s", 1e9}}) {
     if (!text.ends_with(unit)) continue;
     const double value = parse_double(text.substr(0, text.size() - unit.size())).value_or(0) * nanoseconds;
-    if (value >= 1e4 && value <= 1e15) return static_cast<std::uint64_t>(value + 0.5);
+    if (value >= 1e4 && value <= 1e15) return static_cast<std::uint64_t>(std::llround(value));
   }
   return fail(ErrorKind::usage, format("'{}' is not a length of time", text),
               "give one such as 10ms or 1s, of at least 10us");

@@ -32,7 +32,8 @@ void RecordingFlags::add_filters(cli::Options& options) {
 void RecordingFlags::add_symbols(cli::Options& options) {
   options.option("--symfs", "DIR", stream.sources.root, "Look for binaries under this folder");
   options.option("--kallsyms", "FILE", stream.sources.kallsyms, "The recorded kernel's /proc/kallsyms");
-  options.flag("--debuginfod", debuginfod_, "Fetch debug files from the servers in $DEBUGINFOD_URLS");
+  options.flag("--debuginfod", stream.sources.fetches,
+               "Fetch debug files from the servers in $DEBUGINFOD_URLS");
   options.flag("-f,--force", stream.sources.trusts_jit_files, "Use a JIT map whatever its owner and age");
   options.flag("--no-demangle", no_demangle_, "Show C++ and Rust names as the linker has them");
 }
@@ -54,13 +55,10 @@ Result<void> RecordingFlags::finish() {
   stream.naming.demangle = !no_demangle_;
   stream.naming.inlines = stream.naming.inlines && !no_inline_;
 
-  // elfutils asks those servers whenever the variable is set, as some distributions have it by default.
-  constexpr const char* kServers = "DEBUGINFOD_URLS";
-  if (!debuginfod_) unsetenv(kServers);
-  if (debuginfod_ && std::getenv(kServers) == nullptr) {
+  if (stream.sources.fetches && std::getenv("DEBUGINFOD_URLS") == nullptr) {
     return fail(ErrorKind::usage, "--debuginfod has no server to ask", "name one in DEBUGINFOD_URLS");
   }
-  // It also keeps each debug file open.
+  // elfutils keeps each debug file open.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);

@@ -40,7 +40,6 @@ class RecordingFlags {
  private:
   std::optional<std::string> cpus_, time_;
   std::vector<std::string> comms_, dsos_, symbols_, pids_, tids_;
-  bool debuginfod_ = false;
   bool no_demangle_ = false;
   bool no_inline_ = false;
   bool ignored_ = false;
