@@ -49,6 +49,7 @@ TEST_F(Sampling, SamplesCyclesInAnArm64Guest) {
 
 TEST_F(Sampling, SamplesBranchesPreciseCyclesAndEveryWaitInAnX86Guest) {
   const std::string cycles = "pmukit record -e cycles:u -c 100000 -o /results/files/";
+  const std::string wall = "pmukit record --wall -a -o /results/files/wall ";
   // The loop takes 50 million cycles, and the model's branch records are the calls that led to it.
   const auto run = PMUKIT_BOOT({
       .machine = guest::x86("haswell"),
@@ -57,8 +58,7 @@ TEST_F(Sampling, SamplesBranchesPreciseCyclesAndEveryWaitInAnX86Guest) {
       .commands = {"pmukit record -o /results/files/default loop 25000000", cycles + "whole -g loop 25000000",
                    cycles + "branches -b loop 25000000", cycles + "lbr --call-graph lbr loop 25000000",
                    "pmukit mem record -o /results/files/mem loop 25000000",
-                   "cp /bin/busybox sleep; ./sleep 100 & pmukit record --wall -a -o /results/files/wall "
-                   "busybox usleep 500000; kill $!"},
+                   "cp /bin/busybox sleep; ./sleep 100 & " + wall + "busybox usleep 500000; kill $!"},
   });
   for (const Outcome& command : run.commands) ASSERT_EQ(command.status, 0) << command.err;
   for (const auto& [name, bytes] : run.files) folder.write(name, bytes);

@@ -17,8 +17,6 @@ namespace {
 /// A recorder that is killed leaves at most this much unwritten.
 constexpr std::chrono::milliseconds kLongestDelay{250};
 constexpr std::size_t kMostPendingBytes = std::size_t{128} << 10;
-/// How often to look whether a cgroup has been made again.
-constexpr std::chrono::milliseconds kCgroupPeriod{5};
 
 }  // namespace
 
@@ -203,6 +201,7 @@ Result<void> Recorder::take_records() {
     }
     if (pending_.size() > kMostPendingBytes) PMUKIT_TRY(flush());
   }
+  for (const Error& gap : sampler_.follow_cgroups()) add_gap(gap);
   task_log_.settle();
   if (const std::optional<Error> dropped = task_log_.dropped()) add_gap(*dropped);
   return {};
@@ -218,10 +217,7 @@ Result<std::chrono::nanoseconds> Recorder::drain() {
   PMUKIT_TRY(take_records());
   std::chrono::nanoseconds patience = kLongestDelay;
   if (wall_clock_) patience = std::chrono::nanoseconds(wall_clock_->inspect());
-  if (sampler_.has_cgroups()) {
-    if (const std::optional<Error> gap = sampler_.follow_cgroups()) add_gap(*gap);
-    patience = kCgroupPeriod;
-  }
+
   const auto now = std::chrono::steady_clock::now();
   if (now - last_flush_ < kLongestDelay) return std::min(patience, last_flush_ + kLongestDelay - now);
   last_flush_ = now;
@@ -265,9 +261,7 @@ void Recorder::add_losses(std::span<const std::uint64_t> totals) {
 Result<Summary> Recorder::end_file() {
   PMUKIT_TRY(take_records());
   if (wall_clock_) wall_clock_->settle_all();
-  if (sampler_.has_cgroups()) {
-    if (const std::optional<Error> gap = sampler_.follow_cgroups()) add_gap(*gap);
-  }
+
   if (const std::vector<int> survivors = task_log_.survivors(); command_has_ended_ && !survivors.empty())
     add_gap(count::TaskLog::left_running(survivors));
   if (wall_clock_ && wall_clock_->was_denied()) {

@@ -1,9 +1,6 @@
 #include "profile/record/sampler.hpp"
 
-#include <sys/stat.h>
-
 #include "base/format.hpp"
-#include "events/machine/tasks.hpp"
 
 namespace pmukit::record {
 
@@ -37,7 +34,7 @@ void Sampler::stop() {
 
 bool Sampler::tasks_have_ended() {
   bool ended = true;
-  for (std::size_t i = 0; i < watched_.size(); ++i) {
+  for (std::size_t i = 0; i < trackers_.size(); ++i) {
     std::vector<int>& alive = trackers_[i];
     // The descriptor of a task that has ended is always ready. Any other of that ring's does as well.
     if ((std::exchange(watched_[i].revents, 0) & (POLLHUP | POLLERR)) != 0) alive.pop_back();
@@ -47,38 +44,36 @@ bool Sampler::tasks_have_ended() {
   return ended;
 }
 
-std::optional<Error> Sampler::follow_cgroups() {
-  std::optional<Error> gap;
-  const Part& part = parts_.front();
-  for (std::size_t i = 0; i < cgroups_.size(); ++i) {
-    struct stat status {};
-    const Result<Fd> folder = tasks::open_cgroup(part.resolved->platform.machine(), cgroups_[i]);
-    if (!folder || fstat(folder->get(), &status) != 0) continue;
-    const std::uint64_t before = std::exchange(cgroup_inodes_[i], status.st_ino);
-    if (before == 0 || before == status.st_ino) continue;
-
-    const int cgroup = static_cast<int>(i);
-    bool can_follow = true;
-    for (const Source& source : sources_) {
-      // The counts in a group's samples carry ids, which the file's header would lack.
-      if ((events_[source.event].attr.sample_type & PERF_SAMPLE_READ) != 0) can_follow = false;
-    }
-    for (const Source& source : sources_) {
-      if (can_follow && source.target.cgroup == cgroup)
-        lost_when_closed_[source.event] += lost_by(source).value_or(0);
-    }
-    can_follow = can_follow && part.backend->follow_cgroup(cgroup);
-    for (const Source& source : sources_) {
-      if (!can_follow || source.target.cgroup != cgroup) continue;
-      can_follow = connect(source, false).has_value();
-      if (source.leads && !is_sampling_) source.handle->disable();
-    }
-    gap = {ErrorKind::limit,
-           format("the cgroup {} was removed and made again, and {} missing", cgroups_[i],
-                  can_follow ? "the first moments of the new one are" : "the work of the new one is"),
-           "sample its parent"};
+bool Sampler::follow_cgroup(int cgroup) {
+  // The counts in a group's samples carry ids, which the file's header would lack.
+  for (const perfdata::EventType& event : events_) {
+    if ((event.attr.sample_type & PERF_SAMPLE_READ) != 0) return false;
   }
-  return gap;
+  std::vector<std::uint64_t> lost = lost_when_closed_;
+  for (const Source& source : sources_) {
+    if (source.target.cgroup == cgroup) lost[source.event] += lost_by(source).value_or(0);
+  }
+  if (!parts_.front().backend->follow_cgroup(cgroup)) return false;
+  lost_when_closed_ = std::move(lost);
+  for (const Source& source : sources_) {
+    if (source.target.cgroup != cgroup) continue;
+    if (!connect(source, false)) return false;
+    if (source.leads && !is_sampling_) source.handle->disable();
+  }
+  return true;
+}
+
+std::vector<Error> Sampler::follow_cgroups() {
+  std::vector<Error> gaps;
+  for (const int cgroup : cgroup_watch_ ? cgroup_watch_->take_remade() : std::vector<int>()) {
+    gaps.push_back(
+        {ErrorKind::limit,
+         format("the cgroup '{}' was removed and made again, and {}",
+                cgroups_[static_cast<std::size_t>(cgroup)],
+                follow_cgroup(cgroup) ? "its first moments may be missing" : "its later work is missing"),
+         "sample its parent"});
+  }
+  return gaps;
 }
 
 std::optional<std::uint64_t> Sampler::lost_by(const Source& source) const {

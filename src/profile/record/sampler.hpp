@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "count/cgroup_watch.hpp"
 #include "count/perf_backend.hpp"
 #include "os/kernel/ring.hpp"
 #include "profile/perfdata/format.hpp"
@@ -56,14 +57,13 @@ class Sampler {
   void start_sampling();
   void stop();
 
-  /// For poll: each is ready when its ring should be read.
+  /// For poll: one is ready when there is something to drain.
   [[nodiscard]] std::span<pollfd> watched() { return watched_; }
   /// Call after each poll. True once every sampled task has ended.
   bool tasks_have_ended();
 
-  [[nodiscard]] bool has_cgroups() const { return !cgroup_inodes_.empty(); }
   /// Goes on in each cgroup that has been removed and made again, and says what was missed.
-  std::optional<Error> follow_cgroups();
+  std::vector<Error> follow_cgroups();
 
   /// For each event, the records that found their ring full. Nothing before Linux 6.0.
   [[nodiscard]] std::optional<std::vector<std::uint64_t>> read_lost() const;
@@ -97,6 +97,7 @@ class Sampler {
   [[nodiscard]] bool is_tracker(const Source& source) const { return source.event + 1 == events_.size(); }
   [[nodiscard]] std::optional<std::uint64_t> lost_by(const Source& source) const;
   void start(bool trackers);
+  bool follow_cgroup(int cgroup);
 
   Settings settings_;
   std::vector<Part> parts_;
@@ -117,11 +118,11 @@ class Sampler {
       by_id_;  // An event and a listed id.
   std::vector<kernel::Ring> rings_;
   std::map<int, int> ring_owners_;          // A descriptor for each CPU, or each thread.
-  std::vector<pollfd> watched_;             // One for each ring.
+  std::vector<pollfd> watched_;             // One for each ring, and then the watch on cgroups.
   std::vector<std::vector<int>> trackers_;  // For each ring, those whose tasks may be alive.
 
   std::vector<std::string> cgroups_;
-  std::vector<std::uint64_t> cgroup_inodes_;
+  std::optional<count::CgroupWatch> cgroup_watch_;
   std::vector<std::uint64_t> lost_when_closed_;  // For each event.
 };
 

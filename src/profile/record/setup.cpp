@@ -127,7 +127,7 @@ Result<Sampler> Sampler::open_named(kernel::Kernel& kernel, const Platform& plat
     if (std::exchange(ring_bytes, mapped) != mapped) continue;
     PMUKIT_TRY(sampler.assign_filters(platform, query));
     for (const Source& source : sampler.sources_) PMUKIT_TRY(sampler.connect(source, true));
-    sampler.follow_cgroups();
+    if (sampler.cgroup_watch_) sampler.watched_.push_back(sampler.cgroup_watch_->watched());
     return sampler;
   }
 }
@@ -176,7 +176,7 @@ Result<void> Sampler::open_events(kernel::Kernel& kernel, const Platform& platfo
   }
   for (const Part& part : parts_) list_part(part);
   cgroups_ = target.cgroups;
-  cgroup_inodes_.resize(cgroups_.size());
+  if (!cgroups_.empty()) cgroup_watch_.emplace(platform.machine(), cgroups_);
   lost_when_closed_.resize(events_.size());
   return {};
 }
