@@ -8,6 +8,8 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
 #include <system_error>
 
 #include "base/format.hpp"
@@ -49,9 +51,13 @@ Error no_core_pmu(const Machine& machine) {
       "why; software events such as task-clock and page-faults do count");
 }
 
-std::string_view grant_capability(const Privileges& privileges) {
-  return privileges.old_kernel ? "run as root, since there is no CAP_PERFMON before Linux 5.8"
-                               : "give the program CAP_PERFMON (`sudo setcap cap_perfmon=ep PROGRAM`)";
+std::string grant_capability(const Privileges& privileges) {
+  if (privileges.old_kernel) return "run as root, since there is no CAP_PERFMON before Linux 5.8";
+  // It may be a helper that `pmukit` has exec'd, which inherits no capability.
+  std::array<char, PATH_MAX> program{};
+  const bool known = realpath("/proc/self/exe", program.data()) != nullptr;
+  return format("give the program CAP_PERFMON (`sudo setcap cap_perfmon=ep {}`)",
+                known ? program.data() : "PROGRAM");
 }
 
 /// The two ways past perf_event_paranoid, the narrower first.
