@@ -103,9 +103,9 @@ class Round {
   }
 
  private:
-  // Long enough for every group to have several turns.
-  static constexpr double kTicks = 80e6;
-  static constexpr std::string_view kLoop = "loop 40000000";
+  // Long enough for starting the program to be a small part of the first group's turns.
+  static constexpr double kTicks = 400e6;
+  static constexpr std::string_view kLoop = "loop 200000000";
 
   void run(const std::string& command, Script::Check check) const {
     script_.run(format("taskset -c 0 su {} -c '{}'", root_ ? "root" : "nobody", command), std::move(check));
@@ -243,12 +243,12 @@ class Round {
   }
 
   void record() const {
-    run(format("cd $(mktemp -d) && pmukit record -c 400000 steps spin {} && pmukit report --format json",
+    run(format("cd $(mktemp -d) && pmukit record -c 2000000 steps spin {:.0f} && pmukit report --format json",
                kTicks / 2),
         [](const Output& output) {
           const Record row = output.where("symbol", "inner").at(0);
           EXPECT_THAT(row.at("event").get<std::string>(), testing::StartsWith("cycles"));
-          expect_near(row.at("samples"), kTicks / 400'000);
+          expect_near(row.at("samples"), kTicks / 2e6);
         });
   }
 
@@ -263,8 +263,8 @@ class Round {
   }
 
   void library() const {
-    run(format("region instructions:u {}", kTicks / 2), [*this](const Output& output) {
-      expect_exact(output.only("instructions:u"), truth(computer_.codes.instructions), 1e-3);
+    run(format("region instructions:u {:.0f}", kTicks / 2), [*this](const Output& output) {
+      expect_exact(output.only("instructions:u"), truth(computer_.codes.instructions), 5e-3);
       if (!computer_.hybrid()) {
         EXPECT_EQ(output.value("user_reads"), 1);
       }

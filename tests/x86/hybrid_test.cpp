@@ -30,10 +30,10 @@ TEST(GuestHybrid, CountsEachTypeOfCoreForItsOwnTime) {
 TEST(GuestHybrid, AnEventOfOneTypeSaysWhatItCovers) {
   const Model model("alderlake");
   Script script("alderlake", 2);
-  script.run("taskset -c 1 $STAT -e MEM_LOAD_RETIRED.L3_MISS,instructions loop 40000000",
+  script.run("taskset -c 1 $STAT -e MEM_LOAD_RETIRED.L3_MISS,instructions loop 200000000",
              [&](const Output& output) {
                expect_no_value(output.only("MEM_LOAD_RETIRED.L3_MISS"));
-               expect_exact(output.only("instructions"), 80e6 * model.rate(kInstructions, kSmall));
+               expect_exact(output.only("instructions"), 400e6 * model.rate(kInstructions, kSmall));
              });
   script.run(on_both("$STAT -e MEM_LOAD_RETIRED.L3_MISS:u", 30e6, 60e6), [&](const Output& output) {
     const Record& misses = output.records.at(0);
@@ -80,9 +80,9 @@ TEST(GuestHybrid, TimeOnTheOtherTypeIsNotScaledUp) {
         append(members, ",cpu_core/event=0xc4,umask={}/", 8 * group + member);
       groups.push_back("{" + members + "}");
     }
-    script.run(on_both(format("$STAT -e '{}'", join(groups, ",")), 90e6, 180e6), [](const Output& output) {
+    script.run(on_both(format("$STAT -e '{}'", join(groups, ",")), 300e6, 600e6), [](const Output& output) {
       ASSERT_EQ(output.all("cpu_core/cycles/").size(), 3U);
-      for (const Record& cycles : output.all("cpu_core/cycles/")) expect_value(cycles, 90e6);
+      for (const Record& cycles : output.all("cpu_core/cycles/")) expect_value(cycles, 300e6);
     });
   }
   script.play();
@@ -102,11 +102,11 @@ TEST(GuestHybrid, TopDownMarksNoBottleneckWhereTheTaskHardlyRan) {
 // The table gives them the codes of fixed counters, which this driver knows by others.
 TEST(GuestHybrid, LunarLakesSmallCoreCountsItsTopDownEvents) {
   Script script("lunarlake", 2);
-  script.run("taskset -c 1 $STAT -e TOPDOWN_FE_BOUND.ALL,TOPDOWN_RETIRING.ALL loop 40000000",
+  script.run("taskset -c 1 $STAT -e TOPDOWN_FE_BOUND.ALL,TOPDOWN_RETIRING.ALL loop 200000000",
              [](const Output& output) {
                const Model model("lunarlake");
-               expect_value(output.only("TOPDOWN_FE_BOUND.ALL"), 80e6 * model.rate(0x19c, kSmall));
-               expect_value(output.only("TOPDOWN_RETIRING.ALL"), 80e6 * model.rate(0x2c2, kSmall));
+               expect_value(output.only("TOPDOWN_FE_BOUND.ALL"), 400e6 * model.rate(0x19c, kSmall));
+               expect_value(output.only("TOPDOWN_RETIRING.ALL"), 400e6 * model.rate(0x2c2, kSmall));
              });
   script.play();
 }
@@ -123,9 +123,9 @@ TEST(GuestScope, ASplitGroupKeepsTopDownEventsWithSlots) {
   Script script("sapphirerapids");
   script.run(
       "pmukit stat -o /dev/null -a -e r1c4:D,r2c4:D,r3c4:D,r4c4:D,r5c4:D,r6c4:D "
-      "$STAT -e '{slots,r7c4,r8c4,r9c4,rac4,topdown-retiring,topdown-be-bound}:W' loop 40000000",
+      "$STAT -e '{slots,r7c4,r8c4,r9c4,rac4,topdown-retiring,topdown-be-bound}:W' loop 200000000",
       [](const Output& output) {
-        const double slots = 6 * 80e6;
+        const double slots = 6 * 400e6;
         expect_value(output.only("topdown-retiring:W"), slots * 85 / 255);
         expect_value(output.only("topdown-be-bound:W"), slots * 102 / 255);
       });

@@ -133,7 +133,7 @@ TEST_P(VendorMetrics, EqualPerfs) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Guest, VendorMetrics,
-                         testing::Values("haswell", "broadwellx", "icelakex", "sapphirerapids", "amdzen4"),
+                         testing::Values("haswell", "broadwellx", "amdzen3", "amdzen4", "sapphirerapids"),
                          [](const auto& test) { return test.param; });
 
 TEST(GuestPerf, GivesNoTopDownNodeAValueThatPmukitLacks) {
