@@ -71,7 +71,9 @@ TEST_F(ScriptedSampler, ReplacesOnlyTheDefaultEvent) {
 
 TEST_F(ScriptedSampler, DefaultsToTheMostPreciseCyclesUnlessItCopiesStacks) {
   for (const unsigned most : {0U, 2U, 3U}) {
-    kernel.refuse = [&](const ScriptedEvent& event) { return event.attr.precise_ip > most ? EOPNOTSUPP : 0; };
+    kernel.refuse = [most](const ScriptedEvent& event) {
+      return event.attr.precise_ip > most ? EOPNOTSUPP : 0;
+    };
     const perfdata::EventType event = must(open("")).events()[0];
     EXPECT_EQ(event.name, "cycles");
     EXPECT_EQ(event.attr.precise_ip, most);

@@ -12,6 +12,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 const std::string kWatch = "mem:0x20000000:w:u";
+/// Half of the most page faults that starting a program takes.
+constexpr double kStartUp = PMUKIT_SANITIZED ? 2000 : 200;
 const std::string kCountStores = "stat -e " + kWatch + " ";
 
 class StatGaps : public testing::Test {
@@ -39,7 +41,7 @@ TEST_F(StatGaps, EveryThreadIncludesTheCommand) {
   const auto own = std::ranges::find_if(output.records,
                                         [](const Record& record) { return record["comm"] == "own-chores"; });
   ASSERT_NE(own, output.records.end()) << output.err;
-  EXPECT_NEAR((*own)["value"].get<double>(), 5000, 400);
+  EXPECT_NEAR((*own)["value"].get<double>(), 5000 + kStartUp, kStartUp);
 }
 
 TEST_F(StatGaps, EachRunReadsTheSameInput) {
@@ -151,7 +153,7 @@ job 10000
 END
 stat -e faults -G {}/job sh work)sh",
                                             cgroups.folder("job"), cgroups.parent));
-  EXPECT_NEAR(output.value("faults"), 11'400, 400) << output.err;
+  EXPECT_NEAR(output.value("faults"), 11'000 + 2 * kStartUp, 2 * kStartUp) << output.err;
   EXPECT_EQ(output.only("faults")["partial"], true);
   EXPECT_THAT(output.err, HasSubstr("made again"));
 }

@@ -94,8 +94,13 @@ std::string obstacle(Need need) {
     case Need::two_cpus:
       return unless_zero(std::max(try_open(attr, -1, 0), try_open(attr, -1, 1)), "to count on CPUs 0 and 1");
     case Need::cgroups: {
-      const Fd root(open("/sys/fs/cgroup", O_RDONLY | O_CLOEXEC));
-      return unless_zero(try_open(attr, root.get(), 0, PERF_FLAG_PID_CGROUP), "to count cgroups");
+      int code = 0;
+      for (const char* mount : {"/sys/fs/cgroup/perf_event", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"}) {
+        const Fd root(open(mount, O_RDONLY | O_CLOEXEC));
+        code = try_open(attr, root.get(), 0, PERF_FLAG_PID_CGROUP);
+        if (code == 0) break;
+      }
+      return unless_zero(code, "to count cgroups");
     }
     case Need::lost_samples:
       attr.read_format = PERF_FORMAT_LOST;

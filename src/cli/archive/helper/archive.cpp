@@ -22,7 +22,7 @@ constexpr std::string_view kArchiveExamples = R"(
 pmukit record -g -- ./a.out && pmukit archive
 )";
 
-/// A temporary folder of symbolic links, which tar follows.
+/// A temporary folder of what tar is to pack.
 class Staging {
  public:
   Staging() = default;
@@ -43,15 +43,24 @@ class Staging {
 
   [[nodiscard]] const fs::path& folder() const { return folder_; }
 
-  Result<void> add(const std::string& name, const std::string& source) const {
-    const fs::path link = folder_ / name;
+  /// tar follows the link.
+  Result<void> link(const std::string& name, const std::string& source) const {
     std::error_code error;
-    if (fs::exists(link, error)) return {};
-    fs::create_directories(link.parent_path(), error);
-    // tar would believe the size of /proc/kallsyms, which is 0.
+    fs::create_symlink(fs::absolute(source, error), folder_ / name, error);
+    return error ? fail_errno(error.value(), "add it to the archive", source) : Result<void>();
+  }
+
+  /// A binary is copied, since tar would take it for changed if another report marked it as used in the
+  /// cache.
+  Result<void> add(const std::string& name, const std::string& source) const {
+    const fs::path copy = folder_ / name;
+    std::error_code error;
+    if (fs::exists(copy, error)) return {};
+    fs::create_directories(copy.parent_path(), error);
+    // The size of /proc/kallsyms is 0.
     if (source == "/proc/kallsyms")
-      return PMUKIT_TRY(OutputFile::claim(link)).commit(PMUKIT_TRY(read_text_file(source)));
-    if (!error) fs::create_symlink(fs::absolute(source, error), link, error);
+      return PMUKIT_TRY(OutputFile::claim(copy)).commit(PMUKIT_TRY(read_text_file(source)));
+    if (!error) fs::copy_file(source, copy, error);
     if (error) return fail_errno(error.value(), "add it to the archive", source);
     return {};
   }
@@ -98,7 +107,7 @@ Result<int> run_archive(cli::Arguments arguments) {
   const std::string store = perfdata::archived_store(name);
   Staging staging;
   PMUKIT_TRY(staging.make());
-  PMUKIT_TRY(staging.add(name, input));
+  PMUKIT_TRY(staging.link(name, input));
   std::size_t packed = 0;
   for (const profile::FileRead& file : files) {
     if (file.build_id.empty() && (file.name == "elf" || file.name == "debug" || file.name == "kallsyms")) {
