@@ -136,10 +136,13 @@ void add_witness(Resolved& resolved) {
     const Event& witness = events[first];
     with.outputs.push_back(
         {.subject = {.name = witness.name}, .inputs = {{.item = witness.item}}, .hidden = true});
-    if (!with.make_plan(std::move(events), resolved.planning) || with.plan.turns > resolved.plan.turns ||
-        with.plan.groups[with.plan.places[first].group].turn) {
-      continue;
-    }
+    if (!with.make_plan(std::move(events), resolved.planning)) continue;
+    const auto impossible = [](const plan::Plan& plan) {
+      return std::ranges::count_if(plan.groups, &plan::Group::impossible);
+    };
+    const bool costs_nothing =
+        with.plan.turns <= resolved.plan.turns && impossible(with.plan) == impossible(resolved.plan);
+    if (!costs_nothing || with.plan.groups[with.plan.places[first].group].turn) continue;
     resolved = std::move(with);
     return;
   }
