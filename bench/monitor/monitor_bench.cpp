@@ -4,6 +4,7 @@
 
 #include <ctime>
 #include <filesystem>
+#include <fstream>
 
 #include "collect/pcp.hpp"
 #include "events/machine/machine.hpp"
@@ -125,7 +126,7 @@ class MonitorBench {
   void write(const std::string& relative, std::string_view text) const {
     const std::filesystem::path path = folder_ + "/" + relative;
     std::filesystem::create_directories(path.parent_path());
-    must(replace_file(path, text));
+    std::ofstream(path) << text;
   }
 
   /// Makes a sysroot whose PMUs have four events each, as hardware's would, and returns "pmu.event" for each.

@@ -6,9 +6,10 @@ namespace {
 
 void time_recording() {
   const Recording file("record");
+  const Recording raw("floor");
   const Command tail = {"-g", "-o", file.path, "--", "true"};
-  const auto start = time_commands(
-      {ours({"record"}) + tail, perf_record(tail), floor_of({"record", file.path, "true"})}, 11);
+  const auto start =
+      time_commands({ours({"record"}) + tail, perf_record(tail), floor_of({"record", raw.path, "true"})}, 11);
   report({"record -g true, wall", Unit::seconds, start[0].wall, "perf, best flags", start[1].wall,
           start[2].wall, times_better(10)});
 
