@@ -98,15 +98,18 @@ Result<Resolved> resolve(const Platform& platform, const Query& query, plan::Opt
   const Dialect dialect = PMUKIT_TRY(parse_dialect(query.dialect));
   Resolver resolver(platform, query, purpose);
   std::vector<std::string> metrics;
+  std::vector<std::string_view> specs;
   for (const std::string& list : query.events) {
-    const std::vector<std::string_view> specs = split_specs(list, dialect);
-    if (specs.empty()) return fail(ErrorKind::usage, "the list of events is empty", "see `pmukit list`");
-    for (const std::string_view spec : specs) {
-      if (is_derived_preset(platform, spec)) {
-        metrics.emplace_back(spec);
-      } else {
-        PMUKIT_TRY(resolver.add_event(spec, dialect));
-      }
+    const std::vector<std::string_view> listed = split_specs(list, dialect);
+    if (listed.empty()) return fail(ErrorKind::usage, "the list of events is empty", "see `pmukit list`");
+    specs.insert(specs.end(), listed.begin(), listed.end());
+  }
+  resolver.reserve(specs.size());
+  for (const std::string_view spec : specs) {
+    if (is_derived_preset(platform, spec)) {
+      metrics.emplace_back(spec);
+    } else {
+      PMUKIT_TRY(resolver.add_event(spec, dialect));
     }
   }
   metrics.insert(metrics.end(), query.metrics.begin(), query.metrics.end());

@@ -85,6 +85,11 @@ Result<void> Resolver::add_items(std::uint32_t first, Subject::Kind kind, std::s
   return {};
 }
 
+void Resolver::reserve(std::size_t events) {
+  events_.reserve(events);
+  out_.outputs.reserve(events);
+}
+
 Result<void> Resolver::add_event(std::string_view spec, Dialect dialect) {
   const std::uint32_t first = next_item();
   Result<void> encoded = encode_into(events_, out_.platform, spec, dialect);
@@ -214,6 +219,7 @@ Events Resolver::events_of(OutputIndex first, OutputIndex last) const {
     for (const Input& input : output.inputs) needed[input.item] = true;
   }
   Events events;
+  events.reserve(static_cast<std::size_t>(last) - static_cast<std::size_t>(first));
   for (const Event& event : events_) {
     if (needed[event.item]) events.push_back(as_counted(event));
   }

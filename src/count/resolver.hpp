@@ -14,6 +14,8 @@ class Resolver {
   /// Takes the query's target, levels and way of reporting, and none of its events or metrics.
   Resolver(const Platform& platform, const Query& query, Purpose purpose = Purpose::counting);
 
+  /// Makes room for so many events.
+  void reserve(std::size_t events);
   /// Adds an output for an event, or for each of a group or a glob. One that this platform lacks gets a
   /// failure; bad syntax is an error.
   Result<void> add_event(std::string_view spec, Dialect dialect);

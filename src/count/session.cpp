@@ -247,6 +247,7 @@ Results& Session::results(ViewIndex index) {
   const std::size_t width = view.outputs.size();
   if (!std::exchange(view.described, true)) {
     results = {.aggregation = view.aggregator.aggregation()};
+    results.subjects.reserve(width);
     for (const OutputIndex output : view.outputs)
       results.subjects.push_back(findings_.subject_of(resolved_->outputs[output]));
     for (const Aggregator::Row* row : rows) results.aggregates.push_back(row->aggregate);

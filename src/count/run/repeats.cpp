@@ -88,15 +88,15 @@ Value Repeats::mean_of(const Series& series) const {
   return value;
 }
 
-Results Repeats::mean() const {
-  Results mean = latest_;
-  mean.times = count::mean_of(mean.runs);
-  mean.elapsed_stddev = moments_of(mean.runs, &Times::elapsed).stddev;
+Results Repeats::mean() && {
+  latest_.times = count::mean_of(latest_.runs);
+  latest_.elapsed_stddev = moments_of(latest_.runs, &Times::elapsed).stddev;
+  latest_.values.reserve(rows_.size() * latest_.subjects.size());
   for (const auto& [key, row] : rows_) {
-    mean.aggregates.push_back(row.aggregate);
-    for (const Series& series : row.series) mean.values.push_back(mean_of(series));
+    latest_.aggregates.push_back(row.aggregate);
+    for (const Series& series : row.series) latest_.values.push_back(mean_of(series));
   }
-  return mean;
+  return std::move(latest_);
 }
 
 }  // namespace pmukit::count

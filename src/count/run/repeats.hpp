@@ -14,7 +14,7 @@ class Repeats {
   void add(const Results& run);
   [[nodiscard]] std::size_t size() const { return latest_.runs.size(); }
   /// Keeps each run's values and times.
-  [[nodiscard]] Results mean() const;
+  [[nodiscard]] Results mean() &&;
 
  private:
   struct Series {

@@ -228,7 +228,7 @@ class Runner final : Work {
     if (schedule_.repeats == 0 && repeats.size() != 0) runs_left_out_ = false;
     if (repeats.size() == 0) return {};
 
-    Results totals = repeats.mean();
+    Results totals = std::move(repeats).mean();
     totals.turns = static_cast<std::uint32_t>(turns);
     if (turns > 1) totals.differences = differences_;
     return report(totals);
