@@ -57,6 +57,7 @@ Result<void> show_tables(const compare::Comparison& comparison, std::span<const 
                                  utf8::printable(format("'{}' beside '{}', {} runs each:", commands[command],
                                                         commands[0], comparison.rounds)))));
     std::vector<cli::Column> columns;
+    columns.reserve(kHeadings.size());
     for (const std::string_view heading : kHeadings)
       columns.push_back({heading, heading != kHeadings.front() && heading != kHeadings.back()});
     cli::RowWriter writer(STDOUT_FILENO, cli::Format::table, columns);
@@ -64,6 +65,7 @@ Result<void> show_tables(const compare::Comparison& comparison, std::span<const 
       if (row.command != command) continue;
       const auto words = words_of(row);
       std::vector<cli::Cell> cells;
+      cells.reserve(words.size());
       for (const std::string_view word : words) cells.emplace_back(word);
       writer.add(cells);
     }

@@ -47,7 +47,7 @@ std::string ElfFile::debug_file_by_name(std::string_view path, const char* link,
   const std::string system = search_.root + "/usr/lib/debug/";
   const std::string own_folder = folder.substr(folder.starts_with(search_.root) ? search_.root.size() : 0);
   for (const std::string& place : {search_.kept, folder + name, format("{}.debug/{}", folder, name),
-                                   system + own_folder + name, system + name}) {
+                                   format("{}{}{}", system, own_folder, name), system + name}) {
     const std::unique_ptr<ElfFile> debug = place == path ? nullptr : open(place);
     if (!debug) continue;
     const std::string_view bytes = debug->image();
