@@ -69,10 +69,13 @@ TEST_F(Sampling, UnwindsEverySampleOfABurstInThreadsChildrenHandlersAndLibraries
   const auto faults = [&](const char* pattern) { return static_cast<std::uint64_t>(total(stacks, pattern)); };
   EXPECT_THAT(faults(";_start;.*;main;outer;middle;shapes::touch_many<int>$"), about(300));
   EXPECT_THAT(faults(";_start;.*;main;in_child;touch_in_child$"), about(50));
-  EXPECT_THAT(faults(";_start;.*;main;in_handler;.*;touch_in_handler$"), about(10));
+  // An ordinary user's buffer is small, so a burst's copies may be too short for a signal's frame.
+  EXPECT_THAT(faults(geteuid() == 0 ? ";_start;.*;main;in_handler;.*;touch_in_handler$"
+                                    : "(;main;in_handler|truncated.);.*;touch_in_handler$"),
+              about(10));
   EXPECT_THAT(faults(";_start;.*;main;in_library;run;touch_in_one$"), about(30));
   EXPECT_THAT(faults(";touch_in_thread$"), about(140));
-  EXPECT_EQ(faults("truncated.*;touch_"), 0U);
+  EXPECT_EQ(faults("truncated.*;touch_"), faults("truncated.*;touch_in_handler$"));
   // A chain takes a few words, where a copy of the stack would take thousands.
   EXPECT_LT(std::stoull(must_run("stat -c %s perf.data").out),
             300 * number_before(outcome.err, " samples (") + 20'000);

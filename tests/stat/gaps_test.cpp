@@ -191,7 +191,7 @@ TEST_F(StatGaps, ARefusedOrFailedCommandChangesNoFile) {
 }
 
 TEST_F(StatGaps, ANameStaysOneField) {
-  const Outcome output = run_stat(R"($PMUKIT stat -x, -e "faults/name='a,b'/,faults/name='=cmd()'/" true)");
+  const Outcome output = run_stat(R"($PMUKIT stat -x, -e "faults/name='a,b'/u,faults/name='=cmd()'/u" true)");
   EXPECT_THAT(output.err, HasSubstr(R"(,,"a,b",)"));
   EXPECT_THAT(output.err, HasSubstr(",,'=cmd(),"));
 }
