@@ -75,7 +75,7 @@ TEST_F(Sampling, UnwindsEverySampleOfABurstInThreadsChildrenHandlersAndLibraries
               about(10));
   EXPECT_THAT(faults(";_start;.*;main;in_library;run;touch_in_one$"), about(30));
   EXPECT_THAT(faults(";touch_in_thread$"), about(140));
-  EXPECT_EQ(faults("truncated.*;touch_"), faults("truncated.*;touch_in_handler$"));
+  EXPECT_EQ(faults("truncated.*;touch_"), geteuid() == 0 ? 0U : faults("truncated.*;touch_in_handler$"));
   // A chain takes a few words, where a copy of the stack would take thousands.
   EXPECT_LT(std::stoull(must_run("stat -c %s perf.data").out),
             300 * number_before(outcome.err, " samples (") + 20'000);
