@@ -17,6 +17,10 @@ enum class Aggregation : std::uint8_t { all, cpu, core, cluster, cache, die, soc
 /// The privilege levels of each core or software event that names none of its own, the clocks apart.
 enum class Levels : std::uint8_t { as_written, user, kernel };
 
+/// How cgroups are counted: with one set of counters a CPU that a BPF program credits, or with a descriptor
+/// for each cgroup, event and CPU.
+enum class BpfCounters : std::uint8_t { automatic, always, never };
+
 struct Query {
   // With no events and no metrics: the default set.
   std::vector<std::string> events;   // As -e: each a list of specs.
@@ -36,6 +40,11 @@ struct Query {
   bool scale = true;    // Extrapolates multiplexed counts.
   bool strict = false;  // It is an error if anything can't be counted, or some of the work was missed.
 
+  /// Runs the command under Valgrind's Cachegrind, and opens no counter. Values have Status::simulated.
+  bool simulate = false;
+  BpfCounters bpf_counters =
+      BpfCounters::automatic;  // For cgroups. `always` is an error where BPF isn't allowed.
+
   [[nodiscard]] bool counts_cpus() const { return target && !target->follows_tasks(); }
 };
 
@@ -52,6 +61,11 @@ struct Schedule {
   std::string before_each;      // Shell commands, around each run and not counted.
   std::string after_each;
   int input = 0;  // The descriptor that the command reads. Each run gets the same bytes.
+
+  /// As -D -1: nothing is counted until `control` says so, or the command calls `phase_begin`.
+  bool start_disabled = false;
+  /// As --control: "fifo:CONTROL[,ACK]" or "fd:CONTROL[,ACK]", which take perf's `enable` and `disable`.
+  std::string control;
 };
 
 }  // namespace pmukit

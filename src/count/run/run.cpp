@@ -17,6 +17,7 @@ namespace {
 Result<void> check_schedule(const Query& query, const Schedule& schedule) {
   if (query.command.empty() && !query.target)
     return fail(ErrorKind::usage, "there is nothing to count", "give a command or a target");
+  if (query.simulate) return fail(ErrorKind::unsupported, "this build can't simulate");
   if (schedule.interval && schedule.interval->count() <= 0)
     return fail(ErrorKind::usage, "the interval is not positive");
   if (schedule.repeats == 1 && !schedule.exact) return {};

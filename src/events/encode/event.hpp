@@ -34,6 +34,11 @@ struct Event {
   std::uint32_t breakpoint_type = 0;  // HW_BREAKPOINT_* bits.
   Modifiers modifiers;
 
+  /// Of a uprobe: the program or library, as an absolute path. config2 is the offset in it.
+  std::string probed_file;
+  /// Of a breakpoint that names no address: a symbol of the counted program, which is looked up on opening.
+  std::string watched_symbol;
+
   /// Events with one `item` are instances of one thing that the user named (an uncore's boxes, a hybrid
   /// CPU's core types); their counts add up. Items are numbered from 0 in the order written.
   std::uint32_t item = 0;

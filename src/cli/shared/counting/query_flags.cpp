@@ -103,6 +103,17 @@ void QueryFlags::add_strict(Options& options) {
                "Exit 125 if any event can't be counted, or any of the work is missed");
 }
 
+void QueryFlags::add_simulate(Options& options) {
+  options.flag("--simulate", query_.simulate,
+               "Needs no PMU: instructions, branches and misses from Cachegrind");
+}
+
+void QueryFlags::add_bpf_counters(Options& options) {
+  options.flag("--bpf-counters", bpf_counters_, "Count cgroups with BPF, or fail");
+  options.flag("--no-bpf-counters", no_bpf_counters_,
+               "Count cgroups with a descriptor for each cgroup, event and CPU");
+}
+
 void QueryFlags::add_tasks(Options& options) {
   options.option("-p,--pid", "PID,...", processes_, "These processes, with all their threads");
   options.flag("--tree", tree_, "With -p: also the descendants that they have already");
@@ -203,6 +214,10 @@ Result<Query> QueryFlags::query(const CommonFlags& common, bool system_by_defaul
   if (all_user_ || all_kernel_) query.levels = all_user_ ? Levels::user : Levels::kernel;
   if (no_inherit_) query.inherit = Inherit::nothing;
   query.merge = !no_merge_;
+  if (bpf_counters_ && no_bpf_counters_)
+    return misuse("--bpf-counters and --no-bpf-counters exclude each other", "keep one");
+  if (bpf_counters_ || no_bpf_counters_)
+    query.bpf_counters = bpf_counters_ ? BpfCounters::always : BpfCounters::never;
   query.target = PMUKIT_TRY(target(common));
   if (system_by_default && !query.target && query.command.empty()) query.target.emplace();
   PMUKIT_TRY(take_aggregation(query));

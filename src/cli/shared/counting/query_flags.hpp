@@ -41,15 +41,17 @@ Result<std::int64_t> in_range(std::int64_t value, std::string_view flag, std::in
 
 class QueryFlags {
  public:
-  void add_events(Options& options);    // -e
-  void add_metrics(Options& options);   // -M
-  void add_topdown(Options& options);   // --topdown, --td-level
-  void add_detail(Options& options);    // -d
-  void add_levels(Options& options);    // --all-user, --all-kernel
-  void add_strict(Options& options);    // --strict
-  void add_tasks(Options& options);     // -p, -t, --tree, -i
-  void add_all_cpus(Options& options);  // -a
-  void add_cpus(Options& options);      // -C
+  void add_events(Options& options);        // -e
+  void add_metrics(Options& options);       // -M
+  void add_topdown(Options& options);       // --topdown, --td-level
+  void add_detail(Options& options);        // -d
+  void add_levels(Options& options);        // --all-user, --all-kernel
+  void add_strict(Options& options);        // --strict
+  void add_simulate(Options& options);      // --simulate
+  void add_bpf_counters(Options& options);  // --bpf-counters, --no-bpf-counters
+  void add_tasks(Options& options);         // -p, -t, --tree, -i
+  void add_all_cpus(Options& options);      // -a
+  void add_cpus(Options& options);          // -C
   /// -G. With `per_event`, several names go with the events in order, and --for-each-cgroup takes the other
   /// way.
   void add_cgroups(Options& options, bool per_event);
@@ -72,6 +74,7 @@ class QueryFlags {
   std::array<bool, kAggregationNames.size()> per_{};
   bool all_user_ = false, all_kernel_ = false, all_cpus_ = false;
   bool tree_ = false, no_inherit_ = false, no_merge_ = false;
+  bool bpf_counters_ = false, no_bpf_counters_ = false;
 };
 
 class ScheduleFlags {
