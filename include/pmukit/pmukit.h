@@ -29,7 +29,8 @@ typedef enum pmukit_status {
   PMUKIT_EXACT,       /* Counted for the whole time. */
   PMUKIT_ESTIMATED,   /* Counted for part of the time, and scaled. */
   PMUKIT_NOT_COUNTED, /* There is no value. */
-  PMUKIT_UNSUPPORTED  /* It could not be opened. There is no value. */
+  PMUKIT_UNSUPPORTED, /* It could not be opened. There is no value. */
+  PMUKIT_SIMULATED    /* From a model of a CPU, and not from a counter. */
 } pmukit_status;
 
 /* Errors */

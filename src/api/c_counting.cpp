@@ -33,7 +33,8 @@ namespace {
 static_assert(PMUKIT_EXACT == static_cast<int>(Status::exact) &&
               PMUKIT_ESTIMATED == static_cast<int>(Status::estimated) &&
               PMUKIT_NOT_COUNTED == static_cast<int>(Status::not_counted) &&
-              PMUKIT_UNSUPPORTED == static_cast<int>(Status::unsupported));
+              PMUKIT_UNSUPPORTED == static_cast<int>(Status::unsupported) &&
+              PMUKIT_SIMULATED == static_cast<int>(Status::simulated));
 
 pmukit_report flattened(const Report& report) {
   pmukit_report flat{.text = report.text(), .notes = join(report.notes, "\n")};

@@ -33,6 +33,7 @@ void append_measurements(std::string& out, const Report& report, std::size_t ind
     } else if (each.status == Status::estimated) {
       append(out, "  (estimated from {:.1f}% of the time)", 100 * each.coverage);
     }
+    if (each.status == Status::simulated) out += "  (simulated)";
     out += '\n';
   }
 }
