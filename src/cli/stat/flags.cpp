@@ -40,6 +40,7 @@ class FlagReader {
     query_.add_metrics(options);
     query_.add_topdown(options);
     query_.add_detail(options);
+    options.flag("-n,--null", null_, "Count no event by default: only take the time");
     query_.add_levels(options);
     query_.add_strict(options);
     query_.add_tasks(options);
@@ -62,6 +63,9 @@ class FlagReader {
     options.flag("--append", out_.append, "Add to the end of FILE");
     options.option("--log-fd", "N", descriptor_, "Write to this descriptor");
     options.flag("--summary", out_.style.summary, "Report the totals after the intervals");
+    options.flag("--no-csv-summary", no_csv_summary_,
+                 "With -x: don't start the totals' lines with 'summary'");
+    options.flag("--table", out_.style.lists_runs, "With -r: show each run's elapsed time");
     options.flag("--metric-only", out_.style.metrics_only, "Leave out events where there are metrics");
     options.flag("--no-scale", no_scale_, "Don't scale multiplexed counts up to the whole time");
     options.flag("-B,--big-num", big_numbers_, "Group the table's digits, as is the default");
@@ -78,6 +82,11 @@ class FlagReader {
     if (no_scale_ && (!query.metrics.empty() || query.topdown_level != 0))
       return misuse("metrics need scaled counts", "drop --no-scale, or use --exact");
     query.scale = !no_scale_;
+    if (out_.style.lists_runs && schedule.repeats == 1) return misuse("--table needs -r", "add -r 5");
+    if (null_) query.detail = 0;
+    out_.style.times_only =
+        null_ && query.events.empty() && query.metrics.empty() && query.topdown_level == 0;
+    if (out_.style.times_only) query.events = {"duration_time"};
     return {};
   }
 
@@ -90,6 +99,7 @@ class FlagReader {
     if (separator_ == "") return misuse("-x has no separator", "give one, as in -x,");
     style.separator = separator_ == "\\t" ? "\t" : separator_.value_or("");
     style.perf_json = perf_json_;
+    style.marks_summary = !no_csv_summary_;
     if (descriptor_ && !out_.output.empty()) return misuse("-o and --log-fd exclude each other");
     if (descriptor_)
       out_.descriptor = static_cast<int>(PMUKIT_TRY(cli::in_range(*descriptor_, "--log-fd", 0, INT_MAX)));
@@ -101,7 +111,7 @@ class FlagReader {
   cli::ScheduleFlags schedule_;
   std::optional<std::string> separator_;
   std::optional<std::int64_t> descriptor_;
-  bool no_scale_ = false, perf_json_ = false, big_numbers_ = false;
+  bool no_scale_ = false, perf_json_ = false, big_numbers_ = false, null_ = false, no_csv_summary_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "layout.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/format.hpp"
@@ -25,7 +26,7 @@ std::optional<Ratio> StatLayout::Row::ratio() const {
 
 bool StatLayout::shows(const Row& row) const {
   const Value& value = row.value;
-  if (!value.applies) return false;
+  if (!value.applies || (style_.times_only && style_.format == cli::Format::table)) return false;
   if (style_.metrics_only && (!query_.metrics.empty() || query_.topdown_level != 0)) return row.is_metric();
   // Most of a system's threads sleep.
   const bool idle = query_.target && query_.target->every_thread && value.running == 0;
@@ -50,6 +51,20 @@ std::string StatLayout::name_of(const Subject& subject) {
 
 double StatLayout::spread_percent(double mean, double stddev, std::size_t runs) {
   return mean == 0 ? 0 : 100 * stddev / std::sqrt(static_cast<double>(runs)) / std::abs(mean);
+}
+
+std::string StatLayout::list_runs(const Results& results, int decimals) {
+  constexpr double kSharePerMark = 0.05;
+  constexpr double kLongestBar = 60;
+  const double mean = results.times.elapsed;
+  const std::string indent(format("{:18.{}f}", mean, decimals).find_first_not_of(' '), ' ');
+  std::string text = indent + "# Table of individual measurements:\n";
+  for (const Times& run : results.runs) {
+    const double marks = run.elapsed > 0 ? std::abs(run.elapsed - mean) / run.elapsed / kSharePerMark : 0;
+    append(text, "{0:18.{2}f} ({1:+.{2}f}) {3}\n", run.elapsed, run.elapsed - mean, decimals,
+           std::string(static_cast<std::size_t>(std::min(1 + marks, kLongestBar)), '#'));
+  }
+  return format("{}\n{}# Final result:\n", text, indent);
 }
 
 std::string StatLayout::describe_differences(const Results& results) {

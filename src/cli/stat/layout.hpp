@@ -14,6 +14,9 @@ struct StatStyle {
   std::string separator;  // Set for perf's -x layout.
   bool perf_json = false;
   bool summary = false;
+  bool marks_summary = true;  // Under -x, the totals have "summary" where intervals have their time.
+  bool times_only = false;    // No event was asked for.
+  bool lists_runs = false;    // The table has each run's elapsed time.
   bool metrics_only = false;
   bool plain_numbers = false;
   bool verbose = false;
@@ -67,6 +70,8 @@ class StatLayout {
   [[nodiscard]] static std::string name_of(const Subject& subject);
   /// As perf's "+-": the standard error of the mean, in percent of it.
   [[nodiscard]] static double spread_percent(double mean, double stddev, std::size_t runs);
+  /// perf's --table: each run's elapsed time, with a bar for its distance from the mean.
+  [[nodiscard]] static std::string list_runs(const Results& results, int decimals);
   /// One line on how far the runs of an exact count differed.
   [[nodiscard]] static std::string describe_differences(const Results& results);
 

@@ -18,7 +18,8 @@ class StatPerf final : public StatLayout {
     text_.clear();
     time_.clear();
     if (results.time) append(time_, "{:{}.9f}", *results.time, style_.perf_json ? 1 : 16);
-    if (!results.time && schedule_.interval && !style_.perf_json) append(time_, "{:>16}", "summary");
+    if (!results.time && schedule_.interval && !style_.perf_json && style_.marks_summary)
+      append(time_, "{:>16}", "summary");
     if (!time_.empty()) time_ += style_.separator;
     while (subjects_.size() < results.subjects.size())
       subjects_.push_back(words_of(results.subjects[subjects_.size()]));

@@ -179,7 +179,9 @@ class StatTable final : public StatLayout {
 
   void add_footer(const Results& results) {
     const Times& times = results.times;
-    append(text_, "\n{:{}.6f} seconds elapsed", times.elapsed, kValueWidth);
+    if (!style_.times_only) text_ += '\n';
+    if (style_.lists_runs) text_ += list_runs(results, 6);
+    append(text_, "{:{}.6f} seconds elapsed", times.elapsed, kValueWidth);
     if (results.elapsed_stddev) {
       append(text_, "  (+- {:.2f}%)",
              spread_percent(times.elapsed, *results.elapsed_stddev, results.runs.size()));
