@@ -117,8 +117,9 @@ class Runner final : Work {
     PMUKIT_TRY(settle());
     if (!query_.command.empty()) {
       const launch::Streams streams{.input = input_ ? PMUKIT_TRY(input_->next_run()) : schedule_.input};
-      child_.emplace(defers_command_ ? launcher_.defer(query_.command, streams)
-                                     : PMUKIT_TRY(launcher_.prepare(query_.command, streams)));
+      const launch::Variables variables = observer_.environment();
+      child_.emplace(defers_command_ ? launcher_.defer(query_.command, streams, variables)
+                                     : PMUKIT_TRY(launcher_.prepare(query_.command, streams, variables)));
     }
     if (query_.target) return Prepared{*query_.target};
     return Prepared{
@@ -129,6 +130,7 @@ class Runner final : Work {
     for (const Error& remark : session.notes()) note(remark);
     if (!interrupted()) PMUKIT_TRY(run_hook(schedule_.before_each, "--pre"));
     if (interrupted()) return false;
+    PMUKIT_TRY(observer_.before_run());
     if (child_)
       session.rename_thread(child_->pid(), query_.command[0].substr(query_.command[0].rfind('/') + 1));
 
@@ -151,6 +153,7 @@ class Runner final : Work {
       session.load_nothing();
       return false;
     }
+    PMUKIT_TRY(observer_.after_run());
     turns_.push_back(session.times());
     if (schedule_.exact) compare_turn();
     stopped_ = failed || interrupted();

@@ -22,6 +22,13 @@ class Observer {
   /// An interval, or the totals. An error ends the counting.
   virtual Result<void> report(const Results& results) = 0;
 
+  /// What the command's environment gets, besides the caller's own.
+  [[nodiscard]] virtual launch::Variables environment() const { return {}; }
+  /// Called just before each run starts, after --pre.
+  virtual Result<void> before_run() { return {}; }
+  /// Called once a run's totals are taken, unless the run is left out.
+  virtual Result<void> after_run() { return {}; }
+
   /// Further ways to add up each interval, which are reported after the query's own.
   [[nodiscard]] virtual std::vector<Aggregation> further_aggregations() const { return {}; }
   /// Descriptors to wait on while counting, such as a keyboard's.

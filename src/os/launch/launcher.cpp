@@ -1,5 +1,6 @@
 #include "os/launch/launcher.hpp"
 
+#include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace pmukit::launch {
 namespace {
@@ -38,6 +40,20 @@ std::vector<const char*> as_arguments(std::span<const std::string> words) {
   return arguments;
 }
 
+/// Empty if it is the caller's own.
+std::vector<const char*> environment_with(const Variables& variables) {
+  if (variables.empty()) return {};
+  std::vector<const char*> environment;
+  for (char** own = environ; own != nullptr && *own != nullptr; ++own) {
+    const auto replaces = [&](const std::string& each) {
+      return cut(each, '=').first == cut(*own, '=').first;
+    };
+    if (std::ranges::none_of(variables, replaces)) environment.push_back(*own);
+  }
+  std::ranges::copy(as_arguments(variables), std::back_inserter(environment));
+  return environment;
+}
+
 bool is_pending(int signal) {
   sigset_t pending;
   return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
@@ -57,11 +73,28 @@ Failure exec_failure(int code, const std::string& name) {
 
 }  // namespace
 
+std::optional<std::string> find_program(const std::string& program) {
+  const auto runs = [](const std::string& path) {
+    return access(path.c_str(), X_OK) == 0 && !is_folder(path);
+  };
+  if (program.find('/') != std::string::npos) return runs(program) ? std::optional(program) : std::nullopt;
+  const char* const path = std::getenv("PATH");
+  std::string_view folders = path != nullptr ? path : "/bin:/usr/bin";
+  for (auto more = std::ranges::count(folders, ':'); more >= 0; --more) {
+    const auto [folder, rest] = cut(folders, ':');
+    if (std::string file = format("{}/{}", folder.empty() ? "." : folder, program); runs(file)) return file;
+    folders = rest;
+  }
+  return std::nullopt;
+}
+
 Child::Child(Child&& other) noexcept
     : launcher_(other.launcher_),
       words_(std::move(other.words_)),
       streams_(other.streams_),
+      variables_(std::move(other.variables_)),
       pid_(std::exchange(other.pid_, 0)),
+      traced_(other.traced_),
       gate_(std::move(other.gate_)),
       ending_(std::move(other.ending_)),
       exit_(other.exit_) {}
@@ -72,7 +105,25 @@ Child::~Child() {
   reap(0);
 }
 
+Result<void> Child::hold_after_exec() {
+  if (ptrace(PTRACE_SEIZE, pid_, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) != 0) {
+    return fail(ErrorKind::permission, "it can't be stopped after its exec, since ptrace is refused",
+                "allow ptrace, or run it without a debugger", words_.front());
+  }
+  const char go = 0;
+  ::send(gate_.get(), &go, 1, MSG_NOSIGNAL);
+  while (true) {
+    siginfo_t change{};
+    TEMP_FAILURE_RETRY(waitid(P_PID, static_cast<id_t>(pid_), &change, WEXITED | WSTOPPED | WNOWAIT));
+    if (change.si_code != CLD_TRAPPED) return {};  // It has ended, and `release` will say why.
+    traced_ = change.si_status >> 8 == PTRACE_EVENT_EXEC;
+    if (traced_) return {};
+    ptrace(PTRACE_CONT, pid_, 0, change.si_status >> 8 == 0 ? change.si_status : 0);
+  }
+}
+
 Result<void> Child::release() {
+  if (std::exchange(traced_, false)) ptrace(PTRACE_DETACH, pid_, 0, 0);
   const int code = pid_ == 0 ? spawn() : open_gate();
   if (code == 0) return {};
   if (pid_ <= 0 || !reap(0)) exit_ = Exit{.status = kCannotRun};
@@ -83,18 +134,19 @@ int Child::open_gate() {
   // The child's end closes at its exec; if that fails, it sends the errno first.
   const Fd gate = std::move(gate_);
   int code = 0;
-  if (::send(gate.get(), &code, 1, MSG_NOSIGNAL) != 1) return 0;  // It was killed: waiting will show that.
+  ::send(gate.get(), &code, 1, MSG_NOSIGNAL);  // If it was killed, waiting will show that.
   return TEMP_FAILURE_RETRY(read(gate.get(), &code, sizeof code)) == sizeof code ? code : 0;
 }
 
 int Child::spawn() {
   const std::vector<const char*> arguments = as_arguments(words_);
+  const std::vector<const char*> environment = environment_with(variables_);
   const int missed = pending_keyboard_signal();
   volatile int code = 0;
   // NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): posix_spawn can't put a limit back.
   const int pid = vfork();
   if (pid == 0) {
-    code = launcher_.become(arguments.data(), streams_, missed);
+    code = launcher_.become(arguments.data(), environment, streams_, missed);
     _exit(status_of_failed_exec(code));
   }
   // NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork)
@@ -124,9 +176,10 @@ bool Child::reap(int flags) {
   return true;
 }
 
-Result<Child> Launcher::prepare(std::span<const std::string> words, Streams streams) {
+Result<Child> Launcher::prepare(std::span<const std::string> words, Streams streams, Variables variables) {
   if (words.empty()) return fail(ErrorKind::usage, "there is no command to run");
-  Child child(*this, words, streams);
+  Child child(*this, words, streams, std::move(variables));
+  const std::vector<const char*> environment = environment_with(child.variables_);
   const std::vector<const char*> arguments = as_arguments(words);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -142,12 +195,13 @@ Result<Child> Launcher::prepare(std::span<const std::string> words, Streams stre
   close(ends[0]);
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(gate.get(), &go, 1)) != 1) _exit(kCannotRun);
-  const int code = become(arguments.data(), streams, missed);
+  const int code = become(arguments.data(), environment, streams, missed);
   ::send(gate.get(), &code, sizeof code, MSG_NOSIGNAL);
   _exit(status_of_failed_exec(code));
 }
 
-int Launcher::become(const char* const* words, Streams streams, int missed_signal) const {
+int Launcher::become(const char* const* words, std::span<const char* const> environment, Streams streams,
+                     int missed_signal) const {
   if (streams.input > STDIN_FILENO) dup2(streams.input, STDIN_FILENO);
   if (streams.output >= 0) dup2(streams.output, STDOUT_FILENO);
   if (streams.errors >= 0) dup2(streams.errors, STDERR_FILENO);
@@ -157,7 +211,8 @@ int Launcher::become(const char* const* words, Streams streams, int missed_signa
     if (missed_signal != 0) kill(getpid(), missed_signal);
     sigprocmask(SIG_SETMASK, &original_->signal_mask, nullptr);
   }
-  execvp(words[0], const_cast<char* const*>(words));
+  execvpe(words[0], const_cast<char* const*>(words),
+          environment.empty() ? environ : const_cast<char* const*>(environment.data()));
   return errno;
 }
 

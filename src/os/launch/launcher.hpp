@@ -37,6 +37,12 @@ struct Streams {
   int errors = -1;
 };
 
+/// Each is NAME=VALUE, to add to a command's environment or to replace what that has.
+using Variables = std::vector<std::string>;
+
+/// The file that running `program` would execute: itself if it has a slash, and otherwise one on PATH.
+[[nodiscard]] std::optional<std::string> find_program(const std::string& program);
+
 class Launcher;
 
 /// A command that is held just before its exec, so that counters can be opened on it. One that is dropped
@@ -50,6 +56,9 @@ class Child {
   /// From Launcher::defer, it is 0 until the release.
   [[nodiscard]] int pid() const { return pid_; }
 
+  /// Lets a child from Launcher::prepare exec, and holds it again before its program's first instruction.
+  /// If the exec fails, `release` says so.
+  Result<void> hold_after_exec();
   /// Lets it exec, and returns once it has. After an error, `exit()` has the status 126 or 127.
   Result<void> release();
 
@@ -59,8 +68,11 @@ class Child {
 
  private:
   friend class Launcher;
-  Child(const Launcher& launcher, std::span<const std::string> words, Streams streams)
-      : launcher_(launcher), words_(words.begin(), words.end()), streams_(streams) {}
+  Child(const Launcher& launcher, std::span<const std::string> words, Streams streams, Variables variables)
+      : launcher_(launcher),
+        words_(words.begin(), words.end()),
+        streams_(streams),
+        variables_(std::move(variables)) {}
   /// These two return the errno of a failed exec, or 0.
   int open_gate();
   int spawn();
@@ -69,7 +81,9 @@ class Child {
   const Launcher& launcher_;
   std::vector<std::string> words_;
   Streams streams_;
+  Variables variables_;
   int pid_ = 0;
+  bool traced_ = false;  // It is held after its exec.
   Fd gate_;
   Fd ending_;  // Its pidfd, where no signalfd tells of its end.
   std::optional<Exit> exit_;
@@ -92,11 +106,12 @@ class Launcher {
   Launcher& operator=(const Launcher&) = delete;
 
   /// Forks a child that will run `words`, found on PATH. The streams may be closed once it returns.
-  Result<Child> prepare(std::span<const std::string> words, Streams streams = {});
+  Result<Child> prepare(std::span<const std::string> words, Streams streams = {}, Variables variables = {});
   /// The same, but the process is made only at its release, which spares copying this one. It can be counted
   /// only by what it inherits from the calling thread. The streams must stay open until then.
-  [[nodiscard]] Child defer(std::span<const std::string> words, Streams streams = {}) const {
-    return {*this, words, streams};
+  [[nodiscard]] Child defer(std::span<const std::string> words, Streams streams = {},
+                            Variables variables = {}) const {
+    return {*this, words, streams, std::move(variables)};
   }
 
   /// Only a program that blocks its signals may use `defer`, since no handler must run in the new process.
@@ -120,7 +135,8 @@ class Launcher {
  private:
   friend class Child;
   /// In a new process: puts back what this one changed, and execs. Returns the errno.
-  int become(const char* const* words, Streams streams, int missed_signal) const;
+  int become(const char* const* words, std::span<const char* const> environment, Streams streams,
+             int missed_signal) const;
   std::optional<Wake> take_signal(Child* child);
 
   int signals_ = -1;
