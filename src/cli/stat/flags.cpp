@@ -43,10 +43,12 @@ class FlagReader {
     options.flag("-n,--null", null_, "Count no event by default: only take the time");
     query_.add_levels(options);
     query_.add_strict(options);
+    query_.add_simulate(options);
     query_.add_tasks(options);
     query_.add_all_cpus(options);
     query_.add_cpus(options);
     query_.add_cgroups(options, true);
+    query_.add_bpf_counters(options);
     query_.add_aggregation(options, true);
     query_.add_command(options);
     schedule_.add_intervals(options);

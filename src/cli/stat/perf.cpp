@@ -100,7 +100,8 @@ class StatPerf final : public StatLayout {
     add_number(row.value.running);
     // The layout has no field for a status, so a partial count says so in the figure's place.
     const std::optional<Ratio> figure = row.value.partial ? std::nullopt : figure_of(row);
-    if (row.value.coverage == 1 && !figure && !row.value.partial) {
+    const bool simulated = row.value.status == Status::simulated;
+    if (row.value.coverage == 1 && !figure && !row.value.partial && !simulated) {
       text_ += usual_end_;
       return;
     }
@@ -109,6 +110,7 @@ class StatPerf final : public StatLayout {
     text_ += separator;
     if (figure) cli::append_separated(text_, figure->unit, separator);
     if (row.value.partial) text_ += "partial count";
+    if (simulated) text_ += figure || row.value.partial ? " (simulated)" : "simulated";
     text_ += '\n';
   }
 
@@ -134,10 +136,9 @@ class StatPerf final : public StatLayout {
     add_text_member("event", words_->name);
     if (has_cgroups()) add_text_member("cgroup", row.aggregate.cgroup);
     if (schedule_.repeats != 1) append(text_, R"("variance" : {:.2f}, )", variance(results, row));
-    if (row.value.partial) {
+    if (row.value.partial || row.value.status == Status::simulated)
       add_text_member("status", to_string(row.value.status));
-      add_text_member("reason", row.value.reason);
-    }
+    if (row.value.partial) add_text_member("reason", row.value.reason);
     const Ratio figure = figure_of(row).value_or(Ratio{});
     append(text_,
            R"("event-runtime" : {}, "pcnt-running" : {:.2f}, "metric-value" : {:.6f}, "metric-unit" : )",

@@ -159,6 +159,8 @@ class StatTable final : public StatLayout {
   void add_remarks(const Results& results, const Subject& subject, const Value& value) {
     if (value.value && value.stddev)
       append(text_, "  (+- {:.2f}%)", spread_percent(*value.value, *value.stddev, results.runs.size()));
+    if (value.status == Status::simulated)
+      add_remark(cli::Palette::cyan, value.partial ? "[simulated, partial]" : "[simulated]");
     if (value.status == Status::estimated && (value.partial || value.coverage < 1))
       add_remark(cli::Palette::yellow, estimate_of(value));
     if (value.value && value.time_share && !value.partial)
