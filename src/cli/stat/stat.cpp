@@ -1,3 +1,5 @@
+#include "stat.hpp"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -8,25 +10,19 @@
 #include "cli/shared/counting/process.hpp"
 #include "count/run/run.hpp"
 #include "events/metrics/metrics.hpp"
-#include "flags.hpp"
 
 namespace pmukit::commands {
 namespace {
 
 class StatPrinter final : public count::Observer {
  public:
-  StatPrinter(const StatInvocation& invocation, int fd, OutputFile* file)
-      : invocation_(invocation), file_(file) {
-    const StatStyle& style = invocation.style;
-    const StatLayout::Context context{fd, invocation.query, invocation.schedule, style};
-    if (style.perf_json || !style.separator.empty()) {
-      layout_ = make_stat_perf(context);
-    } else {
-      layout_ = style.format == cli::Format::table ? make_stat_table(context) : make_stat_records(context);
-    }
-  }
+  StatPrinter(const StatInvocation& invocation, StatFrontEnd& front_end, int fd, OutputFile* file)
+      : invocation_(invocation),
+        front_end_(front_end),
+        file_(file),
+        layout_(front_end.make_layout({fd, invocation.query, invocation.schedule, invocation.style})) {}
 
-  void note(const Error& note) override { cli::say(note.message()); }
+  void note(const Error& note) override { front_end_.note(note); }
 
   Result<void> report(const Results& results) override {
     if (!results.time && had_intervals_ && !invocation_.style.summary) return {};
@@ -37,6 +33,7 @@ class StatPrinter final : public count::Observer {
 
  private:
   const StatInvocation& invocation_;
+  StatFrontEnd& front_end_;
   OutputFile* file_;  // Null for a descriptor that we were given.
   std::unique_ptr<StatLayout> layout_;
   bool had_intervals_ = false;
@@ -67,23 +64,35 @@ Result<OutputFile> claim_stat_output(const StatInvocation& invocation) {
   return OutputFile::claim(invocation.output, std::move(options));
 }
 
-Result<int> run_stat(cli::Arguments arguments) {
-  const std::optional<StatInvocation> invocation = PMUKIT_TRY(parse_stat_flags(arguments));
+}  // namespace
+
+std::unique_ptr<StatLayout> StatFrontEnd::make_layout(const StatLayout::Context& context) {
+  const StatStyle& style = context.style;
+  if (style.perf_json || !style.separator.empty()) return make_stat_perf(context);
+  return style.format == cli::Format::table ? make_stat_table(context) : make_stat_records(context);
+}
+
+Result<int> run_stat(cli::Arguments arguments, StatFrontEnd& front_end) {
+  std::optional<StatInvocation> invocation = PMUKIT_TRY(parse_stat_flags(arguments));
   if (!invocation) return 0;
+  PMUKIT_TRY(front_end.adjust(*invocation));
   PMUKIT_TRY(occupy_standard_error());
   const Platform platform = PMUKIT_TRY(invocation->common.counting_platform());
   std::optional<OutputFile> file;
   if (!invocation->output.empty()) file = PMUKIT_TRY(claim_stat_output(*invocation));
   const int fd = file ? file->fd() : invocation->descriptor;
   if (fcntl(fd, F_GETFD) < 0) return fail_errno(errno, "write to", format("descriptor {}", fd));
-  StatPrinter printer(*invocation, fd, file ? &*file : nullptr);
+  StatPrinter printer(*invocation, front_end, fd, file ? &*file : nullptr);
   cli::CountingProcess process;
   return count::run(kernel::live(), process.launcher(), platform, invocation->query, invocation->schedule,
                     printer);
 }
 
-}  // namespace
-
-extern const cli::Command stat_command = {"stat", kStatSummary, run_stat, cli::kExitOwnFailure};
+extern const cli::Command stat_command = {"stat", kStatSummary,
+                                          [](cli::Arguments arguments) {
+                                            StatFrontEnd own;
+                                            return run_stat(arguments, own);
+                                          },
+                                          cli::kExitOwnFailure};
 
 }  // namespace pmukit::commands
