@@ -13,10 +13,11 @@ constexpr std::uint64_t kCacheLineSize = 64;
 
 class Aggregator {
  public:
-  Aggregator(Profile& profile, SampleStream& stream)
+  Aggregator(Profile& profile, SampleStream& stream, const SampleObserver& observer)
       : profile_(profile),
         options_(profile.options),
         stream_(stream),
+        observer_(observer),
         events_(profile.match_events(stream.events())) {}
 
   void add(const Sample& sample) {
@@ -86,6 +87,7 @@ class Aggregator {
     const StackId id = profile_.stacks.add(origin_, stack);
     if (id == profile_.weights.end_id()) profile_.weights.emplace_back();
     profile_.weights[id] += weight;
+    if (observer_) observer_(sample, id, weight);
   }
 
   std::uint32_t value_of(Key key, const Sample& sample, const Branch& branch) {
@@ -141,6 +143,7 @@ class Aggregator {
   Profile& profile_;
   const ProfileOptions& options_;
   SampleStream& stream_;
+  const SampleObserver& observer_;
   std::vector<EventId> events_;
   std::vector<FrameId> stack_;
   std::vector<std::uint32_t> values_ = std::vector<std::uint32_t>(options_.keys.size());
@@ -171,9 +174,9 @@ Result<void> check_fields(const ProfileOptions& options, const SampleStream& str
 
 }  // namespace
 
-Result<void> Profile::add(SampleStream& stream) {
+Result<void> Profile::add(SampleStream& stream, const SampleObserver& observer) {
   PMUKIT_TRY(check_fields(options, stream));
-  Aggregator aggregator(*this, stream);
+  Aggregator aggregator(*this, stream, observer);
   while (const Sample* sample = stream.next()) aggregator.add(*sample);
   for (const std::string& note : stream.notes()) {
     if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);

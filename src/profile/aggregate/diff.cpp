@@ -2,12 +2,18 @@
 
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "base/format.hpp"
 
 namespace pmukit::profile {
 namespace {
+
+double variance_of(const Weight& weight) {
+  const auto period = static_cast<double>(weight.period);
+  return weight.samples == 0 ? 0 : period * period / static_cast<double>(weight.samples);
+}
+
+}  // namespace
 
 std::set<std::string_view> dsos_of(const Frames& frames) {
   std::set<std::string_view> dsos;
@@ -15,7 +21,6 @@ std::set<std::string_view> dsos_of(const Frames& frames) {
   return dsos;
 }
 
-/// "parse" for "parse.constprop.0", which a compiler makes of it in one build and not in another.
 std::string without_clone_suffix(const std::string& symbol) {
   std::size_t end = symbol.size();
   for (const char* suffix :
@@ -24,13 +29,6 @@ std::string without_clone_suffix(const std::string& symbol) {
   }
   return symbol.substr(0, symbol.ends_with(".cold") ? std::min(end, symbol.size() - 5) : end);
 }
-
-double variance_of(const Weight& weight) {
-  const auto period = static_cast<double>(weight.period);
-  return weight.samples == 0 ? 0 : period * period / static_cast<double>(weight.samples);
-}
-
-}  // namespace
 
 double Difference::noise() const { return 3 * std::sqrt(variance_of(before) + variance_of(after)); }
 

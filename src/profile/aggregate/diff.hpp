@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,12 @@ struct Difference {
   [[nodiscard]] double noise() const;
   [[nodiscard]] Verdict verdict() const;
 };
+
+/// The names of the binaries. A function's binary tells it from others only if both profiles have that
+/// binary.
+[[nodiscard]] std::set<std::string_view> dsos_of(const Frames& frames);
+/// "parse" for "parse.constprop.0", which a compiler makes of it in one build and not in another.
+[[nodiscard]] std::string without_clone_suffix(const std::string& symbol);
 
 /// The baseline's event that counts the same thing as `event`.
 Result<EventId> counterpart(const Profile& baseline, const Event& event);

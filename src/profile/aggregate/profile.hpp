@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -66,6 +67,9 @@ struct ProfileOptions {
   std::uint64_t time_quantum = 100'000'000;  // The nanoseconds in each slice of Key::time.
 };
 
+/// Hears of each sample that has been added to a stack, while the stream is still at it.
+using SampleObserver = std::function<void(const Sample&, StackId, const Weight&)>;
+
 struct Profile {
   ProfileOptions options;
   Frames frames;
@@ -79,7 +83,7 @@ struct Profile {
   /// The event for each of a recording's, which is added if it is new. A hybrid CPU's core types share one.
   std::vector<EventId> match_events(std::span<const perfdata::EventType> recorded);
   /// Reads the whole of a stream that was opened on `frames`. The samples of several streams add up.
-  Result<void> add(SampleStream& stream);
+  Result<void> add(SampleStream& stream, const SampleObserver& observer = {});
 
   [[nodiscard]] EventId event_of(StackId stack) const { return origins.head(stacks.head(stack)); }
   /// `key` must be among the options' keys.

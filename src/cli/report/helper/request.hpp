@@ -12,7 +12,7 @@
 
 namespace pmukit::commands {
 
-enum class Export : std::uint8_t { none, folded, pprof, html };
+enum class Export : std::uint8_t { none, folded, pprof, html, firefox };
 
 struct ReportRequest {
   RecordingFlags recording;
@@ -28,6 +28,7 @@ struct ReportRequest {
   std::vector<std::string> metrics;
   bool group = false;
   bool by_period = false;
+  bool no_source = false;
   bool header = false;
   bool header_only = false;
 };
