@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "os/diagnose/diagnose.hpp"
 
 namespace pmukit::count {
 namespace {
@@ -75,7 +76,13 @@ std::vector<Error> Findings::failures(const Resolved& resolved) const {
     if (std::ranges::count(names[index], output.subject.name) == 0)
       names[index].push_back(output.subject.name);
   }
-  for (std::size_t i = 0; i < errors.size(); ++i) errors[i].place = name_some(names[i]);
+  const bool briefly = resolved.defaults && std::ranges::any_of(resolved.outputs, [&](const Output& output) {
+                         return is_countable(output);
+                       });
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    errors[i].place = name_some(names[i]);
+    if (briefly) errors[i] = diagnose::in_brief(std::move(errors[i]));
+  }
   return errors;
 }
 

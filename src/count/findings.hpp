@@ -35,7 +35,8 @@ struct Findings {
   /// The output's subject, with what opening showed.
   [[nodiscard]] Subject subject_of(const Output& output) const;
 
-  /// Why outputs are not counted: each cause once, with their names as its place.
+  /// Why outputs are not counted: each cause once, with their names as its place. Default events that
+  /// this machine lacks get only a short line, if others count.
   [[nodiscard]] std::vector<Error> failures(const Resolved& resolved) const;
   /// What weakens metrics that are counted.
   [[nodiscard]] std::optional<Error> caveat(const Resolved& resolved) const;

@@ -350,7 +350,8 @@ class Opener {
     // A clock's count takes no notice of levels, though its samples do.
     if (!opened.user_only || (kernel::is_clock(*candidate.event) && !options_.for_sampling)) return;
     layout_.outcomes[candidate.member].user_only = true;
-    if (!std::exchange(noted_user_only_, true)) note(diagnose::user_only(resolved_.platform));
+    if (!std::exchange(noted_user_only_, true))
+      note(diagnose::in_brief(diagnose::user_only(resolved_.platform)));
   }
 
   void finish() {

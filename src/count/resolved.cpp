@@ -126,7 +126,9 @@ Result<Resolved> resolve(const Platform& platform, const Query& query, plan::Opt
   }
   PMUKIT_TRY(resolver.add_metrics(
       {.selections = std::move(metrics), .topdown_level = query.topdown_level, .dialect = dialect}));
-  return std::move(resolver).finish(planning);
+  Resolved resolved = PMUKIT_TRY(std::move(resolver).finish(planning));
+  resolved.defaults = defaults;
+  return resolved;
 }
 
 }  // namespace pmukit::count

@@ -72,7 +72,8 @@ struct Resolved {
   Platform platform;
   IndexedVector<OutputIndex, Output> outputs;
   IndexedVector<MetricSetIndex, MetricOutputs> metric_sets;
-  bool scale = true;  // As Query::scale.
+  bool scale = true;      // As Query::scale.
+  bool defaults = false;  // The query named no event or metric.
 
   std::vector<plan::Bundle> bundles;
   plan::Options planning;

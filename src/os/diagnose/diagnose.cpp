@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -19,6 +20,7 @@ namespace pmukit::diagnose {
 namespace {
 
 constexpr std::string_view kSeeDoctor = "`pmukit doctor` shows what can be counted here";
+constexpr std::string_view kBriefRemedy = "see `pmukit doctor`";
 
 /// One refusal, and all that is known around it.
 struct Case {
@@ -43,12 +45,12 @@ Error no_core_pmu(const Machine& machine) {
   if (machine.cpu().hypervisor) {
     return verdict(ErrorKind::no_pmu, "this virtual machine has no hardware PMU",
                    "turn on PMU passthrough in the hypervisor (QEMU: -cpu host) or use bare metal; software "
-                   "events such as task-clock and page-faults do count");
+                   "events such as task-clock do count, and `stat --simulate` needs no PMU");
   }
   return verdict(
       ErrorKind::no_pmu, "the kernel found no hardware PMU",
       "a virtual machine needs PMU passthrough, and on bare metal `dmesg | grep -iE 'pmu|perf'` says "
-      "why; software events such as task-clock and page-faults do count");
+      "why; software events such as task-clock do count, and `stat --simulate` needs no PMU");
 }
 
 std::string grant_capability(const Privileges& privileges) {
@@ -259,6 +261,21 @@ Error user_only(const Platform& platform, const Privileges& privileges) {
                  format("kernel mode is left out, since kernel.perf_event_paranoid is {}",
                         platform.machine().settings().paranoid.value_or(2)),
                  "to include it, " + lower_paranoia(1, privileges));
+}
+
+Error in_brief(Error error) {
+  if (error.kind == ErrorKind::no_pmu)
+    return verdict(error.kind, error.cause, format("try `stat --simulate`, or {}", kBriefRemedy));
+  if (error.kind != ErrorKind::permission) return error;
+  // The first clause of each such cause says what is not allowed, and the rest why.
+  error.cause.resize(std::min(error.cause.size(), error.cause.find_first_of(",:")));
+  error.remedy = kBriefRemedy;
+  return error;
+}
+
+bool is_about_machine(const Error& note) {
+  return note.kind == ErrorKind::no_pmu ||
+         (note.kind == ErrorKind::permission && note.remedy == kBriefRemedy);
 }
 
 Error too_many_descriptors(std::uint64_t needed, std::uint64_t hard_limit) {

@@ -43,6 +43,12 @@ struct Refusal {
 /// What to tell the user when kernel mode was left out (kernel::Opened::user_only).
 [[nodiscard]] Error user_only(const Platform& platform, const Privileges& privileges = Privileges::current());
 
+/// For what the user didn't ask for by name: a missing PMU or permission in one short line, which leaves the
+/// remedy to `doctor`. Any other error stays as it is.
+[[nodiscard]] Error in_brief(Error error);
+/// Whether a note says only what this machine lacks, and so is the same on every run.
+[[nodiscard]] bool is_about_machine(const Error& note);
+
 /// The error for a request that needs more descriptors than the hard limit allows.
 [[nodiscard]] Error too_many_descriptors(std::uint64_t needed, std::uint64_t hard_limit);
 
