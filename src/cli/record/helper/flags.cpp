@@ -91,7 +91,7 @@ void add_output_flags(cli::Options& options, RecordFlags& flags, RecordJob& job)
   options.flag("-B,--no-buildid", flags.no_build_ids, "Record no build ids either");
   options.option("--synth", "WHAT", flags.synthesize,
                  "What to record of running tasks: all (default), mmap, task or no");
-  options.flag("-q,--quiet", job.quiet, "Leave out the summary; losses are still reported");
+  options.flag("-q,--quiet", job.quiet, "Print only losses, and other notes on the samples");
   options.flag("--sample-cpu,-T,--timestamp,--no-bpf-event", flags.ignored, "Always so; accepted as in perf");
 }
 

@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "cli/record/helper/files.hpp"
 #include "cli/record/helper/flags.hpp"
+#include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/process.hpp"
 #include "profile/record/features.hpp"
 #include "profile/record/recorder.hpp"
@@ -201,7 +202,7 @@ Result<int> run_record(cli::Arguments arguments) {
   {
     record::Sampler sampler = PMUKIT_TRY(record::Sampler::open(kernel::live(), *job->platform, job->query,
                                                                job->settings, child ? child->pid() : 0));
-    for (const Error& note : sampler.notes()) cli::say(note.message());
+    for (const Error& note : sampler.notes()) cli::say_note(note, job->quiet);
     Recording recording(*job, process.launcher(), child ? &*child : nullptr, sampler);
     status = PMUKIT_TRY(recording.run(std::move(output)));
     if (job->keep_binaries && recording.wrote_a_file()) update = recording.cache_update();
