@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "profile/perfdata/losses.hpp"
+#include "profile/perfdata/marks.hpp"
 #include "profile/stream/event_names.hpp"
 
 namespace pmukit::profile {
@@ -246,8 +247,23 @@ void SampleStream::follow_task() {
                      filter.comms.admit(frames_.names[task_.comm]);
   }
   sample_.comm = task_.comm;
-  sample_.selected =
-      task_.selected && selected_times_.holds(sample_.time) && admits(filter.cpus, sample_.cpu);
+  sample_.period_cut_off = 0;
+  sample_.selected = task_.selected && admits(filter.cpus, sample_.cpu) && cut_to_selected_times();
+}
+
+bool SampleStream::cut_to_selected_times() {
+  const TimeRange& range = options_.filter.time;
+  if (!range.start && !range.end) return true;
+  if (sample_.period == 0 || !sampler_->name.starts_with(perfdata::kWallClockEvent))
+    return selected_times_.holds(sample_.time);
+  // A range from the first sample takes in the time that led up to it.
+  const std::uint64_t first = selected_times_.first > sample_times_.first ? selected_times_.first : 0;
+  const std::uint64_t start = std::max(sample_.time - std::min(sample_.time, sample_.period), first);
+  const std::uint64_t end = std::min(sample_.time, selected_times_.last);
+  if (start >= end) return false;
+  sample_.period_cut_off = std::exchange(sample_.period, end - start) - (end - start);
+  sample_.time = end;
+  return true;
 }
 
 NameId SampleStream::last_name_of(std::uint32_t tid) {

@@ -36,6 +36,8 @@ struct Sample : perfdata::Sample {
   unsigned mode = 0;  // PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER and so on.
   NameId comm{};
   bool selected = false;  // It passes the filter. The others come too, for the sake of totals.
+  /// A wall-clock sample stands for a span of time, and is cut to the filter's times. This is what it lost.
+  std::uint64_t period_cut_off = 0;
 };
 
 struct StackEntry {
@@ -101,6 +103,8 @@ class SampleStream {
   bool decode(const perfdata::Record& record);
   bool next_group_member();
   void follow_task();
+  /// Says whether any of the sample is left.
+  bool cut_to_selected_times();
   /// Says whether it has a user part.
   bool add_chain(perfdata::Words chain, AddressSpace* space);
   void add_unwound_callers();
