@@ -30,6 +30,7 @@ bool Metadata::add_event(std::string_view attr, Words ids) {
 }
 
 void Metadata::add_feature(Feature feature, std::string_view bytes) {
+  if (!bytes.empty() && feature <= Feature::event_names) sections[feature] = bytes;
   if (bytes.empty() || parse_feature(feature, Cursor(bytes))) return;
   const std::string what =
       feature == Feature::build_ids ? "build ids" : format("section {}", static_cast<int>(feature));

@@ -27,7 +27,8 @@ class Metadata {
   std::map<std::string, std::string, std::less<>> build_ids;  // By path.
   std::map<std::uint64_t, Tracepoint> tracepoints;            // By id.
   unsigned long_size = sizeof(long);                          // In their formats.
-  std::vector<std::string> notes;  // Of sections that are malformed, and can be done without.
+  std::vector<std::string> notes;           // Of sections that are malformed, and can be done without.
+  std::map<Feature, std::string> sections;  // As they were read, for a copy of the file.
 
   /// The header's sections that describe the machine and the command, as words. Empty if not recorded.
   [[nodiscard]] std::string_view text(Feature feature) const;

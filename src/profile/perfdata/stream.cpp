@@ -126,6 +126,7 @@ bool RecordStream::start_inflating(const Record& record) {
   if (!cursor.ok()) return stop(refuse(record, "compressed data that is larger than its record"));
   compressed_at_ = unread_offset() - sizeof(perf_event_header) - record.body.size();
   inflated_.make_room();
+  ++compressed_records_;
   return true;
 }
 

@@ -40,6 +40,8 @@ class RecordStream {
   [[nodiscard]] Section tracing_data() const { return tracing_data_; }
   /// How much of a hardware trace it has passed.
   [[nodiscard]] std::uint64_t trace_bytes() const { return trace_bytes_; }
+  /// How many records of compressed data it has opened.
+  [[nodiscard]] std::uint64_t compressed_records() const { return compressed_records_; }
   /// Where the next record starts.
   [[nodiscard]] std::uint64_t unread_offset() const { return position_ - file_.unread.size(); }
   /// The error for a fault in the last record. A compressed record has the offset of the one that holds it.
@@ -75,6 +77,7 @@ class RecordStream {
   bool ended_early_ = false;
   Section tracing_data_;
   std::uint64_t trace_bytes_ = 0;
+  std::uint64_t compressed_records_ = 0;
   std::optional<Error> error_;
 };
 

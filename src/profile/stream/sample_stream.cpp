@@ -88,9 +88,11 @@ bool SampleStream::wants(const Record& record) const {
           (record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE));
 }
 
+perfdata::RecordStream SampleStream::all_records() const { return recording_.records(zstd_inflater()); }
+
 Result<void> SampleStream::read_history() {
   perfdata::Metadata& metadata = recording_.metadata();
-  perfdata::RecordStream records = recording_.records(zstd_inflater());
+  perfdata::RecordStream records = all_records();
   perfdata::Losses losses;
   std::uint64_t position = 0;
   bool seen_kernel = false;
@@ -115,6 +117,7 @@ Result<void> SampleStream::read_history() {
     }
   }
   PMUKIT_TRY(finish_history(records));
+  lost_samples_ = losses.samples();
   for (std::string& note : losses.describe()) notes_.push_back(std::move(note));
   return {};
 }

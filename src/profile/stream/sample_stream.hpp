@@ -72,6 +72,9 @@ class SampleStream {
   [[nodiscard]] const std::vector<perfdata::EventType>& events() const {
     return recording_.metadata().events();
   }
+  /// One more pass over the file, with records of every kind.
+  [[nodiscard]] perfdata::RecordStream all_records() const;
+  [[nodiscard]] std::uint64_t lost_samples() const { return lost_samples_; }
   [[nodiscard]] const Binaries& binaries() const { return binaries_; }
   [[nodiscard]] const History& history() const { return history_; }
   /// From the first sample to the last.
@@ -141,6 +144,7 @@ class SampleStream {
   perfdata::RecordStream records_;
   TimeOrder order_;
   std::uint64_t position_ = 0;  // How many records have been read.
+  std::uint64_t lost_samples_ = 0;
   std::optional<Error> error_;
   Interval sample_times_{UINT64_MAX, 0};
   Interval selected_times_;

@@ -1,4 +1,5 @@
-// One whole recording: of a command, of running tasks, or of CPUs.
+#include "cli/record/helper/run.hpp"
+
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -6,11 +7,9 @@
 
 #include "base/format.hpp"
 #include "cli/record/helper/files.hpp"
-#include "cli/record/helper/flags.hpp"
 #include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/process.hpp"
 #include "profile/record/features.hpp"
-#include "profile/record/recorder.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -49,8 +48,14 @@ Fd watch_switch_signal() {
 
 class Recording {
  public:
-  Recording(const RecordJob& job, launch::Launcher& launcher, launch::Child* child, record::Sampler& sampler)
-      : job_(job), launcher_(launcher), child_(child), sampler_(sampler), recorder_(sampler) {}
+  Recording(const RecordJob& job, const RecordListener& listener, launch::Launcher& launcher,
+            launch::Child* child, record::Sampler& sampler)
+      : job_(job),
+        listener_(listener),
+        launcher_(launcher),
+        child_(child),
+        sampler_(sampler),
+        recorder_(sampler) {}
 
   /// The exit status.
   Result<int> run(OutputFile output) {
@@ -58,6 +63,7 @@ class Recording {
     PMUKIT_TRY(recorder_.start_tracking());
     PMUKIT_TRY(begin_file(std::move(output)));
     if (job_.delay.count() == 0) recorder_.start_sampling();
+    listener_.started();
     if (const Result<void> released = child_ != nullptr ? child_->release() : Result<void>(); !released) {
       cli::say(released.error().message());
       return status();
@@ -121,6 +127,7 @@ class Recording {
     has_gaps_ = has_gaps_ || !summary.gaps.empty();
     for (const std::string& gap : summary.gaps) cli::say(gap);
     for (const std::string& note : summary.notes) cli::say(note);
+    listener_.wrote_file(summary);
     if (job_.quiet) return {};
     if (summary.truncated * 100 > summary.samples && !job_.settings.wall_clock)
       cli::say(format("{} stacks don't reach their root, and end in [truncated]", summary.truncated));
@@ -173,6 +180,7 @@ class Recording {
   }
 
   const RecordJob& job_;
+  const RecordListener& listener_;
   launch::Launcher& launcher_;
   launch::Child* child_;
   record::Sampler& sampler_;
@@ -184,28 +192,33 @@ class Recording {
   bool wrote_a_file_ = false;
 };
 
-Result<int> run_record(cli::Arguments arguments) {
+Result<int> run_record_command(cli::Arguments arguments) {
   const std::optional<RecordJob> job = PMUKIT_TRY(parse_record_flags(arguments));
-  if (!job) return 0;
+  return job ? run_record(*job) : 0;
+}
+
+}  // namespace
+
+Result<int> run_record(const RecordJob& job, const RecordListener& listener) {
   OutputFile output =
-      PMUKIT_TRY(claim_output(*job));  // It may wait for a FIFO's reader, so signals come later.
+      PMUKIT_TRY(claim_output(job));  // It may wait for a FIFO's reader, so signals come later.
   cli::CountingProcess process;
   std::optional<launch::Child> child;
-  if (!job->query.command.empty()) {
+  if (!job.query.command.empty()) {
     const launch::Streams streams{.output = output.shares(STDOUT_FILENO) ? STDERR_FILENO : -1};
-    child.emplace(PMUKIT_TRY(process.launcher().prepare(job->query.command, streams)));
+    child.emplace(PMUKIT_TRY(process.launcher().prepare(job.query.command, streams)));
   }
 
   int status = 0;
   Clock::duration elapsed{};
   Result<record::CacheUpdate> update;
   {
-    record::Sampler sampler = PMUKIT_TRY(record::Sampler::open(kernel::live(), *job->platform, job->query,
-                                                               job->settings, child ? child->pid() : 0));
-    for (const Error& note : sampler.notes()) cli::say_note(note, job->quiet);
-    Recording recording(*job, process.launcher(), child ? &*child : nullptr, sampler);
+    record::Sampler sampler = PMUKIT_TRY(record::Sampler::open(kernel::live(), *job.platform, job.query,
+                                                               job.settings, child ? child->pid() : 0));
+    for (const Error& note : sampler.notes()) cli::say_note(note, job.quiet);
+    Recording recording(job, listener, process.launcher(), child ? &*child : nullptr, sampler);
     status = PMUKIT_TRY(recording.run(std::move(output)));
-    if (job->keep_binaries && recording.wrote_a_file()) update = recording.cache_update();
+    if (job.keep_binaries && recording.wrote_a_file()) update = recording.cache_update();
     elapsed = recording.elapsed();
   }
   const Result<void> kept = update ? keep_binaries(*update, elapsed) : fail(update.error());
@@ -213,9 +226,7 @@ Result<int> run_record(cli::Arguments arguments) {
   return status;
 }
 
-}  // namespace
-
 extern const cli::Command record_helper = {
-    .name = "record", .run = run_record, .failure_status = cli::kExitOwnFailure};
+    .name = "record", .run = run_record_command, .failure_status = cli::kExitOwnFailure};
 
 }  // namespace pmukit::commands
