@@ -32,6 +32,8 @@ struct Subject {
   bool user_only = false;    // Kernel mode was left out, for lack of permission.
   bool system_wide = false;  // It counts everyone's work, though tasks or cgroups were asked for.
 
+  std::string threshold;  // A metric's: the condition under which it is marked.
+
   // Of a node of the top-down tree.
   std::string meaning;
   std::vector<std::string> sample_events;  // Specs whose samples show where it happens.
@@ -51,6 +53,39 @@ struct Aggregate {
   std::string comm;  // The thread's name.
   std::string cgroup;
   std::uint32_t cpus = 0;  // How many it adds up.
+
+  int process = -1;
+  int rank = -1;       // In a parallel job.
+  std::string region;  // Its path, such as "solve/kernel", where the program marked one.
+  // Of a region, added up over its threads.
+  std::uint64_t calls = 0;
+  std::uint32_t threads = 0;
+  double seconds = 0;
+};
+
+/// How a value differs among threads or ranks.
+struct Spread {
+  double min = 0;
+  double mean = 0;
+  double max = 0;
+  std::uint32_t size = 0;  // How many have a value.
+  int min_at = -1;         // The first thread or rank that has the least, and the most.
+  int max_at = -1;
+
+  void add(double value, int at = -1) {
+    if (size == 0 || value < min) {
+      min = value;
+      min_at = at;
+    }
+    if (size == 0 || value > max) {
+      max = value;
+      max_at = at;
+    }
+    mean += (value - mean) / ++size;
+  }
+  /// How far the largest is above the mean, as a share of the mean: 0 if all are equal, and 1 if one of two
+  /// has everything.
+  [[nodiscard]] double imbalance() const { return max > min && mean > 0 ? max / mean - 1 : 0; }
 };
 
 /// A figure that puts a count in proportion, such as instructions per cycle.
@@ -69,7 +104,8 @@ struct Value {
   bool applies = true;   // False where the aggregate has no such counter, as most CPUs have no uncore.
   bool partial = false;  // Some of the work is missing from it, and no scaling makes up for that.
   bool over_threshold = false;
-  bool out_of_range = false;  // A metric's value is one that it can't really have.
+  bool under_threshold = false;  // Neither is set if the counts don't settle it.
+  bool out_of_range = false;     // A metric's value is one that it can't really have.
   bool bottleneck = false;
 
   std::uint64_t running = 0;         // Nanoseconds on a counter.
@@ -80,11 +116,13 @@ struct Value {
   /// Of a mean: the value in each run, and their sample standard deviation.
   std::vector<std::optional<double>> runs;
   std::optional<double> stddev;
+
+  std::optional<Spread> spread;  // Where it joins several threads or ranks.
 };
 
 /// In seconds.
 struct Times {
-  double elapsed = 0;
+  double elapsed = 0;  // NaN for another tool's counts that don't tell.
   std::optional<double> user;
   std::optional<double> system;
 };
@@ -111,6 +149,7 @@ struct Results {
   std::optional<double> elapsed_stddev;
   std::uint32_t turns = 1;  // Runs of the command that make up one exact count.
   std::vector<RunDifference> differences;
+  std::uint32_t ranks = 0;  // How many ranks' counts are merged in it; 0 if it is one's own.
 
   int exit_status = 0;             // The command's, as a shell gives it.
   std::vector<std::string> notes;  // What else a reader must know, such as "user mode only".

@@ -23,6 +23,7 @@ bool has_toml_heading(std::string_view start) {
 FileKind file_kind(std::string_view name, std::string_view start) {
   if (start.empty()) return FileKind::empty;
   if (start.starts_with("PERFILE2") || start.starts_with("2ELIFREP")) return FileKind::recording;
+  if (start.starts_with(R"({"record":"pmukit-counts")")) return FileKind::recording;
   if (start.starts_with("PMUKITC\n")) return FileKind::catalog;
   if (start.starts_with("\177ELF") || start.starts_with("#!")) return FileKind::program;
   if (start.starts_with("\x1f\x8b")) return FileKind::gzip;

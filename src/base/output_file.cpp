@@ -13,6 +13,7 @@
 
 #include "base/file_kind.hpp"
 #include "base/format.hpp"
+#include "base/rank.hpp"
 #include "base/text.hpp"
 
 namespace pmukit {
@@ -121,16 +122,17 @@ std::string temporary_leaf() { return format(".pmukit-{}.tmp", gettid()); }
 }  // namespace
 
 Result<OutputFile> OutputFile::claim(const std::string& path, OutputOptions options) {
+  const std::string name = expand_output_name(path);
   OutputFile output;
-  output.name_ = path == "-" ? "standard output" : path;
+  output.name_ = name == "-" ? "standard output" : name;
   output.options_ = std::move(options);
-  if (path.empty()) return fail(ErrorKind::usage, "the output's name is empty", "name a file");
+  if (name.empty()) return fail(ErrorKind::usage, "the output's name is empty", "name a file");
 
   // The kernel follows the links first, so that its rules for shared folders such as /tmp apply.
   struct stat status {};
-  const bool present = path != "-" && stat(path.c_str(), &status) == 0;
-  if (path != "-" && !present && errno != ENOENT) return fail_errno(errno, "write", path);
-  Destination destination = follow_links(path);
+  const bool present = name != "-" && stat(name.c_str(), &status) == 0;
+  if (name != "-" && !present && errno != ENOENT) return fail_errno(errno, "write", name);
+  Destination destination = follow_links(name);
   for (const int standard : {STDERR_FILENO, STDOUT_FILENO}) {
     if (!destination.descriptor && present && is_open_as(status, standard)) destination.descriptor = standard;
   }
@@ -140,7 +142,7 @@ Result<OutputFile> OutputFile::claim(const std::string& path, OutputOptions opti
     if (output.fd_ && (fcntl(output.fd(), F_GETFL) & O_ACCMODE) == O_RDONLY)
       return fail(ErrorKind::usage, "it is open only for reading", "name another output", output.name_);
   } else if (present && !S_ISREG(status.st_mode)) {
-    output.fd_ = above_standard(Fd(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY)));
+    output.fd_ = above_standard(Fd(open(name.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY)));
   } else {
     PMUKIT_TRY(output.claim_file(destination.path));
     output.fd_ = above_standard(Fd(memfd_create("pmukit-output", MFD_CLOEXEC)));
