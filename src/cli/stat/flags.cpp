@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/query_flags.hpp"
 
 namespace pmukit::commands {
@@ -72,6 +73,7 @@ class FlagReader {
     options.flag("--no-scale", no_scale_, "Don't scale multiplexed counts up to the whole time");
     options.flag("-B,--big-num", big_numbers_, "Group the table's digits, as is the default");
     options.flag("--no-big-num", out_.style.plain_numbers, "Don't group the table's digits");
+    options.flag("-q,--quiet", out_.quiet, cli::kQuietHelp);
     options.flag("-v,--verbose", out_.style.verbose, "Show the events under the top-down tree too");
   }
 

@@ -19,6 +19,7 @@ struct StatInvocation {
   StatStyle style;
   std::string output;  // A file; empty for `descriptor`.
   bool append = false;
+  bool quiet = false;
   int descriptor = 2;
 };
 
