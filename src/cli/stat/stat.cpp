@@ -7,10 +7,10 @@
 
 #include "base/format.hpp"
 #include "base/output_file.hpp"
-#include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/process.hpp"
 #include "count/run/run.hpp"
 #include "events/metrics/metrics.hpp"
+#include "os/diagnose/diagnose.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -23,11 +23,9 @@ class StatPrinter final : public count::Observer {
         file_(file),
         layout_(front_end.make_layout({fd, invocation.query, invocation.schedule, invocation.style})) {}
 
-<<<<<<< Updated upstream
-  void note(const Error& note) override { front_end_.note(note); }
-=======
-  void note(const Error& note) override { cli::say_note(note, invocation_.quiet); }
->>>>>>> Stashed changes
+  void note(const Error& note) override {
+    if (!invocation_.quiet || !diagnose::is_about_machine(note)) front_end_.note(note);
+  }
 
   Result<void> report(const Results& results) override {
     if (!results.time && had_intervals_ && !invocation_.style.summary) return {};
