@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "base/format.hpp"
+#include "base/rank.hpp"
 #include "base/text.hpp"
 #include "cli/shared/counting/query_flags.hpp"
 #include "events/machine/images.hpp"
@@ -255,6 +256,7 @@ Result<void> set_output(const RecordFlags& flags, RecordJob& job) {
     return fail(ErrorKind::usage, format("--compression-level is {}", level), "give 1 to 22");
   job.compression_level = static_cast<int>(level);
   if (flags.switch_output) job.switch_output = PMUKIT_TRY(parse_switch_output(*flags.switch_output));
+  job.output = own_output_name(job.output);
   job.keep_binaries = !flags.no_cache && !flags.no_build_ids;
   return {};
 }
