@@ -23,7 +23,7 @@ class Evaluator {
     Value value;
     uncertain_.clear();
     const double number = run(compiled.value, index, value) * compiled.scale;
-    if (value.status > Status::estimated) return value;
+    if (!is_counted(value.status)) return value;
     if (!std::isfinite(number)) {
       value.reason = std::isnan(number) ? "division by zero" : "the result is too large";
       return value;
@@ -109,8 +109,8 @@ class Evaluator {
     const auto& items = program_.metrics[metric].items;
     const bool is_own = std::binary_search(items.begin(), items.end(), *source.item);
     const Input input = read_(is_own ? metric : source.first_reader, *source.item);
-    const bool counted = input.status <= Status::estimated;
-    if (!counted && input.status > value.status) {
+    const bool counted = is_counted(input.status);
+    if (!counted && weakest(value.status, input.status) != value.status) {
       value.reason = format("{} {}{}{}", source.events.front().label,
                             input.status == Status::unsupported ? "is unsupported" : "was not counted",
                             input.reason.empty() ? "" : ": ", input.reason);
@@ -141,7 +141,7 @@ std::optional<std::size_t> heaviest_child(const Program& program, std::span<cons
     const Metric& metric = program.metrics[i];
     if (metric.level != level || metric.parent != parent || metric.pmu != pmu || metric.missing) continue;
     const std::optional<double>& number = values[i].value;
-    if (!number && values[i].status > Status::estimated) return std::nullopt;
+    if (!number && !is_counted(values[i].status)) return std::nullopt;
     if (values[i].out_of_range && number > 0) return std::nullopt;
     if (!(number > 0) || !values[i].over_threshold.value_or(!program.compiled[i].useful_work)) continue;
     if (!heaviest || number > values[*heaviest].value) heaviest = i;
