@@ -249,6 +249,11 @@ Result<Events> Binder::encode_name(std::string_view text, const Definition& owne
 
 Result<NodeId> Binder::literal(const std::string& text, const Definition& owner) {
   Result<double> number = literal_value(platform_, core_of(platform_, owner.pmu), text, request_.core_wide);
+  if (const auto given = request_.literals.find(text); given != request_.literals.end()) {
+    number = given->second
+                 ? Result<double>(*given->second)
+                 : fail(ErrorKind::unsupported, format("needs {}, which the counts don't tell", text));
+  }
   if (number) return add({.machine_size = text.starts_with("#num_"), .number = *number});
   if (number.error().kind == ErrorKind::usage) return fail(std::move(number.error()));
   return fault(Node::Kind::unknown, std::move(number.error()));

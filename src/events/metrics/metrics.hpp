@@ -36,6 +36,8 @@ struct Request {
   std::vector<std::string> definitions;
   /// The text of files that have been read already, by path.
   std::map<std::string, std::string, std::less<>> files;
+  /// For counts from elsewhere: what "#smt_on" and its kin were there. One without a value isn't known.
+  std::map<std::string, std::optional<double>, std::less<>> literals;
 };
 
 /// Cuts a value of `-M` at its commas, except those inside parentheses or a PMU's terms.
