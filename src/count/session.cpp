@@ -117,12 +117,28 @@ void Session::rename_thread(int thread, const std::string& name) {
   for (View& view : views_) view.aggregator.rename_thread(thread, name);
 }
 
-void Session::start() {
+void Session::start(bool paused) {
   if (std::exchange(started_, true)) backend_->read(origin_);
-  backend_->enable();
+  if (!paused) backend_->enable();
   const std::uint64_t now = kernel_->now();
+  paused_at_ = paused ? std::optional(now) : std::nullopt;
+  paused_for_ = 0;
   origin_[readings_ + kClock] = {now, now};
   interval_start_ = latest_ = origin_;
+}
+
+void Session::pause() {
+  if (paused_at_) return;
+  paused_at_ = kernel_->now();
+  backend_->disable();
+}
+
+void Session::resume() {
+  if (!paused_at_) return;
+  const std::uint64_t paused_at = *paused_at_;
+  paused_at_.reset();
+  backend_->enable();
+  paused_for_ += kernel_->now() - paused_at;
 }
 
 void Session::measure_noise() {
@@ -133,9 +149,9 @@ void Session::measure_noise() {
 void Session::poll() {
   if (total_noise_) before_latest_ = latest_;
   Reading& clock = latest_[readings_ + kClock];
-  clock.value = kernel_->now();
+  clock.value = unpaused_now();
   backend_->poll(latest_);
-  clock.enabled = kernel_->now();
+  clock.enabled = unpaused_now();
   if (!total_noise_ || !interval_noise_) return;
   const std::span<const Reading> change = adjusted(since(before_latest_));
   total_noise_->observe(change);

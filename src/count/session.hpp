@@ -54,8 +54,12 @@ class Session {
 
   // Polling.
 
-  /// Starts the counters, apart from those that wait for an exec, and counts from 0.
-  void start();
+  /// Starts the counters, apart from those that wait for an exec, and counts from 0. If `paused`, they wait
+  /// for `resume`.
+  void start(bool paused = false);
+  /// Stops the counters, and the clock with them: polls leave out the time until `resume`.
+  void pause();
+  void resume();
   void stop() { backend_->disable(); }
   /// Lets polls that come about once a rotation of the groups estimate the error of scaling.
   void measure_noise();
@@ -113,6 +117,9 @@ class Session {
     bool described = false;  // Its results have their subjects and aggregates.
   };
 
+  [[nodiscard]] std::uint64_t unpaused_now() const {
+    return (paused_at_ ? *paused_at_ : kernel_->now()) - paused_for_;
+  }
   void read_times(Reading* out) noexcept;
   void read_with_care(Reading* out);
   std::span<const Reading> since(const Snapshot& earlier);
@@ -129,6 +136,8 @@ class Session {
   bool takes_cpu_times_ = false;
   bool has_cpu_wide_ = false;
   bool started_ = false;
+  std::optional<std::uint64_t> paused_at_;
+  std::uint64_t paused_for_ = 0;
 
   Findings findings_;
   Times times_;
