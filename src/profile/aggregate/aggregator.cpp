@@ -44,6 +44,7 @@ class Aggregator {
         1, options_.unit == Unit::latency ? std::max<std::uint64_t>(sample.weight, 1) : sample.period,
         sample.weight, sample.data_source != 0 && DataSource{sample.data_source}.is_hitm()};
     profile_.events[event].total += weight;
+    profile_.events[event].total.period += sample.period_cut_off;
     if (sample.data_source != 0)
       profile_.events[event].has_snoops |= DataSource{sample.data_source}.snoop() != "N/A";
     if (!sample.selected) return;
