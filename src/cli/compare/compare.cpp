@@ -7,6 +7,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/process.hpp"
 #include "cli/shared/counting/progress_bar.hpp"
 #include "cli/shared/counting/query_flags.hpp"
@@ -30,7 +31,7 @@ struct CompareFlags {
   std::optional<std::int64_t> rounds, warmup;
   std::optional<double> budget, precision, fail_above;
   std::string format = "table";
-  bool shell = false, show_output = false, ignore_failure = false;
+  bool shell = false, show_output = false, ignore_failure = false, quiet = false;
 
   void add_to(cli::Options& options) {
     query.add_events(options);
@@ -47,6 +48,7 @@ struct CompareFlags {
     options.flag("--shell", shell, "Run each command with /bin/sh");
     options.flag("--show-output", show_output, "Show the commands' output, on standard error");
     options.flag("--ignore-failure", ignore_failure, "Go on after a run whose status isn't 0");
+    options.flag("-q,--quiet", quiet, cli::kQuietHelp);
     options.option("--format", "NAME", format, "table (default), markdown, csv or json");
     options.option("commands", "COMMAND", commands, "Each in quotes. The first is the baseline");
     common.add_platform(options);
@@ -72,7 +74,7 @@ Result<compare::Trial> trial_of(const CompareFlags& flags) {
     trial.warmup = static_cast<std::size_t>(PMUKIT_TRY(cli::in_range(*flags.warmup, "--warmup", 0, kMost)));
   if (flags.budget) trial.budget = std::chrono::duration<double>(*flags.budget);
   trial.precision = flags.precision.value_or(trial.precision);
-  trial.note = [](const Error& note) { cli::say(note.message()); };
+  trial.note = [quiet = flags.quiet](const Error& note) { cli::say_note(note, quiet); };
   return trial;
 }
 
