@@ -251,6 +251,7 @@ void Evaluator::fill_metric(const Output& output, metrics::Value computed, Value
   if (computed.error != 0) value.error = computed.error;
   value.out_of_range = computed.out_of_range;
   value.over_threshold = computed.over_threshold.value_or(false);
+  value.under_threshold = computed.over_threshold == false;
   value.bottleneck = computed.bottleneck;
   if (!value.value && resolved_.core_types.empty()) return;
 

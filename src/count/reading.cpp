@@ -57,6 +57,14 @@ Sum& Sum::operator+=(const Sum& other) {
   return *this;
 }
 
+Sum Sum::of_scaled(std::uint64_t value, std::uint64_t enabled, std::uint64_t running) {
+  Sum sum;
+  sum.add({value, enabled, running});
+  sum.scaled_ = value;
+  sum.variance_ = 0;
+  return sum;
+}
+
 Count Sum::count() const {
   Count count{.raw = raw_, .enabled = enabled_, .running = running_};
   if (parts_ == 0 && lost_ == 0 && unsupported_ != 0) count.status = Status::unsupported;

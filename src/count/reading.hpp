@@ -54,6 +54,24 @@ class Sum {
   [[nodiscard]] std::uint32_t unsupported() const { return unsupported_; }
   [[nodiscard]] Count count() const;
 
+  /// One part that another tool has scaled already.
+  [[nodiscard]] static Sum of_scaled(std::uint64_t value, std::uint64_t enabled, std::uint64_t running);
+
+  /// Calls `visit(name, field)` for each field, so that it can be saved and read back. Files keep these
+  /// names.
+  template <class Visit>
+  void visit_fields(Visit& visit) {
+    visit("scaled", scaled_);
+    visit("raw", raw_);
+    visit("enabled", enabled_);
+    visit("running", running_);
+    visit("starved", starved_);
+    visit("variance", variance_);
+    visit("parts", parts_);
+    visit("lost", lost_);
+    visit("unsupported", unsupported_);
+  }
+
  private:
   std::uint64_t scaled_ = 0;
   std::uint64_t raw_ = 0;

@@ -147,7 +147,8 @@ Result<void> Resolver::add_metrics(metrics::Request request) {
                               .name = metric.label,
                               .unit = metric.unit,
                               .level = metric.level,
-                              .adds_up = metric.total},
+                              .adds_up = metric.total,
+                              .threshold = metric.threshold},
                   .failure = verdict_on(metric),
                   .metric = {{out_.metric_sets.next_index(),
                               static_cast<std::size_t>(&metric - set.metrics().data())}}};

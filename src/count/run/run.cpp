@@ -43,6 +43,7 @@ class Runner final : Work {
         reruns_(kernel, *this, schedule.exact) {}
 
   Result<int> count(Resolved resolved) {
+    PMUKIT_TRY(observer_.adjust(resolved));
     if (schedule_.exact) add_witness(resolved);
     if (query_.scale) add_proportions(resolved);
     defers_command_ = can_defer_command(resolved);
@@ -208,6 +209,7 @@ class Runner final : Work {
     for (const ViewIndex view : views_) {
       Results& results = session().results(view);
       results.time = end;
+      observer_.counted(session(), view, results);
       PMUKIT_TRY(report(results));
     }
     return {};
@@ -226,7 +228,10 @@ class Runner final : Work {
             interrupted() ? "interrupted before its run" : "the command failed before its run had ended";
       session().times() = mean_of(turns_);
       turns = turns_.size();
-      repeats.add(session().results(views_.front()));
+      Results& results = session().results(views_.front());
+      results.time.reset();
+      observer_.counted(session(), views_.front(), results);
+      repeats.add(results);
     } while (repeats.size() != schedule_.repeats && !runs_left_out_ && !stopped_);
     runs_left_out_ = runs_left_out_ || repeats.size() < schedule_.repeats;
     if (schedule_.repeats == 0 && repeats.size() != 0) runs_left_out_ = false;

@@ -14,6 +14,10 @@
 
 namespace pmukit::count {
 
+struct Resolved;
+class Session;
+enum class ViewIndex : std::uint32_t;
+
 /// Takes results as they come.
 class Observer {
  public:
@@ -21,6 +25,11 @@ class Observer {
   virtual void note(const Error& note) = 0;
   /// An interval, or the totals. An error ends the counting.
   virtual Result<void> report(const Results& results) = 0;
+
+  /// The last word on what is counted, before anything is opened.
+  virtual Result<void> adjust(Resolved& /*resolved*/) { return {}; }
+  /// Each interval and each run, while the session holds the sums that its results come from.
+  virtual void counted(const Session& /*session*/, ViewIndex /*view*/, const Results& /*results*/) {}
 
   /// What the command's environment gets, besides the caller's own.
   [[nodiscard]] virtual launch::Variables environment() const { return {}; }
