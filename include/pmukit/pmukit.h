@@ -84,7 +84,15 @@ PMUKIT_EXPORT int pmukit_regions_enter(pmukit_regions* regions, const char* name
 PMUKIT_EXPORT int pmukit_regions_leave(pmukit_regions* regions);
 /* One row for each measurement of each region. */
 PMUKIT_EXPORT pmukit_report* pmukit_regions_report(const pmukit_regions* regions, pmukit_error** error);
+/* One row for each measurement of each region on each thread. */
+PMUKIT_EXPORT pmukit_report* pmukit_regions_report_per_thread(const pmukit_regions* regions,
+                                                              pmukit_error** error);
 PMUKIT_EXPORT void pmukit_regions_close(pmukit_regions* regions);
+
+/* Marks a region for `pmukit stat`, which chooses the events and shows the counts. Without it, these do
+ * nothing. A NULL name ends the calling thread's innermost region. */
+PMUKIT_EXPORT void pmukit_region_begin(const char* name);
+PMUKIT_EXPORT void pmukit_region_end(const char* name);
 
 /* Reports: a row for each event, and then for each metric. */
 
@@ -106,6 +114,14 @@ PMUKIT_EXPORT const char* pmukit_report_region(const pmukit_report* report, size
 PMUKIT_EXPORT uint64_t pmukit_report_calls(const pmukit_report* report, size_t row);
 PMUKIT_EXPORT size_t pmukit_report_threads(const pmukit_report* report, size_t row);
 PMUKIT_EXPORT double pmukit_report_seconds(const pmukit_report* report, size_t row);
+/* In a report for each thread: the kernel's id of the row's thread. */
+PMUKIT_EXPORT int pmukit_report_thread(const pmukit_report* report, size_t row);
+/* Of the row's value over its region's threads; NaN unless there are several. The imbalance is max / mean
+ * - 1. */
+PMUKIT_EXPORT double pmukit_report_min(const pmukit_report* report, size_t row);
+PMUKIT_EXPORT double pmukit_report_mean(const pmukit_report* report, size_t row);
+PMUKIT_EXPORT double pmukit_report_max(const pmukit_report* report, size_t row);
+PMUKIT_EXPORT double pmukit_report_imbalance(const pmukit_report* report, size_t row);
 PMUKIT_EXPORT void pmukit_report_free(pmukit_report* report);
 
 /* The catalog, the encoder and the planner, for any CPU */

@@ -1,4 +1,4 @@
-pmukit_module(api pmukit_browse pmukit_run)
+pmukit_module(api pmukit_browse pmukit_regions)
 if(CMAKE_PROJECT_NAME STREQUAL "pmukit_guest")
   return() # Guests' programs are static.
 endif()

@@ -1,5 +1,6 @@
 // The C API's counters, regions and reports.
 #include <cmath>
+#include <functional>
 
 #include "api/c_support.hpp"
 #include "base/text.hpp"
@@ -21,6 +22,8 @@ struct pmukit_report {
     std::uint64_t calls = 0;
     std::size_t threads = 0;
     double seconds = 0;
+    std::optional<pmukit::Spread> spread;
+    int thread = 0;
   };
   std::vector<Row> rows;
   std::string text;
@@ -45,10 +48,29 @@ pmukit_report flattened(const Report& report) {
 pmukit_report flattened(const RegionsReport& report) {
   pmukit_report flat{.text = report.text(), .notes = join(report.notes, "\n")};
   for (const RegionReport& region : report.regions) {
-    for (const Measurement& each : region.report.measurements)
-      flat.rows.push_back({each, region.path, region.calls, region.threads, region.seconds});
+    for (std::size_t i = 0; i < region.spreads.size(); ++i) {
+      flat.rows.push_back({region.report.measurements[i], region.path, region.calls, region.threads,
+                           region.seconds, region.spreads[i]});
+    }
   }
   return flat;
+}
+
+pmukit_report flattened_per_thread(const RegionsReport& report) {
+  pmukit_report flat{.text = report.text(), .notes = join(report.notes, "\n")};
+  for (const RegionReport& region : report.regions) {
+    for (const ThreadReport& own : region.per_thread) {
+      for (const Measurement& each : own.report.measurements)
+        flat.rows.push_back({each, region.path, own.calls, 1, own.seconds, std::nullopt, own.thread});
+    }
+  }
+  return flat;
+}
+
+template <class Figure>
+double figure_of_spread(const pmukit_report* report, std::size_t row, Figure figure) {
+  const pmukit_report::Row* found = row_of(report, row);
+  return found != nullptr && found->spread ? std::invoke(figure, *found->spread) : std::nan("");
 }
 
 const Measurement* measurement_of(const pmukit_report* report, std::size_t row) {
@@ -153,7 +175,20 @@ pmukit_report* pmukit_regions_report(const pmukit_regions* regions, pmukit_error
   return new_report(error, regions);
 }
 
+pmukit_report* pmukit_regions_report_per_thread(const pmukit_regions* regions, pmukit_error** error) {
+  return new_handle<pmukit_report>(error, [&]() -> Result<pmukit_report> {
+    PMUKIT_TRY(given(regions));
+    return flattened_per_thread(regions->value.report());
+  });
+}
+
 void pmukit_regions_close(pmukit_regions* regions) { delete regions; }
+
+void pmukit_region_begin(const char* name) {
+  if (name != nullptr) region_begin(name);
+}
+
+void pmukit_region_end(const char* name) { name != nullptr ? region_end(name) : region_end(); }
 
 const char* pmukit_report_text(const pmukit_report* report) { return text_of(report, &pmukit_report::text); }
 
@@ -210,6 +245,26 @@ size_t pmukit_report_threads(const pmukit_report* report, size_t row) {
 
 double pmukit_report_seconds(const pmukit_report* report, size_t row) {
   return number_of(row_of(report, row), &pmukit_report::Row::seconds);
+}
+
+int pmukit_report_thread(const pmukit_report* report, size_t row) {
+  return number_of(row_of(report, row), &pmukit_report::Row::thread);
+}
+
+double pmukit_report_min(const pmukit_report* report, size_t row) {
+  return figure_of_spread(report, row, &Spread::min);
+}
+
+double pmukit_report_mean(const pmukit_report* report, size_t row) {
+  return figure_of_spread(report, row, &Spread::mean);
+}
+
+double pmukit_report_max(const pmukit_report* report, size_t row) {
+  return figure_of_spread(report, row, &Spread::max);
+}
+
+double pmukit_report_imbalance(const pmukit_report* report, size_t row) {
+  return figure_of_spread(report, row, &Spread::imbalance);
 }
 
 void pmukit_report_free(pmukit_report* report) { delete report; }

@@ -74,6 +74,7 @@ Result<count::Session> OwnQuery::open(kernel::Kernel& kernel, bool timed) const 
 
 Report OwnQuery::report(std::span<const Value> values) const {
   Report report;
+  report.measurements.reserve(reported.size());
   for (std::size_t i = 0; i < reported.size(); ++i) {
     const Subject& subject = resolved->outputs[reported[i]].subject;
     const Value& value = values[i];

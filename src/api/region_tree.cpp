@@ -1,13 +1,27 @@
 #include "api/region_tree.hpp"
 
 #include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/format.hpp"
-#include "count/evaluator.hpp"
 
 namespace pmukit::api {
+namespace {
+
+static_assert(Regions::kMostRegions == count::RegionNames::kMostRegions &&
+              Regions::kDeepest == count::RegionNames::kDeepest);
+
+count::ThreadIdentity calling_thread_identity() {
+  std::array<char, 16> comm{};
+  prctl(PR_GET_NAME, comm.data());
+  return {.process = getpid(), .thread = gettid(), .comm = comm.data()};
+}
+
+}  // namespace
 
 // A sequence lock. Its words are released and acquired one by one, which keeps them between the two counts.
 count::Reading RegionCounts::reading(std::size_t i) const noexcept {
@@ -39,33 +53,58 @@ std::uint64_t RegionCounts::copy_to(count::Snapshot& total) const {
   }
 }
 
-RegionTree::RegionTree(kernel::Kernel& kernel, OwnQuery query, count::ForkWitness witness)
-    : kernel_(kernel), query_(std::move(query)), witness_(std::move(witness)), nodes_(1), retired_(1) {
+RegionTree::RegionTree(kernel::Kernel& kernel, OwnQuery query, count::ForkWitness witness, int leader,
+                       count::MarkerWriter* markers)
+    : kernel_(kernel),
+      query_(std::move(query)),
+      witness_(std::move(witness)),
+      leader_(leader),
+      markers_(markers),
+      uncounted_(*query_.resolved) {
   findings_.outcomes.resize(query_.resolved->members.size());
+  for (count::Sum& sum : uncounted_.sums) sum.add_unsupported();
+}
+
+void RegionTree::add_note(std::string text) {
+  if (std::ranges::count(notes_, text) != 0) return;
+  if (markers_ != nullptr) markers_->add_note(text);
+  notes_.push_back(std::move(text));
+}
+
+void RegionTree::note(std::string text) {
+  const std::lock_guard lock(mutex_);
+  add_note(std::move(text));
 }
 
 void RegionTree::take_findings(const Result<count::Session>& session) {
+  count::Outcome refused;
+  if (!session) {
+    refused.failure = session.error();
+    refused.failure->cause.insert(0, "a thread could not open its counters: ");
+  }
   for (count::Outcome& outcome : findings_.outcomes) {
-    if (!session) {
-      outcome.failure = session.error();
-      outcome.failure->cause.insert(0, "a thread could not open its counters: ");
-      continue;
+    const count::MemberIndex member = findings_.outcomes.index_of(outcome);
+    if (count::add_outcome(outcome, session ? session->findings().outcomes[member] : refused) &&
+        markers_ != nullptr) {
+      markers_->add_outcome(member, outcome);
     }
-    const count::Outcome& own = session->findings().outcomes[findings_.outcomes.index_of(outcome)];
-    outcome.opened += own.opened;
-    outcome.system_wide = own.system_wide;
-    if (own.failure) outcome.failure = own.failure;
   }
-  for (std::string& note : session ? query_.notes(*session) : std::vector<std::string>()) {
-    if (std::ranges::count(notes_, note) == 0) notes_.push_back(std::move(note));
-  }
+  if (!session) return;
+  for (std::string& note : query_.notes(*session)) add_note(std::move(note));
 }
 
 ThreadRegions& RegionTree::join() {
   auto thread = std::make_unique<ThreadRegions>();
   Result<count::Session> session = query_.open(kernel_, true);
+  thread->who = calling_thread_identity();
+  thread->leads = thread->who.thread == leader_;
+  if (markers_ != nullptr) {
+    thread->serial = markers_->new_thread();
+    thread->who.rank = markers_->rank();
+  }
   thread->now.resize(session ? session->snapshot_size() : 1);
-  thread->current = &thread->regions.emplace_back(0, nullptr, thread->now.size());
+  thread->current = &thread->regions.emplace_back(RegionCounts::Place(), 0);
+  thread->roots.emplace(count::kNoRegion, thread->current);
 
   const std::lock_guard lock(mutex_);
   take_findings(session);
@@ -75,54 +114,129 @@ ThreadRegions& RegionTree::join() {
   return joined;
 }
 
+void RegionTree::follow_leader(ThreadRegions& thread) {
+  const count::RegionIndex leader_in = leader_in_.region.load(std::memory_order_relaxed);
+  if (leader_in == thread.current->place.leader_in) return;
+  auto root = thread.roots.find(leader_in);
+  // A thread that has nothing to do with the leader could otherwise come to have each of its regions once for
+  // each of the leader's.
+  if (root == thread.roots.end() && thread.regions.size() > Regions::kMostRegions)
+    root = thread.roots.find(count::kNoRegion);
+  if (root == thread.roots.end()) {
+    const std::lock_guard lock(mutex_);
+    RegionCounts& added = thread.regions.emplace_back(RegionCounts::Place{.leader_in = leader_in}, 0);
+    root = thread.roots.emplace(leader_in, &added).first;
+  }
+  thread.current = root->second;
+}
+
 RegionCounts* RegionTree::open_region(ThreadRegions& thread, std::string_view name) {
   const std::lock_guard lock(mutex_);
-  Node& parent = nodes_[thread.current->region];
-  auto known = parent.by_name.find(name);
-  if (known == parent.by_name.end()) {
-    if (nodes_.size() > Regions::kMostRegions || parent.depth >= Regions::kDeepest) {
-      overflowed_ = true;
-      return nullptr;
-    }
-    retired_.resize(nodes_.size() + 1);
-    nodes_.push_back({std::string(name), parent.depth + 1});
-    parent.children.push_back(nodes_.size() - 1);
-    known = parent.by_name.emplace(nodes_.back().name, nodes_.size() - 1).first;
+  const RegionCounts::Place& outer = thread.current->place;
+  if ((names_.size() > Regions::kMostRegions || names_[outer.region].depth >= Regions::kDeepest) &&
+      !names_.find(outer.region, name)) {
+    add_note(format("regions past the first {}, or nested deeper than {}, are not listed",
+                    Regions::kMostRegions, Regions::kDeepest));
+    return nullptr;
   }
-  RegionCounts& counts = thread.regions.emplace_back(known->second, thread.current, thread.now.size());
-  thread.current->children.emplace(known->first, &counts);
+  const count::RegionIndex region = names_.add(outer.region, name);
+  RegionCounts& counts = thread.regions.emplace_back(
+      RegionCounts::Place{region, outer.leader_in, names_[region].name, thread.current}, thread.now.size());
+  if (markers_ != nullptr)
+    counts.slot =
+        markers_->add_region(*query_.resolved, thread.serial, thread.who, names_, region, outer.leader_in);
+  thread.current->children.emplace(counts.place.name, &counts);
   return &counts;
 }
 
-void RegionTree::add_thread(ThreadRegions& thread, std::vector<Totals>& totals) const {
+void RegionTree::enter(ThreadRegions& thread, std::string_view name) {
+  RegionCounts* counts = nullptr;
+  if (thread.uncounted_depth == 0) {
+    if (!thread.leads && thread.current->place.parent == nullptr) follow_leader(thread);
+    const auto known = thread.current->children.find(name);
+    counts = known != thread.current->children.end() ? known->second : open_region(thread, name);
+  }
+  if (counts == nullptr) {
+    ++thread.uncounted_depth;
+    return;
+  }
+  thread.current = counts;
+  counts->open = true;
+  if (counts->slot) counts->slot.begin_call();
+  if (thread.leads) leader_in_.region.store(counts->place.region, std::memory_order_relaxed);
+  thread.read(counts->entry);
+}
+
+std::optional<std::string_view> RegionTree::leave(ThreadRegions& thread,
+                                                  std::optional<std::string_view> name) noexcept {
+  if (thread.uncounted_depth != 0) {
+    --thread.uncounted_depth;
+    return "";
+  }
+  RegionCounts* counts = thread.current;
+  while (counts != nullptr && !(counts->open && (!name || name == counts->place.name)))
+    counts = counts->place.parent;
+  if (counts == nullptr) return std::nullopt;
+  thread.read(thread.now);
+  counts->add_call(thread.session, thread.now);
+  counts->open = false;
+  if (counts->slot) {
+    const std::uint64_t calls = counts->copy_to(thread.now);
+    Times times;
+    const count::Totals& totals = load(thread, thread.now, times);
+    counts->slot.end_call(calls, times, totals);
+  }
+  while (!thread.current->open && thread.current->place.parent != nullptr)
+    thread.current = thread.current->place.parent;
+  if (thread.leads) leader_in_.region.store(thread.current->place.region, std::memory_order_relaxed);
+  return counts->place.name;
+}
+
+const count::Totals& RegionTree::load(ThreadRegions& thread, const count::Snapshot& readings,
+                                      Times& times) const noexcept {
+  if (!thread.session) {
+    times = {.elapsed = static_cast<double>(readings.front().value) / 1e9};
+    return uncounted_;
+  }
+  thread.session->load(readings);
+  times = thread.session->times();
+  return thread.session->totals({});
+}
+
+count::ThreadTotals RegionTree::totals_of(ThreadRegions& thread) const {
+  count::ThreadTotals out{thread.who};
+  out.regions.reserve(thread.regions.size());
   count::Snapshot readings(thread.now.size());
   for (const RegionCounts& counts : thread.regions) {
-    const std::uint64_t calls = counts.copy_to(readings);
-    if (calls == 0) continue;
-    Totals& total = totals[counts.region];
-    total.calls += calls;
-    count::Totals& sums = total.counts ? *total.counts : total.counts.emplace(*query_.resolved);
-    if (++total.threads == 1) total.times = {.user = 0, .system = 0};
-    Times times{.elapsed = static_cast<double>(readings.front().value) / 1e9};
-    if (thread.session) {
-      thread.session->load(readings);
-      times = thread.session->times();
-      sums += thread.session->totals({});
-    } else {
-      for (count::Sum& sum : sums.sums) sum.add_unsupported();
-    }
-    const auto add = [](std::optional<double> a, std::optional<double> b) {
-      return a && b ? std::optional(*a + *b) : std::nullopt;
-    };
-    total.times = {total.times.elapsed + times.elapsed, add(total.times.user, times.user),
-                   add(total.times.system, times.system)};
+    if (counts.place.parent == nullptr) continue;
+    count::RegionTotals& totals = out.regions.emplace_back(
+        count::RegionTotals{counts.place.region, counts.place.leader_in, counts.copy_to(readings)});
+    if (totals.calls == 0) continue;
+    totals.threads = 1;
+    totals.counts = load(thread, readings, totals.times);
   }
+  return out;
+}
+
+void RegionTree::add_unlisted(count::ThreadTotals thread) {
+  count::follow_leader(names_, thread);
+  for (const count::RegionTotals& more : thread.regions) {
+    const count::RegionTotals none{more.region, more.leader_in};
+    unlisted_.try_emplace({more.leader_in, more.region}, none).first->second.add(more, false);
+  }
+  add_note(
+      format("threads that exited after the first {} are added up, and not listed", Regions::kMostThreads));
 }
 
 void RegionTree::retire(ThreadRegions* thread) {
   const std::lock_guard lock(mutex_);
   if (closed_) return;
-  add_thread(*thread, retired_);
+  if (thread->leads) leader_in_.region.store(count::kNoRegion, std::memory_order_relaxed);
+  if (markers_ == nullptr) {
+    count::ThreadTotals totals = totals_of(*thread);
+    retired_.size() < Regions::kMostThreads ? retired_.push_back(std::move(totals))
+                                            : add_unlisted(std::move(totals));
+  }
   threads_.erase(thread);
 }
 
@@ -131,42 +245,35 @@ void RegionTree::close() {
   closed_ = true;
   threads_.clear();
   retired_.clear();
-  nodes_.clear();
-}
-
-Report RegionTree::report_of(const Totals& total) const {
-  if (!total.counts) return query_.blank_report("no call of it has finished");
-  std::vector<Value> values(query_.reported.size());
-  count::Evaluator(*query_.resolved, findings_, *total.counts, total.times, {}).fill(query_.reported, values);
-  for (std::size_t i = 0; i < values.size() && total.threads > 1; ++i) {
-    if (findings_.subject_of(query_.resolved->outputs[query_.reported[i]]).system_wide)
-      values[i] = {.reason = "it counts the whole machine, so several threads' counts can't be added"};
-  }
-  return query_.report(values);
-}
-
-void RegionTree::list_inside(const Node& node, const std::string& prefix, std::vector<Totals>& totals,
-                             RegionsReport& out) const {
-  for (const std::size_t child : node.children) {
-    const Totals& total = totals[child];
-    const std::string path = prefix + nodes_[child].name;
-    out.regions.push_back({nodes_[child].name, path, node.depth, total.calls, total.threads,
-                           total.times.elapsed, report_of(total)});
-    list_inside(nodes_[child], path + '/', totals, out);
-  }
+  unlisted_.clear();
+  names_ = {};
 }
 
 RegionsReport RegionTree::report() {
   if (forked()) return {.notes = {kOpenedBeforeFork}};
-  const std::lock_guard lock(mutex_);
-  std::vector<Totals> totals = retired_;
-  for (const auto& [address, thread] : threads_) add_thread(*thread, totals);
+  std::unique_lock lock(mutex_);
+  std::vector<count::ThreadTotals> threads = retired_;
+  for (const auto& [address, thread] : threads_) threads.push_back(totals_of(*thread));
+  count::ThreadTotals& unlisted = threads.emplace_back();
+  for (const auto& [place, totals] : unlisted_) unlisted.regions.push_back(totals);
   RegionsReport result{.notes = notes_};
-  if (overflowed_) {
-    result.notes.push_back(format("regions past the first {}, or nested deeper than {}, are not listed",
-                                  Regions::kMostRegions, Regions::kDeepest));
+  count::RegionNames names = names_;
+  const count::Findings findings = findings_;
+  lock.unlock();
+
+  for (count::RegionSummary& summary :
+       count::summarize(*query_.resolved, findings, query_.reported, std::move(names), std::move(threads))) {
+    const count::RegionValues& all = summary.all;
+    RegionReport& region =
+        result.regions.emplace_back(RegionReport{summary.name, summary.path, summary.depth, all.calls,
+                                                 all.threads, all.seconds, query_.report(all.values)});
+    region.spread_of_seconds = summary.spread_of_seconds;
+    for (const Value& value : all.values) region.spreads.push_back(value.spread);
+    region.per_thread.reserve(summary.per_thread.size());
+    for (auto& [who, own] : summary.per_thread)
+      region.per_thread.push_back(
+          {who.thread, std::move(who.comm), own.calls, own.seconds, query_.report(own.values)});
   }
-  list_inside(nodes_.front(), "", totals, result);
   return result;
 }
 

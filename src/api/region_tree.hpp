@@ -1,4 +1,5 @@
-// The state behind Regions: a tree of regions that all threads share, and each thread's own totals.
+// The state behind Regions and the markers: a tree of names that all threads share, and each thread's own
+// totals.
 #pragma once
 
 #include <atomic>
@@ -8,24 +9,33 @@
 #include <optional>
 
 #include "api/own_query.hpp"
+#include "count/regions/marker_file.hpp"
 
 namespace pmukit::api {
 
 /// One region on one thread. That thread adds to it without a lock, and any thread may take a copy.
 class RegionCounts {
  public:
-  RegionCounts(std::size_t of_region, RegionCounts* inside, std::size_t readings)
-      : region(of_region), parent(inside), entry(readings), words_(readings * kWordsPerReading) {}
+  struct Place {
+    count::RegionIndex region{};
+    count::RegionIndex leader_in{};  // As in RegionTotals.
+    std::string_view name;           // The tree's.
+    RegionCounts* parent = nullptr;  // Null if this stands for "in no region".
+  };
+
+  RegionCounts(const Place& at, std::size_t readings)
+      : place(at), entry(readings), words_(readings * kWordsPerReading) {}
 
   /// Adds one call, from `entry` to `exit`.
   void add_call(const std::optional<count::Session>& session, const count::Snapshot& exit) noexcept;
   /// Fills `total`, and returns the number of calls in it.
   std::uint64_t copy_to(count::Snapshot& total) const;
 
-  const std::size_t region;  // An index into the tree's nodes.
-  RegionCounts* const parent;
-  std::map<std::string_view, RegionCounts*> children;  // The names are the tree's.
+  const Place place;
+  std::map<std::string_view, RegionCounts*> children;
   count::Snapshot entry;
+  bool open = false;
+  count::MarkerSlot slot;  // Where `stat` sees it.
 
  private:
   static constexpr std::size_t kWordsPerReading = 4;
@@ -44,7 +54,11 @@ struct ThreadRegions {
   }
 
   std::optional<count::Session> session;  // None if it could not be opened.
-  std::deque<RegionCounts> regions;  // The first stands for "in no region". It grows under the tree's lock.
+  count::ThreadIdentity who;
+  std::uint64_t serial = 0;  // In the marker file.
+  bool leads = false;
+  std::deque<RegionCounts> regions;                   // It grows under the tree's lock.
+  std::map<count::RegionIndex, RegionCounts*> roots;  // "In no region", for each place of the leader.
   RegionCounts* current = nullptr;
   std::size_t uncounted_depth = 0;  // Regions entered past a limit, and not yet left.
   count::Snapshot now;
@@ -52,53 +66,62 @@ struct ThreadRegions {
 
 class RegionTree {
  public:
-  RegionTree(kernel::Kernel& kernel, OwnQuery query, count::ForkWitness witness);
+  /// `leader` is the thread whose regions stand around parallel sections. With `markers`, which must outlive
+  /// the tree, counts go there and not to `report`.
+  RegionTree(kernel::Kernel& kernel, OwnQuery query, count::ForkWitness witness, int leader,
+             count::MarkerWriter* markers = nullptr);
 
   [[nodiscard]] bool forked() const { return witness_.forked(); }
   [[nodiscard]] bool closed() const { return closed_; }
 
   /// Opens the calling thread's counters. The result lasts until `retire` or `close`.
   ThreadRegions& join();
-  /// The counts of a region inside the thread's current one; null past a limit.
-  RegionCounts* open_region(ThreadRegions& thread, std::string_view name);
+  void enter(ThreadRegions& thread, std::string_view name);
+  /// Leaves the innermost open region; or with a name, the innermost that has it. Returns the name, which is
+  /// none if there is no such region, and empty for one past a limit.
+  std::optional<std::string_view> leave(ThreadRegions& thread, std::optional<std::string_view> name) noexcept;
   /// Keeps a thread's totals, and closes its counters.
   void retire(ThreadRegions* thread);
   void close();
 
+  /// Adds a note to the report, once.
+  void note(std::string text);
   [[nodiscard]] RegionsReport report();
 
  private:
-  struct Totals {
-    std::uint64_t calls = 0;
-    std::size_t threads = 0;
-    Times times;
-    std::optional<count::Totals> counts;
-  };
-  struct Node {
-    std::string name;
-    std::size_t depth = 0;  // 0 for the root.
-    std::vector<std::size_t> children;
-    std::map<std::string_view, std::size_t> by_name;
-  };
+  void follow_leader(ThreadRegions& thread);
+  /// The counts of a region inside the thread's current one; null past a limit.
+  RegionCounts* open_region(ThreadRegions& thread, std::string_view name);
+  /// What `readings`, which are a region's total, come to. It lasts until the thread's next load.
+  const count::Totals& load(ThreadRegions& thread, const count::Snapshot& readings,
+                            Times& times) const noexcept;
 
-  void add_thread(ThreadRegions& thread, std::vector<Totals>& totals) const;
+  // These need the lock.
+  void add_note(std::string text);
   void take_findings(const Result<count::Session>& session);
-  [[nodiscard]] Report report_of(const Totals& total) const;
-  void list_inside(const Node& node, const std::string& prefix, std::vector<Totals>& totals,
-                   RegionsReport& out) const;
+  [[nodiscard]] count::ThreadTotals totals_of(ThreadRegions& thread) const;
+  void add_unlisted(count::ThreadTotals thread);
 
   kernel::Kernel& kernel_;
   const OwnQuery query_;
   const count::ForkWitness witness_;
+  const int leader_;
+  count::MarkerWriter* const markers_;
+  count::Totals uncounted_;  // Of a thread that has no counters.
   std::atomic<bool> closed_ = false;
+  // It has a cache line to itself, since the leader keeps writing it.
+  struct alignas(64) {
+    std::atomic<count::RegionIndex> region = count::kNoRegion;
+  } leader_in_;
 
   std::mutex mutex_;  // For all below.
-  std::deque<Node> nodes_;
+  count::RegionNames names_;
   std::map<const ThreadRegions*, std::unique_ptr<ThreadRegions>> threads_;
-  std::vector<Totals> retired_;  // For each node.
-  count::Findings findings_;     // Of all threads.
+  std::vector<count::ThreadTotals> retired_;
+  /// Of the threads that retired past the limit, by `leader_in` and region.
+  std::map<std::pair<count::RegionIndex, count::RegionIndex>, count::RegionTotals> unlisted_;
+  count::Findings findings_;  // Of all threads.
   std::vector<std::string> notes_;
-  bool overflowed_ = false;
 };
 
 }  // namespace pmukit::api

@@ -1,0 +1,1 @@
+pmukit_module(regions pmukit_run)
