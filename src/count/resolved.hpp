@@ -74,6 +74,7 @@ struct Resolved {
   IndexedVector<MetricSetIndex, MetricOutputs> metric_sets;
   bool scale = true;      // As Query::scale.
   bool defaults = false;  // The query named no event or metric.
+  BpfCounters bpf_counters = BpfCounters::automatic;
 
   std::vector<plan::Bundle> bundles;
   plan::Options planning;
