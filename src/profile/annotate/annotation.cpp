@@ -19,7 +19,7 @@ Result<std::pair<std::string, Hits>> read_hits(SampleStream& stream, std::string
   Table<EventId, Hits> hits(profile.events.size());
   while (const Sample* sample = stream.next()) {
     const EventId event = matches[static_cast<std::size_t>(sample->event - stream.events().data())];
-    profile.events[event].total += {1, sample->period};
+    profile.events[event].total += {1, sample->period + sample->period_cut_off};
     if (sample->selected) hits[event][&stream.location()] += {1, sample->period};
   }
   PMUKIT_TRY(stream.status());
@@ -94,21 +94,21 @@ Result<std::vector<AnnotatedInstruction>> annotate(const SampledFunction& functi
   std::vector<AnnotatedInstruction> lines;
   for (Instruction& instruction : PMUKIT_TRY(disassemble(
            header.e_machine, header.e_ident[EI_DATA] == ELFDATA2MSB, code, symbol.start, sampled))) {
-    const std::vector<SourceFrame> frames = elf->source_frames(instruction.address, true, true);
+    std::vector<SourceFrame> frames = elf->source_frames(instruction.address, true, true);
     const auto is_wanted = [&](const SourceFrame& frame) {
       return frame.inlined != nullptr && frame.inlined == function.inlined;
     };
     if (!function.inlined.empty() && std::ranges::none_of(frames, is_wanted)) continue;
     if (instruction.target != 0)
       name_target(instruction.text, *function.binary, instruction.target, demangles);
-    const SourceFrame& inner = frames[0];
+    const SourceFrame inner = frames[0];
     const auto hit = function.hits.find(instruction.address);
     lines.push_back({instruction.address, std::move(instruction.text),
                      inner.file != nullptr ? inner.file : "", inner.line,
                      inner.inlined == nullptr ? ""
                      : demangles              ? demangle(inner.inlined)
                                               : inner.inlined,
-                     hit != function.hits.end() ? hit->second : Weight()});
+                     hit != function.hits.end() ? hit->second : Weight(), std::move(frames)});
   }
   return lines;
 }

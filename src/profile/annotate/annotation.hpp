@@ -38,6 +38,7 @@ struct AnnotatedInstruction {
   std::uint64_t line = 0;
   std::string inlined;  // The innermost function that is inlined here, if any.
   Weight weight;
+  std::vector<SourceFrame> frames;  // All that is inlined here, innermost first, and then the symbol.
 };
 
 Result<std::vector<AnnotatedInstruction>> annotate(const SampledFunction& function, bool demangles);

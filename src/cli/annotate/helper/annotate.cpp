@@ -1,7 +1,6 @@
 // `pmukit annotate`. It is a program of its own because Capstone takes time to load.
-#include <sys/stat.h>
-
 #include <cmath>
+#include <set>
 
 #include "base/format.hpp"
 #include "base/suggest.hpp"
@@ -9,6 +8,7 @@
 #include "base/utf8.hpp"
 #include "cli/report/recording/recording_flags.hpp"
 #include "profile/annotate/annotation.hpp"
+#include "profile/annotate/sources.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -29,46 +29,27 @@ struct AnnotateFlags {
   bool ignored = false;
 };
 
-/// The lines of source files, each read once.
-class Sources {
+/// The text of the lines of instructions, as the flags allow.
+class SourceText {
  public:
-  Sources(const AnnotateFlags& flags, std::int64_t recorded_at) : flags_(flags), recorded_at_(recorded_at) {}
+  SourceText(const AnnotateFlags& flags, std::int64_t recorded_at)
+      : flags_(flags), sources_(flags.recording.stream.sources.root, recorded_at) {}
 
   /// Empty if it can't be had.
-  std::string_view line(const SampledFunction& function, const AnnotatedInstruction& instruction) {
-    const auto [entry, is_new] = files_.try_emplace(instruction.file);
-    File& file = entry->second;
-    if (is_new && !flags_.no_source) {
-      const std::string folder = instruction.file.starts_with('/')
-                                     ? ""
-                                     : function.binary->elf->build_folder(instruction.address) + '/';
-      file.text = read(flags_.recording.stream.sources.root + folder + instruction.file);
-      file.lines = lines(file.text);
-    }
-    return instruction.line - 1 < file.lines.size() ? trim(file.lines[instruction.line - 1]) : "";
-  }
-
- private:
-  struct File {
-    std::string text;
-    std::vector<std::string_view> lines;
-  };
-
-  std::string read(const std::string& path) const {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    if (profile::nanoseconds(status.st_mtim) > recorded_at_ && flags_.recording.stream.sources.root.empty()) {
-      flags_.recording.say(format("{} has changed since the recording, so its text is not shown", path));
-      return {};
-    }
-    std::string text = read_text_file(path).value_or("");
+  std::string line(const SampledFunction& function, const AnnotatedInstruction& instruction) {
+    if (flags_.no_source) return {};
+    const profile::SourceFile& file = sources_.file(instruction.file, *function.binary, instruction.address);
+    if (file.has_changed && noted_.insert(&file).second)
+      flags_.recording.say(format("{} has changed since the recording, so its text is not shown", file.path));
+    std::string text(instruction.line - 1 < file.lines.size() ? trim(file.lines[instruction.line - 1]) : "");
     std::ranges::replace(text, '\t', ' ');
     return text;
   }
 
+ private:
   const AnnotateFlags& flags_;
-  std::int64_t recorded_at_;
-  std::map<std::string, File> files_;
+  profile::Sources sources_;
+  std::set<const profile::SourceFile*> noted_;
 };
 
 std::string title_of(const SampledFunction& function) {
@@ -77,7 +58,7 @@ std::string title_of(const SampledFunction& function) {
 
 /// Each run of instructions comes under its line of source, which has that line's share of the function.
 Result<void> print_listing(int fd, const SampledFunction& function,
-                           std::span<const AnnotatedInstruction> listing, Sources& sources) {
+                           std::span<const AnnotatedInstruction> listing, SourceText& sources) {
   const auto share = [&](const profile::Weight& weight) {
     return weight.samples == 0 ? "" : format("{:.2f}%", weight.percent_of(function.weight));
   };
@@ -142,7 +123,7 @@ Result<void> print_annotations(int fd, const AnnotateFlags& flags) {
     std::erase_if(found.functions, std::not_fn(has_code));
   if (found.functions.empty()) return nothing_to_annotate(flags, frames);
 
-  Sources sources(flags, stream->recording().written_at());
+  SourceText sources(flags, stream->recording().written_at());
   cli::RowWriter rows(fd, style,
                       {{"symbol"},
                        {"address"},
