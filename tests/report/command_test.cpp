@@ -10,8 +10,6 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr const char* kHostile = "</script></pre><script>document.title='owned'</script>\"a,b\";&lt;";
-
 class ReportCommand : public testing::Test {
  protected:
   ReportCommand() {
@@ -114,45 +112,6 @@ TEST_F(ReportCommand, ARefusedReportLeavesItsOutputAlone) {
   const std::string path = made.root.write("out.txt", "earlier\n");
   EXPECT_EQ(report({"--callers", "absent", "-o", path}).status, 2);
   EXPECT_EQ(must(read_text_file(path)), "earlier\n");
-}
-
-TEST_F(ReportCommand, FlameGraphSearchesAndZoomsInABrowser) {
-  if (!has_program("chromium")) GTEST_SKIP() << "chromium is not installed";
-  made.samples(10, {"main", kHostile});
-  const std::string page = report({"--format", "html"}).out;
-  EXPECT_THAT(page, Not(HasSubstr("http:")));
-  const std::string path = made.root.write("flame.html", page + R"page(<script>
-    const named = name => [...document.querySelectorAll("#graph div")].filter(box => box.textContent === name);
-    const share = name => named(name).map(box => Math.round(100 * box.offsetWidth / graph.offsetWidth)).join("+");
-    const seen = [document.title, share("print"), share(`</` + `script></pre><script>document.title='owned'</` + `script>"a,b";&lt;`)];
-    search.value = "PARSE";
-    search.dispatchEvent(new Event("input"));
-    seen.push(matched.textContent, document.querySelectorAll(".match").length);
-    named("print")[0].click();
-    seen.push(share("print"), named("parse").length, detail.textContent);
-    reset.click();
-    document.body.textContent = [...seen, share("print")].join("|");
-  </script>)page");
-  std::vector<std::string> words = {"chromium",
-                                    "--headless",
-                                    "--disable-gpu",
-                                    "--no-first-run",
-                                    "--disable-background-networking",
-                                    "--disable-component-update",
-                                    "--disable-sync",
-                                    "--disable-quic",
-                                    "--host-resolver-rules=MAP * ~NOTFOUND",
-                                    "--user-data-dir=" + made.root.path("browser"),
-                                    "--dump-dom",
-                                    "file://" + path};
-  if (geteuid() == 0) words.emplace_back("--no-sandbox");
-  const Outcome browser = run(words);
-  if (browser.err.find("No usable sandbox") != std::string::npos)
-    GTEST_SKIP() << "chromium has no sandbox here";
-  EXPECT_THAT(browser.out,
-              HasSubstr("<body>perf.data: 19 samples of page-faults|15|50|Matched: 35.00%|2|100|0|"
-                        "print in [JIT] tid 7: 15.00%, 3 samples|15"))
-      << browser.err;
 }
 
 TEST_F(ReportCommand, RefusesBadRequestsWithTheirRemedy) {

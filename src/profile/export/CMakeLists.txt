@@ -1,4 +1,4 @@
-pmukit_module(export pmukit_aggregate z)
+pmukit_module(export pmukit_aggregate deflate)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS flame.html)
 file(READ flame.html page)

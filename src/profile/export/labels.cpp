@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "profile/perfdata/marks.hpp"
 
 namespace pmukit::profile {
 namespace {
@@ -32,6 +33,29 @@ std::string without_arguments(std::string_view name, std::size_t kept) {
 }
 
 }  // namespace
+
+FrameKind kind_of(const Frames& frames, FrameId frame) {
+  using perfdata::kThreadStateNames;
+  using perfdata::ThreadState;
+  const std::string_view symbol = frames.symbol(frame);
+  if (symbol == kTruncated) return FrameKind::other;
+  if (frames[frame].inlined) return FrameKind::inlined;
+  if (!frames[frame].in_kernel)
+    return frames.path(frame).starts_with("[JIT]") ? FrameKind::jit : FrameKind::user;
+  const auto* name = std::ranges::find(kThreadStateNames, symbol);
+  if (name == kThreadStateNames.end()) return FrameKind::kernel;
+  const auto state = static_cast<ThreadState>(name - kThreadStateNames.begin());
+  if (state == ThreadState::unsampled) return FrameKind::other;
+  return state == ThreadState::runnable ? FrameKind::runnable : FrameKind::waiting;
+}
+
+SourceLine source_line_of(const Frames& frames, FrameId frame) {
+  const std::string_view source = frames.source(frame);
+  const std::size_t colon = source.rfind(':');
+  if (colon == std::string_view::npos) return {};
+  return {source.substr(0, colon),
+          static_cast<std::uint32_t>(parse_unsigned(source.substr(colon + 1), 10).value_or(0))};
+}
 
 std::string frame_label(const Frames& frames, FrameId frame) {
   const std::string_view symbol = frames.symbol(frame);

@@ -1,11 +1,10 @@
 // Field numbers are those of profile.proto, in github.com/google/pprof.
-#include <zlib.h>
-
 #include <map>
 
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "profile/export/export.hpp"
+#include "profile/export/gzip.hpp"
 
 namespace pmukit::profile {
 namespace {
@@ -43,25 +42,6 @@ enum ProfileField : std::uint8_t {
   kString = 6,
   kComment = 13,
 };
-
-Result<std::string> gzip(std::string plain) {
-  constexpr int kGzipWindow = MAX_WBITS + 16;
-  z_stream stream{};
-  if (plain.size() > INT32_MAX || deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, MAX_MEM_LEVEL,
-                                               Z_DEFAULT_STRATEGY) != Z_OK) {
-    return fail(ErrorKind::limit, "the profile is over pprof's limit of 2 GiB",
-                "choose a part with a filter");
-  }
-  std::string packed(deflateBound(&stream, plain.size()), '\0');
-  stream.next_in = reinterpret_cast<Bytef*>(plain.data());
-  stream.avail_in = static_cast<uInt>(plain.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  deflate(&stream, Z_FINISH);  // deflateBound leaves it room to finish.
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  return packed;
-}
 
 enum class FunctionId : std::uint32_t {};
 
@@ -124,7 +104,10 @@ Result<std::string> to_pprof(const Profile& profile, EventId event, std::span<co
   put_frames(out, profile.frames, strings);
   for (const std::string& note : profile.notes) out.name(kComment, strings.add(note));
   for (NameId id{}; id != strings.end_id(); ++id) out.text(kString, utf8::printable(strings[id]));
-  return gzip(std::move(out.bytes));
+  if (out.bytes.size() > INT32_MAX)
+    return fail(ErrorKind::limit, "the profile is over pprof's limit of 2 GiB",
+                "choose a part with a filter");
+  return gzip(out.bytes);
 }
 
 }  // namespace pmukit::profile

@@ -1,0 +1,1 @@
+pmukit_helper(viewer pmukit_viewer_helper)

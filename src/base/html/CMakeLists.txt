@@ -1,0 +1,1 @@
+pmukit_module(html pmukit_base)

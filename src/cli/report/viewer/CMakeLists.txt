@@ -1,0 +1,1 @@
+pmukit_module(viewer_helper pmukit_viewer pmukit_report_helper)
