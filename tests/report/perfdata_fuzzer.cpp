@@ -76,6 +76,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static_cast<void>(profile::TimeRange::parse(bytes));
   perfdata::Metadata().add_feature(perfdata::Feature::tracing_data, bytes);
   static_cast<void>(profile::parse_kallsyms(bytes));
+  profile::SortedKallsyms sorted(bytes);
+  for (const std::uint64_t address : {std::uint64_t{1}, std::uint64_t{0xffffffff81000010}, UINT64_MAX})
+    static_cast<void>(sorted.empty() || sorted.find(address) != nullptr);
   static_cast<void>(perfdata::build_id_in_image(bytes));
   return 0;
 }

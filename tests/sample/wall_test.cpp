@@ -65,6 +65,38 @@ TEST_F(WallClockTime, AThreadsPartsAddUpToItsElapsedTimeHoweverOftenItSwitches) 
   EXPECT_LT(static_cast<double>(number_before(outcome.err, " samples (")), 10e3 * steps / 1e9);
 }
 
+TEST_F(WallClockTime, WaitsHaveTheKernelsFramesThatTheUserMaySee) {
+  // What the kernel itself says of a sleep: root's whole stack, or else only the innermost function.
+  const std::string script =
+      "sh -c 'sleep 60 & until grep -q nanosleep /proc/$!/wchan || [ $((i += 1)) = 2000 ]; do :; done; "
+      "grep -o \"[a-z_0-9]*nanosleep\" /proc/$!/stack || cat /proc/$!/wchan; kill $!' 2>/dev/null";
+  PMUKIT_NEEDS(unprivileged_counting);
+  for (const std::string& user : {unprivileged(), std::string()}) {
+    const std::string said = must_run(user + script).out;
+    if (said.find("nanosleep") == std::string::npos)
+      GTEST_SKIP() << "the kernel doesn't name where threads wait";
+    std::vector<std::string_view> functions = split(said, '\n');
+    std::ranges::reverse(functions);
+    run(user + "bin/pmukit record --wall ./stacks_bare sleep");
+    EXPECT_NEAR(total(stacks, format(";long_sleep;.*;{};\\[", join(functions, ";(.*;)?"))) / own("sleep"), 1,
+                0.1)
+        << said;
+  }
+}
+
+TEST_F(WallClockTime, TimesCountFromItsStartAndASliceHoldsItsOwnPartOfAWait) {
+  // The one thread waits throughout, so its first record comes a quarter of a second in.
+  must_run(format("{} $PMUKIT record --wall -p $pid sleep 0.6", kStartWaiting));
+  EXPECT_EQ(total(folded("--period --time 0.1,0.3")), 200e6);
+  const Counts slices = counts_in(
+      must_run(
+          R"($PMUKIT report --sort time --format json | sed -E 's/.*"time":"?([0-9.]*).*"period":([0-9]*).*/\1 \2/')")
+          .out);
+  ASSERT_GE(slices.size(), 6U);
+  for (auto slice = slices.begin(); std::next(slice) != slices.end(); ++slice)
+    EXPECT_EQ(slice->second, 100'000'000U) << slice->first;
+}
+
 TEST_F(WallClockTime, SeesAWaitThatBeganBeforeItAndOutlastsIt) {
   const Outcome outcome =
       must_run(format("{} $PMUKIT record --wall -p $pid ./stacks_bare sleep", kStartWaiting));

@@ -1,1 +1,1 @@
-pmukit_module(command_top pmukit_run pmukit_cli_counting)
+pmukit_module(command_top pmukit_inspect pmukit_cli_counting)

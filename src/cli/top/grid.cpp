@@ -5,7 +5,6 @@
 
 #include "base/format.hpp"
 #include "base/utf8.hpp"
-#include "cli/shared/counting/query_flags.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -47,32 +46,49 @@ std::string_view mark_of(const Value& value) {
   return value.status == Status::not_counted ? "n/c not counted" : "n/v no value";
 }
 
-/// Explains the first use of each mark.
-void explain_mark(std::vector<std::string>& legend, const Subject& subject, const Value& value) {
-  if (!value.applies || (value.value && value.status == Status::exact)) return;
-  const std::string_view mark = mark_of(value);
-  if (std::ranges::any_of(legend, [&](const std::string& line) { return line.starts_with(mark); })) return;
-  legend.push_back(printable(format("{}, as {}: {}", mark, subject.name, value.reason)));
+/// Only the first use of each mark is explained.
+bool lacks_mark(const std::vector<std::string>& legend, std::string_view mark) {
+  return std::ranges::none_of(legend, [&](const std::string& line) { return line.starts_with(mark); });
 }
 
 }  // namespace
 
-Grid Grid::of(const Results& results) {
-  Grid grid{.per = results.aggregation, .time = results.time.value_or(0)};
-  for (std::size_t i = 0; i < results.aggregates.size(); ++i) {
-    const Aggregate& aggregate = results.aggregates[i];
-    const std::string label = cli::label_of(aggregate, results.aggregation);
-    grid.lines.push_back({printable(format("{}{}{}", aggregate.cgroup, aggregate.cgroup.empty() ? "" : ":",
-                                           label.empty() ? "all" : label))});
-    for (std::size_t column = 0; column < results.subjects.size(); ++column) {
-      const Subject& subject = results.subjects[column];
-      if (subject.kind == Subject::Kind::input) continue;
-      if (i == 0) grid.columns.push_back(column_of(subject));
-      grid.lines.back().cells.push_back(cell_of(subject, results.at(i, column), results.times.elapsed));
-      explain_mark(grid.legend, subject, results.at(i, column));
-    }
+Grid::Cell Grid::Cell::amount(std::optional<double> value) {
+  return {value, value ? abbreviate(*value) : "-"};
+}
+
+Grid::Cell Grid::Cell::percent(std::optional<double> value, int decimals) {
+  return {value, value ? format("{:.{}f}", *value, decimals) : "-"};
+}
+
+Grid::Cell Grid::Cell::whole(std::optional<std::uint64_t> value) {
+  return value ? Cell{static_cast<double>(*value), std::to_string(*value)} : Cell{.text = "-"};
+}
+
+void Grid::add_columns(const Results& results) {
+  for (const Subject& subject : results.subjects) {
+    if (subject.kind != Subject::Kind::input) columns.push_back(column_of(subject));
   }
-  return grid;
+}
+
+void Grid::add_cells(Line& line, const Results& results, std::size_t aggregate) {
+  for (std::size_t column = 0; column < results.subjects.size(); ++column) {
+    const Subject& subject = results.subjects[column];
+    if (subject.kind == Subject::Kind::input) continue;
+    const Value& value = results.at(aggregate, column);
+    line.cells.push_back(cell_of(subject, value, results.times.elapsed));
+    const bool has_mark = value.applies && !(value.value && value.status == Status::exact);
+    if (has_mark && lacks_mark(legend, mark_of(value)))
+      legend.push_back(printable(format("{}, as {}: {}", mark_of(value), subject.name, value.reason)));
+  }
+}
+
+void Grid::add_uncounted(Line& line, std::string_view reason) {
+  if (line.cells.size() == columns.size()) return;
+  line.cells.resize(columns.size(), {.text = "n/c"});
+  constexpr std::size_t kMostReasons = 4;
+  const std::string text = printable(format("n/c not counted: {}", reason));
+  if (legend.size() < kMostReasons && lacks_mark(legend, text)) legend.push_back(text);
 }
 
 }  // namespace pmukit::commands

@@ -1,5 +1,7 @@
 #include "overview.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 
 #include "events/encode/encode.hpp"
@@ -28,18 +30,33 @@ bool has_metric(kernel::Kernel& kernel, const Platform& platform, const std::str
 
 }  // namespace
 
-std::optional<Error> add_overview(Query& query, kernel::Kernel& kernel, const Platform& platform) {
+std::optional<Error> add_overview(Query& query, By by, kernel::Kernel& kernel, const Platform& platform) {
   const Result<void> cycles = probe_event(kernel, platform, "cycles");
-  if (!cycles) {
-    query.events = {"context-switches,cpu-migrations,page-faults,major-faults"};
-    // Without permission those fail too, and say so.
-    return cycles.error().kind == ErrorKind::permission ? std::nullopt : std::optional(cycles.error());
-  }
-  query.events = {"cycles,context-switches,page-faults"};
-  for (const char* name : {"ipc", "branch_miss_rate", "cache_miss_rate", "memory_bandwidth", "power"}) {
+  if (cycles) query.events.emplace_back("cycles");
+  if (probe_event(kernel, platform, "context-switches:k"))
+    query.events.emplace_back(cycles || by != By::cpu ? "context-switches"
+                                                      : "context-switches,cpu-migrations");
+  // The kernel's accounts have the faults of every process, whoever may count it.
+  if (by != By::process)
+    query.events.emplace_back(cycles || by != By::cpu ? "page-faults" : "page-faults,major-faults");
+  if (!cycles) return diagnose::in_brief(cycles.error());
+  std::vector<const char*> names = {"ipc", "branch_miss_rate", "cache_miss_rate"};
+  if (by == By::cpu) names.insert(names.end(), {"memory_bandwidth", "power"});
+  for (const char* name : names) {
     if (has_metric(kernel, platform, name)) query.metrics.emplace_back(name);
   }
   return std::nullopt;
+}
+
+std::optional<Error> refusal_of_cpus(kernel::Kernel& kernel, const Platform& platform) {
+  const Result<Events> clock = encode(platform, "cpu-clock");
+  if (!clock) return clock.error();
+  const Result<kernel::Opened> opened =
+      diagnose::probe(kernel, platform, clock->front(), kernel::Target::on_cpu(std::max(sched_getcpu(), 0)));
+  if (opened) return std::nullopt;
+  Error refusal = diagnose::in_brief(opened.error());
+  refusal.place.clear();
+  return refusal;
 }
 
 }  // namespace pmukit::commands

@@ -21,18 +21,15 @@ struct Binding {
   std::string_view typed;
   Key key;
 };
-constexpr auto kBindings = std::to_array<Binding>({{"q", Key::quit},
-                                                   {"Q", Key::quit},
-                                                   {"a", Key::aggregate},
-                                                   {"r", Key::reverse},
-                                                   {"<", Key::left},
-                                                   {">", Key::right},
-                                                   {"\x1b[A", Key::up},
-                                                   {"\x1b[B", Key::down},
-                                                   {"\x1b[C", Key::right},
-                                                   {"\x1b[D", Key::left},
-                                                   {"\x1b[5~", Key::page_up},
-                                                   {"\x1b[6~", Key::page_down}});
+constexpr auto kBindings = std::to_array<Binding>({
+    {"q", Key::quit},       {"Q", Key::quit},       {" ", Key::pause},         {"c", Key::cpus},
+    {"p", Key::processes},  {"g", Key::cgroups},    {"f", Key::functions},     {"\n", Key::enter},
+    {"\r", Key::enter},     {"u", Key::callers},    {"d", Key::callees},       {"\x7f", Key::back},
+    {"\b", Key::back},      {"a", Key::letter_a},   {"e", Key::next_event},    {"r", Key::reverse},
+    {"<", Key::left},       {">", Key::right},      {"\x1b[A", Key::up},       {"\x1b[B", Key::down},
+    {"\x1b[C", Key::right}, {"\x1b[D", Key::left},  {"\x1b[5~", Key::page_up}, {"\x1b[6~", Key::page_down},
+    {"\x1b[H", Key::home},  {"\x1b[1~", Key::home}, {"\x1b[F", Key::end},      {"\x1b[4~", Key::end},
+});
 
 // A signal handler needs these.
 termios keyboard_before;
@@ -110,6 +107,8 @@ Terminal::Terminal() {
 
 Terminal::~Terminal() { give_back(); }
 
+bool Terminal::holds_the_screen() { return holds_screen != 0; }
+
 ScreenSize Terminal::size() {
   winsize size{};
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) return {80, 24};
@@ -150,7 +149,10 @@ std::vector<Key> Terminal::take_keys() {
   for (std::string_view typed(bytes.data(), static_cast<std::size_t>(got)); !typed.empty();) {
     const auto* binding =
         std::ranges::find_if(kBindings, [&](const Binding& b) { return typed.starts_with(b.typed); });
-    if (binding == kBindings.end() && typed.front() == '\x1b') break;  // F2 sends a Q, for one.
+    const bool is_escape = binding == kBindings.end() && typed.front() == '\x1b';
+    if (is_escape && (typed.substr(1).starts_with('[') || typed.substr(1).starts_with('O')))
+      break;  // F2 sends a Q.
+    if (is_escape) keys.push_back(Key::back);
     if (binding != kBindings.end()) keys.push_back(binding->key);
     typed.remove_prefix(binding != kBindings.end() ? binding->typed.size() : 1);
   }

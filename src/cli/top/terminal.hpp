@@ -20,7 +20,32 @@ struct ScreenSize {
   std::size_t lines = SIZE_MAX;
 };
 
-enum class Key : std::uint8_t { quit, aggregate, reverse, left, right, up, down, page_up, page_down };
+enum class Key : std::uint8_t {
+  quit,
+  pause,
+  // The views.
+  cpus,
+  processes,
+  cgroups,
+  functions,
+  // Into the chosen line, and out again.
+  enter,
+  callers,
+  callees,
+  back,
+  // Within a view. The first gives another aggregation of CPUs, or a function's annotation.
+  letter_a,
+  next_event,
+  reverse,
+  left,
+  right,
+  up,
+  down,
+  page_up,
+  page_down,
+  home,
+  end,
+};
 
 /// At most one at a time, for the rest of the process's life.
 class Terminal {
@@ -35,6 +60,8 @@ class Terminal {
   ~Terminal();
 
   [[nodiscard]] static ScreenSize size();
+  /// Whether what is printed now would be drawn over.
+  [[nodiscard]] static bool holds_the_screen();
   /// Replaces the screen. In the background it does nothing.
   Result<void> draw(std::span<const std::string> lines);
 

@@ -1,57 +1,74 @@
-// The latest interval in each aggregation, and the part of it that the user chose to see.
+// A grid on the screen: the part of it that the user chose to see, in the order that they chose.
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "cli/shared/counting/query_flags.hpp"
+#include "cli/shared/output.hpp"
 #include "grid.hpp"
 #include "terminal.hpp"
 
 namespace pmukit::commands {
 
+/// What stands around a grid.
+struct Surroundings {
+  double time = 0;     // Seconds from the start to the interval's end.
+  std::string status;  // The end of the title.
+  std::span<const std::string> notes;
+};
+
 class View {
  public:
-  /// `sort` names a column, or is empty for the order of the CPUs.
-  View(int fd, Aggregation per, std::string sort) : palette_(fd), per_(per), sort_name_(std::move(sort)) {}
+  explicit View(int fd) : palette_(fd) {}
 
-  void add_note(std::string_view note);
-  /// Fails if there is no column to sort by.
-  Result<void> take(Grid grid);
+  void take(Grid grid);
+  /// Fails if the grid has no such column.
+  Result<void> sort_by(std::string_view column);
+  /// Takes the keys that sort and move.
   void press(Key key);
+  /// The key of the chosen line; empty if there is none.
+  [[nodiscard]] std::string chosen() const;
 
   /// With no size: all of it, with neither keys nor notes.
-  [[nodiscard]] std::vector<std::string> render(std::optional<ScreenSize> size);
+  [[nodiscard]] std::vector<std::string> render(const Surroundings& around, std::optional<ScreenSize> size);
 
  private:
+  /// Where the user is in one page.
+  struct Position {
+    std::size_t sort = 0;  // As Grid::sort.
+    bool reversed = false;
+    std::size_t first_line = 0;
+    std::size_t cursor = 0;
+    bool follows_line = false;  // The user has moved the cursor, so it stays with its line as that moves.
+  };
   /// A column that fits on the screen.
   struct Shown {
     std::size_t column, width;
   };
+  struct Widths {
+    std::size_t label = 0;
+    std::vector<Shown> shown;
+  };
 
-  [[nodiscard]] const Grid* grid_of(Aggregation per) const;
-  [[nodiscard]] std::vector<const Grid::Line*> sorted(const Grid& grid) const;
-  [[nodiscard]] std::vector<Shown> fit_columns(const Grid& grid, std::size_t room) const;
-  [[nodiscard]] std::string title(const Grid& grid) const;
-  [[nodiscard]] std::string row(const Grid::Line& line, std::size_t label_width,
-                                std::span<const Shown> shown) const;
-  void add_heading(std::vector<std::string>& out, const Grid& grid, std::size_t label_width,
-                   std::span<const Shown> shown) const;
-  [[nodiscard]] std::vector<std::string> footer(const Grid& grid, const Grid& totals,
+  void sort_lines();
+  [[nodiscard]] Widths fit(std::size_t columns) const;
+  [[nodiscard]] std::string title(const Surroundings& around, const Widths& widths) const;
+  [[nodiscard]] std::string joined(std::string_view label, std::string_view cells) const;
+  [[nodiscard]] std::string label(std::string_view text, const Widths& widths) const;
+  [[nodiscard]] std::string row(const Grid::Line& line, const Widths& widths, bool is_chosen) const;
+  void add_heading(std::vector<std::string>& out, const Widths& widths) const;
+  [[nodiscard]] std::vector<std::string> footer(const Surroundings& around,
                                                 std::optional<ScreenSize> size) const;
 
   cli::Palette palette_;
-  std::vector<Grid> grids_;
-  std::vector<std::string> notes_;
-  Aggregation per_;
-  std::string sort_name_;  // Until the columns are known.
-  std::size_t sort_ = 0;   // A column, from 1; 0 for the labels.
-  bool reversed_ = false;
-  std::size_t first_line_ = 0;
-  std::size_t page_ = 1;
+  std::optional<Grid> grid_;
+  std::vector<std::size_t> order_;  // Of its lines.
+  Position at_;
+  std::map<std::string, Position> left_at_;  // By page.
+  std::size_t page_lines_ = 1;
 };
 
 }  // namespace pmukit::commands

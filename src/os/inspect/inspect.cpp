@@ -52,10 +52,17 @@ constexpr long kVfork = SYS_clone;
 constexpr long kKernelLockCalls[] = {SYS_mmap, SYS_munmap, SYS_mprotect, SYS_mremap, SYS_madvise, SYS_brk};
 constexpr long kForkCalls[] = {SYS_clone, SYS_clone3, kVfork};
 
+/// How the names of the kernel's functions start that tell a wait's cause, whatever call led there: a write
+/// may wait for a file's lock, and an `mlock` for the disk.
+constexpr std::string_view kLockFunctions[] = {"futex_",       "__futex_",  "rwsem_",
+                                               "__mutex_lock", "rt_mutex_", "percpu_rwsem_"};
+constexpr std::string_view kIoFunctions[] = {"folio_wait_", "wait_on_page_", "submit_bio_wait",
+                                             "balance_dirty_pages"};
+
 /// One read of one of a thread's small files.
 std::string read_task_file(int thread, std::string_view name) {
   const Fd file(open(format("/proc/{0}/task/{0}/{1}", thread, name).c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 256> bytes{};
+  std::array<char, 4096> bytes;  // NOLINT(*-member-init)
   const ssize_t size = file ? read(file.get(), bytes.data(), bytes.size()) : 0;
   return {bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
@@ -96,10 +103,30 @@ Wait wait_of(int thread) {
   return {Wait::Access::granted, entry};
 }
 
-WaitCause cause_of(const Wait& wait, char state) {
+std::vector<std::string> kernel_stack_of(int thread) {
+  std::vector<std::string> functions;
+  const std::string stack = read_task_file(thread, "stack");  // Lines of "[<0>] NAME+OFFSET/SIZE [MODULE]"
+  for (const std::string_view line : lines(stack)) {
+    const auto [name, offset] = cut(cut(line, ' ').second, '+');
+    if (!offset.empty()) functions.emplace_back(name);
+  }
+  if (!functions.empty()) return functions;
+  std::string innermost = read_task_file(thread, "wchan");  // "0" if it is hidden.
+  if (!innermost.empty() && !is_digit(innermost[0])) functions.push_back(std::move(innermost));
+  return functions;
+}
+
+WaitCause cause_of(const Wait& wait, char state, std::span<const std::string> kernel_stack) {
   const long call = wait.entry.system_call;
   const auto is_among = [&](const auto& calls) { return std::ranges::count(calls, call) != 0; };
   if (state == 'T' || state == 't' || is_among(kForkCalls)) return WaitCause::other;
+  const auto is_in = [&](const auto& prefixes) {
+    return !kernel_stack.empty() && std::ranges::any_of(prefixes, [&](std::string_view prefix) {
+      return kernel_stack[0].starts_with(prefix);
+    });
+  };
+  if (is_in(kLockFunctions)) return WaitCause::lock;
+  if (is_in(kIoFunctions)) return WaitCause::io;
   if (is_among(kLockCalls) || is_among(kKernelLockCalls)) return WaitCause::lock;
   if (state == 'D' || is_among(kIoCalls)) return WaitCause::io;
   // With no descriptors to watch, these are sleeps.
@@ -109,6 +136,12 @@ WaitCause cause_of(const Wait& wait, char state) {
     return wait.entry.arguments[0] == 0 ? WaitCause::sleep : WaitCause::io;
   const bool is_kernel_thread = wait.access == Wait::Access::granted && wait.entry.stack_pointer == 0;
   return is_among(kSleepCalls) || is_kernel_thread ? WaitCause::sleep : WaitCause::other;
+}
+
+bool may_observe(int process) {
+  // The kernel makes the same check for this link.
+  char first = 0;
+  return readlink(format("/proc/{}/ns/pid", process).c_str(), &first, 1) >= 0;
 }
 
 std::optional<std::uint32_t> owner_of(int process) {

@@ -4,7 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace pmukit::inspect {
 
@@ -34,9 +36,16 @@ struct Wait {
 };
 [[nodiscard]] Wait wait_of(int thread);
 
+/// The kernel's functions in which a thread waits, innermost first. Root gets them all, and whoever may trace
+/// the thread gets the first.
+[[nodiscard]] std::vector<std::string> kernel_stack_of(int thread);
+
 enum class WaitCause : std::uint8_t { sleep, io, lock, other };
-/// From the system call, if it is known, and the thread's state.
-[[nodiscard]] WaitCause cause_of(const Wait& wait, char state);
+/// From the system call and the kernel's stack, as far as they are known, and the thread's state.
+[[nodiscard]] WaitCause cause_of(const Wait& wait, char state, std::span<const std::string> kernel_stack);
+
+/// Whether the caller may count and sample a process without any privilege for perf events.
+[[nodiscard]] bool may_observe(int process);
 
 /// The user that a process runs as; none if it is gone.
 [[nodiscard]] std::optional<std::uint32_t> owner_of(int process);

@@ -177,6 +177,7 @@ Result<void> check_fields(const ProfileOptions& options, const SampleStream& str
 
 Result<void> Profile::add(SampleStream& stream, const SampleObserver& observer) {
   PMUKIT_TRY(check_fields(options, stream));
+  if (has_key(options.keys, Key::time)) stream.split_at_slices(options.time_quantum);
   Aggregator aggregator(*this, stream, observer);
   while (const Sample* sample = stream.next()) aggregator.add(*sample);
   for (const std::string& note : stream.notes()) {

@@ -27,6 +27,10 @@ inline constexpr std::array<std::string_view, 6> kThreadStateNames = {
 inline constexpr std::uint64_t kFirstStateAddress = 0xff007ffffffff000;  // Below any kernel's code.
 inline constexpr std::uint32_t kStateBytes = 16;
 
+/// The kernel tells where a thread waits only by the names of functions. They get made-up addresses too, each
+/// kStateBytes from the last.
+inline constexpr std::uint64_t kFirstWaitFunctionAddress = 0xff007fff00000000;
+
 constexpr std::uint64_t address_of(ThreadState state) {
   return kFirstStateAddress + std::uint64_t{kStateBytes} * static_cast<unsigned>(state);
 }

@@ -20,13 +20,16 @@ const EventType* Metadata::event_with_id(std::uint64_t id) const {
 
 bool Metadata::add_event(std::string_view attr, Words ids) {
   if (attr.size() < PERF_ATTR_SIZE_VER0 || events_.size() >= kMostEvents) return false;
-  EventType& event = events_.emplace_back();
+  EventType event;
   std::memcpy(&event.attr, attr.data(), std::min(attr.size(), sizeof event.attr));
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    event.ids.push_back(ids[i]);
-    event_by_id_[ids[i]] = events_.size() - 1;
-  }
+  for (std::size_t i = 0; i < ids.size(); ++i) event.ids.push_back(ids[i]);
+  add_event(std::move(event));
   return true;
+}
+
+void Metadata::add_event(EventType event) {
+  for (const std::uint64_t id : event.ids) event_by_id_[id] = events_.size();
+  events_.push_back(std::move(event));
 }
 
 void Metadata::add_feature(Feature feature, std::string_view bytes) {

@@ -42,6 +42,7 @@ class Metadata {
   }
 
   bool add_event(std::string_view attr, Words ids);
+  void add_event(EventType event);
   void add_feature(Feature feature, std::string_view bytes);
   /// Takes in a ToolRecord. Those that describe nothing are ignored.
   bool add_record(const Record& record);

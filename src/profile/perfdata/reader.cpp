@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <cstdlib>
 
@@ -62,6 +63,17 @@ Result<Reader> Reader::open(Fd fd, std::string name) {
   reader.owner_ = status.st_uid;
   PMUKIT_TRY(reader.read_header());
   return reader;
+}
+
+Reader Reader::of_live(std::span<const EventType> events) {
+  Reader reader({}, "the live recording", 0);
+  reader.owner_ = geteuid();
+  for (const EventType& event : events) reader.metadata_.add_event(event);
+  return reader;
+}
+
+void Reader::touch() {
+  written_at_ = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 RecordStream Reader::records(Inflate inflate) const { return {fd_.get(), name_, data_, std::move(inflate)}; }

@@ -16,6 +16,10 @@ class Reader {
   static Result<Reader> open(const std::string& path);
   /// What can't be read twice, such as a pipe, is first copied to a nameless file in $TMPDIR.
   static Result<Reader> open(Fd fd, std::string name);
+  /// For a recording that is being made, and has no file: its records come from its recorder.
+  static Reader of_live(std::span<const EventType> events);
+  /// Says that such a recording has gone on until now.
+  void touch();
 
   [[nodiscard]] const std::string& name() const { return name_; }
   /// In nanoseconds since 1970.

@@ -43,6 +43,9 @@ RecordStream::RecordStream(int fd, std::string name, Section part, Inflate infla
       end_(part.offset + part.size),
       inflate_(std::move(inflate)) {}
 
+RecordStream::RecordStream(std::string_view records, std::string name)
+    : fd_(-1), name_(std::move(name)), position_(records.size()), end_(records.size()), file_{{}, records} {}
+
 Result<void> RecordStream::status() const {
   if (error_) return fail(*error_);
   return {};
@@ -93,14 +96,15 @@ bool RecordStream::take_from_file(Record& record) {
     if (file_.starts_with_bad_size()) {
       return stop(corrupt(name_, unread_offset(), "a record that is smaller than its header"));
     }
+    if (position_ == end_) {
+      ended_early_ = ended_early_ || !file_.unread.empty() || !inflated_.unread.empty();
+      return false;
+    }
     const std::span<char> room = file_.make_room();
     const std::size_t wanted = std::min<std::uint64_t>(room.size(), end_ - position_);
     const ssize_t got = TEMP_FAILURE_RETRY(pread(fd_, room.data(), wanted, static_cast<off_t>(position_)));
     if (got < 0) return stop(fail_errno(errno, "read", name_));
-    if (got == 0) {
-      ended_early_ = ended_early_ || !file_.unread.empty() || !inflated_.unread.empty();
-      return false;
-    }
+    if (got == 0) end_ = position_;  // The file has shrunk.
     file_.grow(static_cast<std::size_t>(got));
     position_ += static_cast<std::uint64_t>(got);
   }

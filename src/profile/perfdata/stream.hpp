@@ -25,6 +25,8 @@ class RecordStream {
  public:
   /// Reads `part` of the file `fd`, which must stay open.
   RecordStream(int fd, std::string name, Section part, Inflate inflate);
+  /// Reads whole records from memory, which must outlive it.
+  RecordStream(std::string_view records, std::string name);
 
   /// False at the end or after an error. The record is good until the next call.
   bool next(Record& record) {

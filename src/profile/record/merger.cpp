@@ -2,23 +2,42 @@
 
 #include <algorithm>
 
+#include "profile/perfdata/encoder.hpp"
+
 namespace pmukit::record {
 namespace {
 
 /// The kernel reads the ring's tail for each record, so it is moved in steps.
 constexpr std::size_t kReleaseStep = std::size_t{32} << 10;
 
-std::uint64_t time_of(const perfdata::Record& record) {
+/// Whether it is one of the few other records that a sampled event writes, and ends with only TID and TIME.
+bool has_short_trailer(const perfdata::Record& record) {
+  const std::size_t words = record.body.size() / 8;
+  if (record.type == PERF_RECORD_LOST_SAMPLES) return words == 1 + 2;
+  if (record.type == PERF_RECORD_LOST) return words == 2 + 2;
+  return (record.type == PERF_RECORD_THROTTLE || record.type == PERF_RECORD_UNTHROTTLE) && words == 3 + 2;
+}
+
+std::uint64_t time_of(const Merger::Item& item) {
   // A sample starts with IDENTIFIER IP TID TIME, and other records end with TIME CPU IDENTIFIER.
-  const perfdata::Words words(record.body);
-  if (words.size() < 4) return 0;
-  return words[record.type == PERF_RECORD_SAMPLE ? 3 : words.size() - 3];
+  const perfdata::Words words(item.record.body);
+  const std::size_t index = item.record.type != PERF_RECORD_SAMPLE ? words.size() - 3 : item.implied ? 2 : 3;
+  return index < words.size() ? words[index] : 0;
 }
 
 }  // namespace
 
-Merger::Merger(std::span<kernel::Ring> rings) {
+Merger::Merger(std::span<kernel::Ring> rings, std::span<const Implied> implied) {
   for (kernel::Ring& ring : rings) readers_.push_back({&ring});
+  for (std::size_t i = 0; i < implied.size(); ++i) readers_[i].item.implied = implied[i];
+}
+
+void Merger::Reader::complete_trailer(const Implied& implied) {
+  std::string body(item.record.body);
+  perfdata::put(body, implied.cpu, std::uint32_t{0}, implied.id);
+  joined.clear();
+  perfdata::put_record(joined, item.record.type, item.record.misc, body);
+  item.record.body = std::string_view(joined).substr(sizeof(perf_event_header));
 }
 
 bool Merger::Reader::load() {
@@ -33,7 +52,10 @@ bool Merger::Reader::load() {
     first = {};
     if (std::string_view whole = joined; !take_record(whole, item.record)) return false;
   }
-  item.time = time_of(item.record);
+  size_in_ring = item.bytes().size();
+  if (item.record.type != PERF_RECORD_SAMPLE && item.implied && has_short_trailer(item.record))
+    complete_trailer(*item.implied);
+  item.time = time_of(item);
   return true;
 }
 
@@ -57,7 +79,7 @@ void Merger::begin() {
 const Merger::Item* Merger::next() {
   const auto time = [](const Reader* reader) { return reader->item.time; };
   if (Reader* last = std::exchange(current_, nullptr)) {
-    const std::size_t size = last->item.bytes().size();
+    const std::size_t size = last->size_in_ring;
     const std::size_t paid = std::min(size, last->owed);
     last->owed -= paid;
     owed_ -= paid;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,9 +15,16 @@ namespace pmukit::record {
 
 class Merger {
  public:
+  /// The values of kImpliedFields for one ring.
+  struct Implied {
+    std::uint64_t id = 0;
+    std::uint32_t cpu = 0;
+  };
   struct Item {
     perfdata::Record record;
     std::uint64_t time = 0;
+    /// If set, a sample lacks these. Other records come with them put in.
+    std::optional<Implied> implied;
 
     /// With its header.
     [[nodiscard]] std::string_view bytes() const {
@@ -25,7 +33,7 @@ class Merger {
   };
 
   /// Records are laid out as `set_sampling` and `set_tracking` ask.
-  explicit Merger(std::span<kernel::Ring> rings);
+  Merger(std::span<kernel::Ring> rings, std::span<const Implied> implied);
 
   /// Starts on what the rings hold now.
   void begin();
@@ -43,10 +51,12 @@ class Merger {
     std::size_t unreleased = 0;
     std::string joined;  // A record that goes round the ring's end.
     Item item;
+    std::size_t size_in_ring = 0;  // The item's.
     bool was_full = false;
 
     /// Moves `item` on. False if there is none.
     bool load();
+    void complete_trailer(const Implied& implied);
   };
 
   std::vector<Reader> readers_;

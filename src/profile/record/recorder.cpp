@@ -24,10 +24,12 @@ Recorder::Recorder(Sampler& sampler)
     : sampler_(sampler),
       settings_(sampler.settings()),
       tracker_(sampler.events().back()),
-      merger_(sampler.rings()),
+      merger_(sampler.rings(), sampler.implied_fields()),
       processes_(settings_.build_ids),
       lost_before_(sampler.events().size()),
-      gaps_(sampler.gaps().begin(), sampler.gaps().end()) {
+      gaps_(sampler.gaps().begin(), sampler.gaps().end()),
+      short_layout_(sampler.events().front().attr) {
+  short_layout_.sample_type &= ~kImpliedFields;
   for (const perfdata::EventType& event : sampler.events()) written_events_.push_back(as_written(event));
   if (settings_.wall_clock) written_events_.front().name = perfdata::kWallClockEvent;
 }
@@ -85,13 +87,14 @@ void Recorder::describe_kernel(perfdata::Encoder& encoder) {
   }
 }
 
-void Recorder::begin_file(perfdata::Writer writer) {
+void Recorder::begin_file(std::optional<perfdata::Writer> writer) {
   file_.emplace(File{.writer = std::move(writer),
                      .wall_samples_before = wall_clock_ ? wall_clock_->samples() : 0,
                      .truncated_before = stacks_.truncated()});
   perfdata::Encoder encoder(tracker_);
   describe_kernel(encoder);
-  if (settings_.wall_clock) WallClock::describe(encoder);
+  if (settings_.wall_clock) WallClock::describe_states(encoder);
+  if (wall_clock_) wall_clock_->describe_functions(encoder);
   for (const auto& [pid, process] : processes_.all()) process.describe(encoder);
   for (const Error& gap : gaps_) encoder.gap(gap.message());
   add_own(encoder.take(), tracker_);
@@ -149,13 +152,37 @@ void Recorder::describe_newcomer(std::uint32_t pid) {
   pending_ += encoder.take();
 }
 
+void Recorder::take_short_sample(const perfdata::Record& record, const Merger::Implied& implied) {
+  constexpr std::size_t kAdded = 16;
+  const std::size_t size = sizeof(perf_event_header) + record.body.size() + kAdded;
+  if (size > UINT16_MAX || !decode_sample(short_layout_, record.body, short_sample_)) [[unlikely]]
+    return add_gap({ErrorKind::limit, "some samples were too large for a record", "record shallower stacks"});
+  if (processes_.find(short_sample_.pid) == nullptr) describe_newcomer(short_sample_.pid);
+  mark_binaries(short_sample_);
+  ++file_->samples;
+
+  // The fields are: IDENTIFIER IP TID TIME [ADDR] CPU ...
+  struct {
+    perf_event_header header;
+    std::uint64_t id;
+    std::array<std::uint64_t, 5> words;
+  } start{{record.type, record.misc, static_cast<std::uint16_t>(size)}, implied.id, {}};
+  const std::size_t before_cpu = (short_layout_.sample_type & PERF_SAMPLE_ADDR) != 0 ? 4 : 3;
+  const perfdata::Words words(record.body);
+  for (std::size_t i = 0; i < before_cpu; ++i) start.words[i] = words[i];
+  std::memcpy(&start.words[before_cpu], &implied.cpu, sizeof implied.cpu);
+  pending_.append(reinterpret_cast<const char*>(&start), sizeof start.header + before_cpu * 8 + kAdded);
+  pending_ += record.body.substr(before_cpu * 8);
+}
+
 void Recorder::take_sample(const Merger::Item& item) {
   const perfdata::Record& record = item.record;
+  has_kernel_samples_ = has_kernel_samples_ || record.mode() == PERF_RECORD_MISC_KERNEL;
+  if (item.implied) return take_short_sample(record, *item.implied);
   const std::uint64_t id = perfdata::Cursor(record.body).u64();
   if (std::exchange(recent_id_, id) != id) recent_identity_ = sampler_.identify(id);
   const Sampler::Identity& identity = recent_identity_;
 
-  has_kernel_samples_ = has_kernel_samples_ || record.mode() == PERF_RECORD_MISC_KERNEL;
   perfdata::Sample sample;
   const bool is_whole = identity.event != nullptr && decode_sample(identity.event->attr, record.body, sample);
   if (is_whole && processes_.find(sample.pid) == nullptr) describe_newcomer(sample.pid);
@@ -199,7 +226,7 @@ Result<void> Recorder::take_records() {
     } else {
       take_other(*item);
     }
-    if (pending_.size() > kMostPendingBytes) PMUKIT_TRY(flush());
+    if (pending_.size() > kMostPendingBytes && file_->writer) PMUKIT_TRY(flush());
   }
   for (const Error& gap : sampler_.follow_cgroups()) add_gap(gap);
   task_log_.settle();
@@ -217,6 +244,7 @@ Result<std::chrono::nanoseconds> Recorder::drain() {
   PMUKIT_TRY(take_records());
   std::chrono::nanoseconds patience = kLongestDelay;
   if (wall_clock_) patience = std::chrono::nanoseconds(wall_clock_->inspect());
+  if (!file_->writer) return patience;
 
   const auto now = std::chrono::steady_clock::now();
   if (now - last_flush_ < kLongestDelay) return std::min(patience, last_flush_ + kLongestDelay - now);

@@ -42,12 +42,18 @@ class Recorder {
 
   /// Follows threads and mappings from now on, and learns those that there are.
   Result<void> start_tracking();
-  void begin_file(perfdata::Writer writer);
+  /// With no writer, the records wait for `take_unwritten`, and the file has no end. To give a new reader
+  /// what it needs, take them and begin again.
+  void begin_file(std::optional<perfdata::Writer> writer);
   void start_sampling();
 
   /// Returns how long it may be until the next call.
   Result<std::chrono::nanoseconds> drain();
 
+  [[nodiscard]] std::size_t unwritten_bytes() const { return pending_.size(); }
+  std::string take_unwritten() { return std::exchange(pending_, {}); }
+
+  [[nodiscard]] std::span<const Error> gaps() const { return gaps_; }
   /// Has the file say that some work was not sampled.
   void add_gap(const Error& gap);
   /// `command_has_ended`: what it started and still runs is then a gap.
@@ -76,6 +82,7 @@ class Recorder {
   void describe_newcomer(std::uint32_t pid);
   Result<void> take_records();
   void take_sample(const Merger::Item& item);
+  void take_short_sample(const perfdata::Record& record, const Merger::Implied& implied);
   void take_other(const Merger::Item& item);
   void mark_binaries(const perfdata::Sample& sample);
   void describe_kernel(perfdata::Encoder& encoder);
@@ -99,6 +106,8 @@ class Recorder {
   std::vector<std::uint64_t> lost_before_;  // For each event, in earlier files.
   std::vector<Error> gaps_;                 // Each file repeats them.
 
+  perf_event_attr short_layout_;  // The first event's, without kImpliedFields.
+  perfdata::Sample short_sample_;
   std::uint64_t recent_id_ = 0;
   Sampler::Identity recent_identity_;
   bool has_kernel_samples_ = false;

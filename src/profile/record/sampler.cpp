@@ -9,6 +9,20 @@ Sampler::Identity Sampler::identify(std::uint64_t id) const {
   return found == by_id_.end() ? Identity() : Identity{&events_[found->second.first], found->second.second};
 }
 
+std::vector<Merger::Implied> Sampler::implied_fields() const {
+  std::vector<Merger::Implied> implied;
+  if (!settings_.implies_fields) return implied;
+  // The rings are in this order. Those of CPUs that are only tracked have no samples.
+  for (const auto& [cpu, owner] : ring_owners_) implied.push_back({.cpu = static_cast<std::uint32_t>(cpu)});
+  std::size_t next_id = 0;
+  for (const Source& source : sources_) {
+    if (is_tracker(source)) continue;
+    const auto ring = std::distance(ring_owners_.begin(), ring_owners_.find(source.target.cpu));
+    implied[static_cast<std::size_t>(ring)].id = events_.front().ids[next_id++];
+  }
+  return implied;
+}
+
 void Sampler::start(bool trackers) {
   if (settings_.start_on_exec) return;
   for (const Source& source : sources_) {

@@ -15,6 +15,7 @@
 #include "count/perf_backend.hpp"
 #include "os/kernel/ring.hpp"
 #include "profile/perfdata/format.hpp"
+#include "profile/record/merger.hpp"
 #include "profile/record/settings.hpp"
 
 namespace pmukit::record {
@@ -45,6 +46,8 @@ class Sampler {
   /// As opposed to some of their threads.
   [[nodiscard]] bool takes_whole_processes() const { return takes_whole_processes_; }
   [[nodiscard]] std::span<kernel::Ring> rings() { return rings_; }
+  /// For each ring, what Settings::implies_fields leaves out of its records. Empty without that.
+  [[nodiscard]] std::vector<Merger::Implied> implied_fields() const;
 
   struct Identity {
     const perfdata::EventType* event = nullptr;  // Null for an unknown id.

@@ -8,6 +8,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/machine/images.hpp"
 #include "os/kernel/attr.hpp"
 #include "profile/unwind/walker.hpp"
 
@@ -255,6 +256,20 @@ Result<std::size_t> parse_ring_pages(std::string_view text) {
   return std::bit_ceil((count * unit + page - 1) / page);
 }
 
+Result<void> choose_rate(Settings& settings, const std::optional<std::string>& frequency,
+                         std::optional<std::int64_t> period) {
+  if (period && frequency) return fail(ErrorKind::usage, "-c and -F exclude each other", "choose one");
+  if (period) {
+    if (*period < 1) return fail(ErrorKind::usage, format("-c is {}", *period), "give 1 or more");
+    settings.period = *period;
+  }
+  if (!frequency) return {};
+  settings.frequency =
+      same_name(*frequency, "max") ? images::most_samples_a_second() : parse_unsigned(*frequency);
+  if (settings.frequency.value_or(0) != 0) return {};
+  return fail(ErrorKind::usage, format("-F is '{}'", *frequency), "give 1 or more, or max");
+}
+
 Result<void> set_sampling(kernel::Attr& attr, const Event& event, const Settings& settings,
                           std::size_t ring_bytes) {
   if (event.kind == EventKind::tool) {
@@ -271,6 +286,7 @@ Result<void> set_sampling(kernel::Attr& attr, const Event& event, const Settings
   if (own.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
   if (own.physical_addresses) attr.sample_type |= PERF_SAMPLE_PHYS_ADDR;
   if (own.weights) attr.sample_type |= PERF_SAMPLE_WEIGHT;
+  if (own.implies_fields) attr.sample_type &= ~kImpliedFields;
   return {};
 }
 

@@ -16,6 +16,10 @@ namespace pmukit::record {
 inline constexpr std::uint64_t kDefaultFrequency = 4000;
 inline constexpr std::uint64_t kWallClockFrequency = 1000;
 
+/// The kernel takes some 30 ns for each field that it writes. With one event, and a ring for each CPU, the
+/// recorder knows these two, and puts them in.
+inline constexpr std::uint64_t kImpliedFields = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU;
+
 struct CallGraph {
   enum class Method : std::uint8_t {
     none,
@@ -62,11 +66,18 @@ struct Settings {
   bool per_thread = false;                // A ring for each thread, instead of each CPU.
   std::optional<std::size_t> ring_pages;  // For each of those.
 
+  /// The kernel leaves kImpliedFields out of the one event's records. Sampler::open decides it.
+  bool implies_fields = false;
+
   bool build_ids = true;
   // What is written about tasks that were running already.
   bool describe_mappings = true;
   bool describe_tasks = true;
 };
+
+/// Takes the values of -F and -c.
+Result<void> choose_rate(Settings& settings, const std::optional<std::string>& frequency,
+                         std::optional<std::int64_t> period);
 
 /// Makes `attr`, which is the event's, take samples into rings of `ring_bytes`.
 Result<void> set_sampling(kernel::Attr& attr, const Event& event, const Settings& settings,

@@ -157,9 +157,11 @@ Result<void> Sampler::open_events(kernel::Kernel& kernel, const Platform& platfo
   Events events = resolved.requested_events();
   if (std::ranges::any_of(events, is_tracker_event))
     return fail(ErrorKind::usage, "it takes no samples, and is always recorded", "drop it", "dummy");
-  if (!ring_bytes)
-    ring_bytes =
-        default_ring_bytes(PMUKIT_TRY(attrs_for(resolved.plan, settings_, kStackRingBytes)), settings_);
+  const std::vector<kernel::Attr> attrs = PMUKIT_TRY(attrs_for(resolved.plan, settings_, kStackRingBytes));
+  if (!ring_bytes) ring_bytes = default_ring_bytes(attrs, settings_);
+  // Beside a copy of the stack it would gain nothing.
+  settings_.implies_fields = attrs.size() == 1 && !settings_.per_thread && !settings_.wall_clock &&
+                             (attrs[0].sample_type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_READ)) == 0;
 
   count::Resolved tracking = PMUKIT_TRY(count::resolve(platform, {.events = {"dummy:u"}, .dialect = "perf"},
                                                        planning, count::Purpose::sampling));
@@ -247,6 +249,7 @@ void Sampler::list_part(const Part& part) {
       events_.push_back(
           {.attr = outcome.attr, .name = name_in_file(resolved.plan, event, outcome.user_only)});
       events_.back().attr.size = sizeof(perf_event_attr);
+      events_.back().attr.sample_type |= kImpliedFields;
       items_.push_back(event.item);
       if (event.kind == EventKind::tracepoint) tracepoints_.push_back(event.name);
     }

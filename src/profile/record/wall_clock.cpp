@@ -55,7 +55,7 @@ WallClock::WallClock(const perfdata::EventType& clock, Stacks& stacks, std::stri
       stacks_(stacks),
       out_(out) {}
 
-void WallClock::describe(perfdata::Encoder& encoder) {
+void WallClock::describe_states(perfdata::Encoder& encoder) {
   for (std::size_t i = 0; i < perfdata::kThreadStateNames.size(); ++i) {
     encoder.kernel_symbol({.start = address_of(static_cast<ThreadState>(i)),
                            .size = perfdata::kStateBytes,
@@ -63,12 +63,27 @@ void WallClock::describe(perfdata::Encoder& encoder) {
   }
 }
 
+void WallClock::describe_functions(perfdata::Encoder& encoder) const {
+  for (const auto& [name, start] : kernel_functions_)
+    encoder.kernel_symbol({.start = start, .size = perfdata::kStateBytes, .name = name});
+}
+
+std::uint64_t WallClock::address_in(const std::string& function) {
+  const auto [entry, is_new] = kernel_functions_.try_emplace(
+      function, perfdata::kFirstWaitFunctionAddress + kernel_functions_.size() * perfdata::kStateBytes);
+  if (is_new) {
+    encoder_.kernel_symbol({.start = entry->second, .size = perfdata::kStateBytes, .name = function});
+    out_ += encoder_.take();
+  }
+  return entry->second + 1;  // Readers take it for a return address.
+}
+
 std::uint64_t WallClock::now() const { return nanoseconds_on(clock_id_); }
 
-void WallClock::write(const Thread& thread, ThreadState state, const Chain& user_part, std::uint64_t length) {
+void WallClock::write(const Thread& thread, ThreadState state, const Chain& callers, std::uint64_t length) {
   if (length == 0) return;
   Chain chain = {PERF_CONTEXT_KERNEL, address_of(state)};
-  chain.insert(chain.end(), user_part.begin(), user_part.end());
+  chain.insert(chain.end(), callers.begin(), callers.end());
   encoder_.sample({address_of(state), thread.pid, thread.tid, thread.since, thread.cpu, length},
                   PERF_RECORD_MISC_KERNEL, chain);
   out_ += encoder_.take();
@@ -193,6 +208,7 @@ void WallClock::find_wait(Thread& thread) {
   if (wait.access == inspect::Wait::Access::running) return;
   const char state = inspect::state_of(tid);
   if (state == 'R' || state == 'Z' || state == '\0') return;
+  const std::vector<std::string> functions = inspect::kernel_stack_of(tid);
   if (wait.access == inspect::Wait::Access::denied) {
     was_denied_ = true;
     found.site.chain = unknown_stack();
@@ -201,7 +217,10 @@ void WallClock::find_wait(Thread& thread) {
     if (inspect::wait_of(tid).entry != wait.entry) return;
     found.site.chain = stacks_.chain_of(thread.pid, thread.tid, wait.entry, stack);
   }
-  found.site.state = state_for(inspect::cause_of(wait, state));
+  Chain in_kernel;
+  for (const std::string& function : functions) in_kernel.push_back(address_in(function));
+  found.site.chain.insert(found.site.chain.begin(), in_kernel.begin(), in_kernel.end());
+  found.site.state = state_for(inspect::cause_of(wait, state, functions));
   found.last_seen = now();
   thread.current = std::move(found);
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <random>
 #include <set>
@@ -25,7 +26,9 @@ class WallClock {
   WallClock(const perfdata::EventType& clock, Stacks& stacks, std::string& out);
 
   /// Writes the records that name the states.
-  static void describe(perfdata::Encoder& encoder);
+  static void describe_states(perfdata::Encoder& encoder);
+  /// The same for the kernel's functions that waits have been found in so far.
+  void describe_functions(perfdata::Encoder& encoder) const;
 
   /// For a thread that is there already.
   void add_thread(std::uint32_t pid, std::uint32_t tid);
@@ -46,7 +49,7 @@ class WallClock {
   enum class Phase : std::uint8_t { running, preempted, waiting };
   struct Site {
     perfdata::ThreadState state = perfdata::ThreadState::blocked;
-    Chain chain;  // Only the user part.
+    Chain chain;  // The kernel's functions, with no marker before them, and then the user part.
   };
   struct Wait {
     Site site;
@@ -81,9 +84,10 @@ class WallClock {
   static void advance(Thread& thread, std::uint64_t time);
   void enter(Thread& thread, Phase phase, std::uint64_t time);
   void find_wait(Thread& thread);
+  std::uint64_t address_in(const std::string& function);
   void settle_ended_waits(Thread& thread);
   void settle(Thread& thread, std::uint64_t time, bool everything);
-  void write(const Thread& thread, perfdata::ThreadState state, const Chain& user_part, std::uint64_t length);
+  void write(const Thread& thread, perfdata::ThreadState state, const Chain& callers, std::uint64_t length);
 
   perfdata::Encoder encoder_;
   int clock_id_;
@@ -91,7 +95,8 @@ class WallClock {
   Stacks& stacks_;
   std::string& out_;
   std::unordered_map<std::uint32_t, Thread> threads_;
-  std::set<std::uint32_t> switched_;  // Those to inspect.
+  std::map<std::string, std::uint64_t> kernel_functions_;  // Their made-up addresses.
+  std::set<std::uint32_t> switched_;                       // Those to inspect.
   std::uint32_t next_to_inspect_ = 0;
   std::uint64_t last_inspection_ = 0;
   std::uint64_t last_settlement_ = 0;

@@ -88,6 +88,9 @@ class Resolver {
     return recent.resolved;
   }
 
+  /// Call when mappings or symbols have been added since the last `locate`.
+  void forget_recent() { std::ranges::fill(recent_, Recent()); }
+
   /// For code that isn't the host's: a guest's or a hypervisor's.
   const Resolved& foreign() { return foreign_code_ = Resolved::of(intern({&foreign_}, false)); }
   /// The made-up root of stacks that lack their own.

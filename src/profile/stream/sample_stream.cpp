@@ -3,7 +3,6 @@
 #include <zstd.h>
 
 #include "base/format.hpp"
-#include "profile/perfdata/losses.hpp"
 #include "profile/perfdata/marks.hpp"
 #include "profile/stream/event_names.hpp"
 
@@ -37,6 +36,13 @@ const EventType& layout_of(const perfdata::Metadata& metadata, const Record& rec
 
 std::uint64_t time_of(const EventType& event, const Record& record, std::uint64_t position) {
   return has_times(event) ? perfdata::record_time(event.attr, record) : position;
+}
+
+bool is_wall_clock(const EventType& event) { return event.name.starts_with(perfdata::kWallClockEvent); }
+
+/// When the span of time began that a wall-clock sample stands for.
+std::uint64_t start_of(const perfdata::Sample& sample) {
+  return sample.time - std::min(sample.time, sample.period);
 }
 
 bool admits(const std::vector<int>& list, std::uint32_t value) {
@@ -90,12 +96,12 @@ bool SampleStream::wants(const Record& record) const {
 
 perfdata::RecordStream SampleStream::all_records() const { return recording_.records(zstd_inflater()); }
 
-Result<void> SampleStream::read_history() {
+Result<perfdata::Losses> SampleStream::survey(perfdata::RecordStream& records) {
   perfdata::Metadata& metadata = recording_.metadata();
-  perfdata::RecordStream records = all_records();
   perfdata::Losses losses;
-  std::uint64_t position = 0;
+  std::uint64_t position = position_;
   bool seen_kernel = false;
+  perfdata::Sample span;
   for (Record record; records.next(record);) {
     ++position;
     if (record.type >= perfdata::kAttrRecord) {
@@ -109,6 +115,9 @@ Result<void> SampleStream::read_history() {
     history_.add_time(time);
     if (wants(record)) {
       sample_times_ = {std::min(sample_times_.first, time), std::max(sample_times_.last, time)};
+      if (is_wall_clock(event) && record.type == PERF_RECORD_SAMPLE &&
+          decode_sample(event.attr, record.body, span))
+        sample_times_.first = std::min(sample_times_.first, start_of(span));
       if (record.mode() == PERF_RECORD_MISC_KERNEL && !std::exchange(seen_kernel, true))
         binaries_.expect_kernel();
       if (options_.in_time_order) order_.plan(position, time);
@@ -116,10 +125,39 @@ Result<void> SampleStream::read_history() {
       return records.refuse(record, format("a record of type {} that is too short", record.type));
     }
   }
+  return losses;
+}
+
+Result<void> SampleStream::read_history() {
+  perfdata::RecordStream records = all_records();
+  const perfdata::Losses losses = PMUKIT_TRY(survey(records));
   PMUKIT_TRY(finish_history(records));
   lost_samples_ = losses.samples();
   for (std::string& note : losses.describe()) notes_.push_back(std::move(note));
   return {};
+}
+
+Result<std::vector<std::string>> SampleStream::feed(std::string records) {
+  fed_ = std::move(records);
+  recording_.touch();
+  perfdata::RecordStream first_pass(fed_, recording_.name());
+  const perfdata::Losses losses = PMUKIT_TRY(survey(first_pass));
+  PMUKIT_TRY(first_pass.status());
+  const std::size_t known = history_.size();
+  history_.replay();
+  if (known == 0) first_history_size_ = history_.size();
+  if (binaries_.refresh_jit_code() || history_.size() != known) resolver_.forget_recent();
+  task_ = {};
+  records_ = {fed_, recording_.name()};
+  return losses.describe();
+}
+
+bool SampleStream::is_overgrown() const {
+  constexpr std::size_t kMostChanges = 200'000;
+  constexpr std::size_t kMostOutdatedBytes = std::size_t{32} << 20;
+  // Its first records describe what runs, and a new stream would need those too.
+  return history_.size() > kMostChanges + 2 * first_history_size_ ||
+         binaries_.outdated_bytes() > kMostOutdatedBytes;
 }
 
 bool SampleStream::add_deferred_chain(const Record& record) {
@@ -166,12 +204,31 @@ Result<void> SampleStream::status() const {
 }
 
 const Sample* SampleStream::next() {
+  if (unsplit_start_ != unsplit_end_) {
+    sample_.period_cut_off = 0;
+    next_piece();
+    return &sample_;
+  }
   while (!next_group_member()) {
     Record record;
     if (error_ || !next_record(record) || !decode(record)) return nullptr;
     if (sample_.readings.id_at == 0) break;
   }
+  constexpr std::uint64_t kMostPieces = 1'000'000;
+  if (slice_ != 0 && sample_.selected && is_wall_clock(*sample_.event) && start_of(sample_) != sample_.time &&
+      sample_.period / slice_ < kMostPieces) {
+    unsplit_start_ = start_of(sample_);
+    unsplit_end_ = sample_.time;
+    next_piece();
+  }
   return &sample_;
+}
+
+void SampleStream::next_piece() {
+  const std::uint64_t room = slice_ - (unsplit_start_ - sample_times_.first) % slice_;
+  sample_.period = std::min(room, unsplit_end_ - unsplit_start_);
+  unsplit_start_ += sample_.period;
+  sample_.time = unsplit_start_ - 1;  // The end itself belongs to the next slice.
 }
 
 bool SampleStream::next_record(Record& record) {
@@ -257,11 +314,8 @@ void SampleStream::follow_task() {
 bool SampleStream::cut_to_selected_times() {
   const TimeRange& range = options_.filter.time;
   if (!range.start && !range.end) return true;
-  if (sample_.period == 0 || !sampler_->name.starts_with(perfdata::kWallClockEvent))
-    return selected_times_.holds(sample_.time);
-  // A range from the first sample takes in the time that led up to it.
-  const std::uint64_t first = selected_times_.first > sample_times_.first ? selected_times_.first : 0;
-  const std::uint64_t start = std::max(sample_.time - std::min(sample_.time, sample_.period), first);
+  if (sample_.period == 0 || !is_wall_clock(*sampler_)) return selected_times_.holds(sample_.time);
+  const std::uint64_t start = std::max(start_of(sample_), selected_times_.first);
   const std::uint64_t end = std::min(sample_.time, selected_times_.last);
   if (start >= end) return false;
   sample_.period_cut_off = std::exchange(sample_.period, end - start) - (end - start);

@@ -11,6 +11,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "profile/perfdata/losses.hpp"
 #include "profile/perfdata/reader.hpp"
 #include "profile/stream/copied_stacks.hpp"
 #include "profile/stream/filter.hpp"
@@ -52,6 +53,12 @@ class SampleStream {
   static Result<std::unique_ptr<SampleStream>> open(perfdata::Reader recording, Frames& frames,
                                                     StreamOptions options);
 
+  /// For a Reader::of_live: goes on with these records, which are whole and in order of time. Samples that
+  /// were not taken are dropped. Returns what the records say is missing from them.
+  Result<std::vector<std::string>> feed(std::string records);
+  /// Whether so much of what a live stream holds may be of the past that a new one should take its place.
+  [[nodiscard]] bool is_overgrown() const;
+
   /// Null at the end or after an error. The sample is good until the next call.
   const Sample* next();
   /// The error that ended the stream, if one did.
@@ -77,7 +84,10 @@ class SampleStream {
   [[nodiscard]] std::uint64_t lost_samples() const { return lost_samples_; }
   [[nodiscard]] const Binaries& binaries() const { return binaries_; }
   [[nodiscard]] const History& history() const { return history_; }
-  /// From the first sample to the last.
+  /// From now on, a wall-clock sample comes once for each slice of this length, from the start of
+  /// `sample_times`, that its span of time touches.
+  void split_at_slices(std::uint64_t nanoseconds) { slice_ = nanoseconds; }
+  /// From the first sample to the last. A wall-clock sample begins a period before its time.
   [[nodiscard]] const Interval& sample_times() const { return sample_times_; }
   /// The name with which a thread ended.
   NameId last_name_of(std::uint32_t tid);
@@ -99,12 +109,15 @@ class SampleStream {
 
   SampleStream(perfdata::Reader recording, Frames& frames, StreamOptions options);
   Result<void> read_history();
+  /// The first pass over some records, the first of which follows `position_`.
+  Result<perfdata::Losses> survey(perfdata::RecordStream& records);
   Result<void> finish_history(const perfdata::RecordStream& records);
   bool add_deferred_chain(const perfdata::Record& record);
   [[nodiscard]] bool wants(const perfdata::Record& record) const;
   bool next_record(perfdata::Record& record);
   bool decode(const perfdata::Record& record);
   bool next_group_member();
+  void next_piece();
   void follow_task();
   /// Says whether any of the sample is left.
   bool cut_to_selected_times();
@@ -141,6 +154,8 @@ class SampleStream {
   History history_;
   Binaries binaries_;
   Resolver resolver_;
+  std::string fed_;
+  std::size_t first_history_size_ = 0;
   perfdata::RecordStream records_;
   TimeOrder order_;
   std::uint64_t position_ = 0;  // How many records have been read.
@@ -153,6 +168,9 @@ class SampleStream {
   std::uint64_t moment_ = 0;  // Its time; or if the other records have none, its position.
   Task task_;
   std::size_t next_reading_ = 0;
+  std::uint64_t slice_ = 0;
+  std::uint64_t unsplit_start_ = 0;  // The part of the last sample's span that has yet to come.
+  std::uint64_t unsplit_end_ = 0;
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint64_t> last_readings_;
   std::vector<StackEntry> stack_;  // It never shrinks, which keeps `push` short.
   std::size_t depth_ = 0;

@@ -3,6 +3,7 @@
 namespace pmukit::profile {
 
 void AddressSpace::index() {
+  bounds_.clear();
   for (const Region& region : regions_) bounds_.insert(bounds_.end(), {region.start, region.end});
   std::sort(bounds_.begin(), bounds_.end());
   bounds_.erase(std::unique(bounds_.begin(), bounds_.end()), bounds_.end());

@@ -52,8 +52,11 @@ class AddressSpace {
   /// Its own, without those that it inherited.
   [[nodiscard]] const std::vector<Region>& regions() const { return regions_; }
 
-  /// In order of time, and all before the first `find`. It covers whatever was there.
-  void add(const Region& region) { regions_.push_back(region); }
+  /// In order of time. It covers whatever was there, and the next `find` indexes all regions again.
+  void add(const Region& region) {
+    regions_.push_back(region);
+    tree_.clear();
+  }
 
   /// Null if nothing was mapped. `valid` is narrowed to times that have the same answer.
   const Region* find(std::uint64_t address, std::uint64_t time, Interval& valid);

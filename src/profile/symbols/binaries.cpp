@@ -105,7 +105,8 @@ Binary& Binaries::binary_of(const Region& region) {
       break;
     case Image::Kind::kernel_made:
       binary.path = image.path.starts_with("bpf_") ? "[bpf]" : perfdata::kKernelName;
-      binary.symbols = {{0, UINT64_MAX, image.path}};
+      binary.text = image.path;
+      binary.symbols = {{0, UINT64_MAX, binary.text}};
       break;
     default:
       break;

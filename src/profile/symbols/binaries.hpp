@@ -40,6 +40,7 @@ struct Binary {
   std::unique_ptr<ElfFile> elf;
   std::string text;  // Holds the symbols' names, if nothing else does.
   Symbols symbols;
+  SortedKallsyms* kernel_symbols = nullptr;  // For the kernel, they may take the place of `symbols`.
   /// For a jitdump, whose symbols overlap: where each was and from when. A region's offset is its index.
   std::unique_ptr<AddressSpace> loads;
   /// Added to a recorded address to give a symbol's: as the kernel or a module has moved since.
@@ -80,6 +81,11 @@ class Binaries {
   /// The binary whose segments hold an address of data. It is null for the heap, stacks and the kernel.
   Place locate_data(AddressSpace& space, std::uint64_t address, std::uint64_t time);
 
+  /// For a live recording: has JIT compilers' files read again if they have grown. True if any has.
+  bool refresh_jit_code();
+  /// The size of the files that were read before that. Locations still point into them.
+  [[nodiscard]] std::size_t outdated_bytes() const { return outdated_bytes_; }
+
   [[nodiscard]] std::vector<FileRead> files_read() const;
   /// Of the image itself, or else from the recording's header; empty if neither has one.
   [[nodiscard]] std::string_view recorded_id(const Image& image) const;
@@ -89,9 +95,20 @@ class Binaries {
     std::string path;  // Empty for the running kernel's own list.
     Mapping mapped;
     std::string read;
-    std::string_view text;  // In one of those two.
-    KernelSymbols owners;
-    std::string failure;  // Why the text couldn't be read, if it couldn't.
+    std::string_view text;                 // In one of those two.
+    std::optional<SortedKallsyms> sorted;  // Unless a user gave the text, which may then be in any order.
+    std::optional<KernelSymbols> parsed;   // All that `sorted` lacks.
+    std::string failure;                   // Why the text couldn't be read, if it couldn't.
+
+    KernelSymbols& owners();
+  };
+
+  /// A JIT compiler's file, as it was when it was sought.
+  struct JitFile {
+    const AddressSpace* space = nullptr;
+    std::string path;
+    std::int64_t size = 0;
+    std::int64_t sought_at = 0;  // As Reader::written_at.
   };
 
   Binary& binary_of(const Region& region);
@@ -127,6 +144,9 @@ class Binaries {
   std::vector<std::string>& notes_;
   Table<ImageId, std::unique_ptr<Binary>> by_image_;
   std::map<const AddressSpace*, Binary> jits_;
+  std::vector<JitFile> jit_files_;
+  std::vector<decltype(jits_)::node_type> outdated_jits_;
+  std::size_t outdated_bytes_ = 0;
   Binary nowhere_{std::string(kUnknown)};
   std::vector<FileRead> files_read_;
   std::future<std::unique_ptr<Kallsyms>> pending_kallsyms_;

@@ -1,14 +1,16 @@
 #include "profile/symbols/elf_symbols.hpp"
 
 #include <algorithm>
-#include <set>
 #include <tuple>
+#include <unordered_set>
 
 #include "profile/perfdata/cursor.hpp"
 #include "profile/symbols/debug_sections.hpp"
 
 namespace pmukit::profile {
 namespace {
+
+using NameSet = std::unordered_set<std::string_view>;
 
 struct Candidate {
   Symbol symbol;
@@ -17,20 +19,20 @@ struct Candidate {
 
   /// Of several names for one address, the least by this is shown: the one that a programmer would have
   /// typed.
-  [[nodiscard]] auto rank(const std::set<std::string_view>& obsolete) const {
+  [[nodiscard]] auto rank(const NameSet& obsolete) const {
     return std::tuple(!sized, obsolete.contains(symbol.name), symbol.name.find_first_not_of('_'),
                       binding == STB_WEAK, binding != STB_GLOBAL, ~symbol.name.size());
   }
 };
 
 /// Names that a library keeps only for old programs, such as "cfree": they have no default version.
-std::set<std::string_view> obsolete_names(Elf* elf) {
+NameSet obsolete_names(Elf* elf) {
   constexpr std::uint16_t kHiddenVersion = 0x8000;
   Elf_Scn* table = find_section(elf, ".dynsym");
   GElf_Shdr header{};
   if (find_section(elf, ".gnu.version_d") == nullptr || gelf_getshdr(table, &header) == nullptr) return {};
   perfdata::Cursor versions(bytes_of(find_section(elf, ".gnu.version")));
-  std::set<std::string_view> obsolete;
+  NameSet obsolete;
   std::vector<std::string_view> current;
   GElf_Sym entry{};
   for (int i = 0; gelf_getsym(elf_getdata(table, nullptr), i, &entry) != nullptr; ++i) {
@@ -70,14 +72,24 @@ std::optional<Candidate> read_candidate(Dwfl_Module* module, int index, Dwarf_Ad
                    static_cast<unsigned>(GELF_ST_BIND(entry.st_info))};
 }
 
-Symbols without_overlaps(std::vector<Candidate> candidates, const std::set<std::string_view>& obsolete) {
-  std::stable_sort(candidates.begin(), candidates.end(), [&](const Candidate& a, const Candidate& b) {
-    return a.symbol.start != b.symbol.start ? a.symbol.start < b.symbol.start
-                                            : a.rank(obsolete) < b.rank(obsolete);
-  });
+Symbols without_overlaps(const std::vector<Candidate>& candidates, const NameSet& obsolete) {
+  std::vector<std::pair<std::uint64_t, std::size_t>> order;  // A start, and an index.
+  order.reserve(candidates.size());
+  for (const Candidate& candidate : candidates) order.emplace_back(candidate.symbol.start, order.size());
+  std::ranges::sort(order);
+  // A rank is dear, so only the names of one address are compared by it.
+  for (auto first = order.begin(); first != order.end();) {
+    const auto last =
+        std::find_if(first, order.end(), [&](const auto& each) { return each.first != first->first; });
+    std::ranges::sort(std::exchange(first, last), last, {}, [&](const auto& each) {
+      return std::pair(candidates[each.second].rank(obsolete), each.second);
+    });
+  }
   Symbols symbols;
+  symbols.reserve(order.size());
   bool last_is_sized = false;
-  for (const auto& [symbol, sized, binding] : candidates) {
+  for (const auto& [start, index] : order) {
+    const auto& [symbol, sized, binding] = candidates[index];
     if (!symbols.empty()) {
       Symbol& last = symbols.back();
       const bool inside = last_is_sized && symbol.start < last.end && (!sized || symbol.end <= last.end);
@@ -94,14 +106,15 @@ Symbols without_overlaps(std::vector<Candidate> candidates, const std::set<std::
 
 Symbols read_elf_symbols(Dwfl_Module* module, SymbolKind kind, const Symbols& others) {
   Dwarf_Addr bias = 0;
-  const std::set<std::string_view> obsolete = obsolete_names(dwfl_module_getelf(module, &bias));
+  const NameSet obsolete = obsolete_names(dwfl_module_getelf(module, &bias));
   std::vector<Candidate> candidates;
   const int count = dwfl_module_getsymtab(module);
+  candidates.reserve(static_cast<std::size_t>(std::max(count, 0)) + others.size());
   for (int i = 1; i < count; ++i) {
     if (const auto candidate = read_candidate(module, i, bias, kind)) candidates.push_back(*candidate);
   }
   for (const Symbol& symbol : others) candidates.push_back({symbol, true});
-  return without_overlaps(std::move(candidates), obsolete);
+  return without_overlaps(candidates, obsolete);
 }
 
 }  // namespace pmukit::profile

@@ -98,7 +98,7 @@ void History::replay() {
   std::stable_sort(changes_.begin(), changes_.end(),
                    [](const Change& a, const Change& b) { return a.time < b.time; });
   for (const Change& change : changes_) apply(change);
-  changes_ = std::vector<Change>();
+  replayed_ += std::exchange(changes_, std::vector<Change>()).size();
 }
 
 AddressSpace& History::start_space(std::uint32_t pid, std::uint64_t time, AddressSpace* parent) {

@@ -40,8 +40,10 @@ class History {
   void add_time(std::uint64_t time) {
     if (time != 0) duration_ = {std::min(duration_.first, time), std::max(duration_.last, time)};
   }
-  /// Call once, after the last `add`.
+  /// Call after the last `add`; or after each batch, if none is older than the one before.
   void replay();
+  /// How many changes have been replayed, which is what its memory follows.
+  [[nodiscard]] std::size_t size() const { return replayed_; }
 
   // `valid` is narrowed to times that have the same answer.
   NameId name_of(std::uint32_t tid, std::uint64_t time, Interval& valid);
@@ -72,6 +74,7 @@ class History {
 
   Names& names_;
   std::vector<Change> changes_;
+  std::size_t replayed_ = 0;
   Table<ImageId, Image> images_ = {{Image::Kind::kernel, std::string(perfdata::kKernelName)}};
   std::unordered_map<std::string, ImageId> image_ids_;
   KernelAnchor anchor_;

@@ -70,6 +70,23 @@ Binary& Binaries::jit_of(const AddressSpace& space) {
   return binary;
 }
 
+bool Binaries::refresh_jit_code() {
+  // A file is read whole, so a large one waits longer: a second for each megabyte.
+  constexpr std::int64_t kNanosecondsAByte = 1000;
+  const std::size_t before = outdated_jits_.size();
+  for (const JitFile& known : jit_files_) {
+    struct stat file {};
+    const bool is_due = (recording_.written_at() - known.sought_at) / kNanosecondsAByte >= known.size;
+    if (!is_due || lstat(known.path.c_str(), &file) != 0 || file.st_size == known.size) continue;
+    if (auto old = jits_.extract(known.space)) {
+      outdated_bytes_ += old.mapped().text.size();
+      outdated_jits_.push_back(std::move(old));
+    }
+  }
+  std::erase_if(jit_files_, [&](const JitFile& known) { return !jits_.contains(known.space); });
+  return outdated_jits_.size() != before;
+}
+
 bool Binaries::is_alive(const AddressSpace& space) const {
   if (!sources_.root.empty()) return false;
   // Another process may have its pid by now, but not its mappings.
@@ -91,7 +108,9 @@ std::string_view Binaries::read_jit_file(const AddressSpace& space, const std::s
   const int pid = static_cast<int>(space.pid());
   if (!kept) found = inside.empty() ? sources_.root + path : images::as_seen_by(pid, inside);
   struct stat file {};
-  if (lstat(found.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
+  const bool is_there = lstat(found.c_str(), &file) == 0;
+  jit_files_.push_back({&space, found, file.st_size, recording_.written_at()});
+  if (!is_there || !S_ISREG(file.st_mode)) return {};
 
   // Anyone may write to /tmp, and the file outlives its process.
   if (!kept && sources_.root.empty() && !sources_.trusts_jit_files) {
@@ -136,6 +155,7 @@ void Binaries::load_jitdump(const AddressSpace& space, const Region& marker, Bin
 }
 
 const Symbol* Binary::symbol_at(std::uint64_t address, std::uint64_t time, Interval& valid) const {
+  if (kernel_symbols != nullptr) return kernel_symbols->find(address);
   if (!loads) return find_symbol(symbols, address);
   Interval own;
   const Region* load = loads->find(address, time, own);

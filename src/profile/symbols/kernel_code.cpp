@@ -71,8 +71,17 @@ std::unique_ptr<Binaries::Kallsyms> Binaries::read_kallsyms(const std::string& p
   } else {
     list->failure = text.error().message();
   }
-  list->owners = parse_kallsyms(list->text);
+  if (is_given) {
+    list->owners();
+  } else {
+    list->sorted.emplace(list->text);
+  }
   return list;
+}
+
+KernelSymbols& Binaries::Kallsyms::owners() {
+  if (!parsed) parsed = parse_kallsyms(sorted ? sorted->modules() : text);
+  return *parsed;
 }
 
 void Binaries::expect_kernel() {
@@ -95,12 +104,11 @@ void Binaries::load_kernel(Binary& binary) {
     return mark_changed(binary, "another kernel is running", kUseKallsyms);
   }
   Kallsyms& list = kallsyms();
-  Symbols& symbols = list.owners[""];
   const KernelAnchor& anchor = history_.anchor();
   const std::uint64_t now = anchor.address == 0 ? 0 : address_in_kallsyms(list.text, anchor.symbol);
   if (!list.failure.empty()) {
     notes_.push_back(list.failure);
-  } else if (symbols.empty()) {
+  } else if (list.sorted ? list.sorted->empty() : list.owners()[""].empty()) {
     notes_.push_back(list.path.empty()
                          ? "the kernel hides its symbols from this user; run as root, or use --kallsyms"
                          : format("{} has no kernel addresses; copy /proc/kallsyms as root", list.path));
@@ -108,7 +116,11 @@ void Binaries::load_kernel(Binary& binary) {
     notes_.push_back(format("the recording doesn't say where the kernel was loaded; {}", kUseKallsyms));
   } else {
     binary.shift = now == 0 ? 0 : now - anchor.address;
-    binary.symbols = std::move(symbols);
+    if (list.sorted) {
+      binary.kernel_symbols = &*list.sorted;
+    } else {
+      binary.symbols = std::move(list.owners()[""]);
+    }
     // The kernel takes longer to list its symbols than a short report does in all.
     const std::string path = list.path.empty() ? path_in_cache(kernel_id(), "kallsyms") : list.path;
     if (!list.path.empty() || keep_in_cache(path, list.text))
@@ -135,7 +147,7 @@ void Binaries::load_module(const Image& image, std::uint64_t start, Binary& bina
     binary.shift = module->start;
     if (!running_kallsyms_ && !kallsyms().path.empty()) running_kallsyms_ = read_kallsyms({}, false);
   }
-  const KernelSymbols& owners = (running_kallsyms_ ? *running_kallsyms_ : kallsyms()).owners;
+  const KernelSymbols& owners = (running_kallsyms_ ? *running_kallsyms_ : kallsyms()).owners();
   if (const auto found = owners.find(binary.path); found != owners.end()) binary.symbols = found->second;
 }
 

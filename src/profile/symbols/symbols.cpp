@@ -64,9 +64,47 @@ KallsymsLine take_kallsyms_line(std::string_view& text) {
   return {address, type == 't' || type == 'w', trim(line.substr(0, owner)), line.substr(owner)};
 }
 
+constexpr std::uint64_t kRoomAfterLast = 4096;
+
+/// Names that start with '$' tell Arm's code from data.
+bool bounds_a_symbol(const KallsymsLine& line) { return line.address != 0 && !line.name.starts_with('$'); }
+
+/// These mark where code ends: what follows them may be anything.
+bool ends_code(std::string_view name) { return name == "_etext" || name == "_einittext"; }
+
+/// Where the line starts that holds the byte at `offset`.
+std::size_t start_of_line(std::string_view text, std::size_t offset) {
+  return text.substr(0, offset).rfind('\n') + 1;
+}
+
+/// The offset of the first line that fails the test, if all that pass come first.
+template <class Test>
+std::size_t partition_lines(std::string_view text, Test passes) {
+  std::size_t low = 0;
+  for (std::size_t high = text.size(); low < high;) {
+    const std::size_t middle = start_of_line(text, low + (high - low) / 2);
+    std::string_view rest = text.substr(middle);
+    if (passes(take_kallsyms_line(rest))) {
+      low = text.size() - rest.size();
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+/// The last line that bounds a symbol; its address is 0 if there is none.
+KallsymsLine last_bound(std::string_view text) {
+  while (!text.empty()) {
+    std::string_view last = text.substr(start_of_line(text, text.size() - 1));
+    text.remove_suffix(last.size());
+    if (const KallsymsLine line = take_kallsyms_line(last); bounds_a_symbol(line)) return line;
+  }
+  return {};
+}
+
 /// Each symbol ends where the next starts. Of several at one address the last stays, as in perf.
 void close_gaps(Symbols& symbols) {
-  constexpr std::uint64_t kRoomAfterLast = 4096;
   const auto by_start = [](const Symbol& a, const Symbol& b) { return a.start < b.start; };
   if (!std::is_sorted(symbols.begin(), symbols.end(), by_start)) {
     std::stable_sort(symbols.begin(), symbols.end(), by_start);
@@ -74,10 +112,8 @@ void close_gaps(Symbols& symbols) {
   for (std::size_t i = 0; i < symbols.size(); ++i) {
     symbols[i].end = i + 1 < symbols.size() ? symbols[i + 1].start : symbols[i].start + kRoomAfterLast;
   }
-  // These mark where code ends: what follows them may be anything.
   std::erase_if(symbols, [](const Symbol& symbol) {
-    return symbol.start == symbol.end || symbol.name.empty() || symbol.name == "_etext" ||
-           symbol.name == "_einittext";
+    return symbol.start == symbol.end || symbol.name.empty() || ends_code(symbol.name);
   });
 }
 
@@ -141,13 +177,35 @@ KernelSymbols parse_kallsyms(std::string_view text) {
   own.reserve(text.size() / kShortLine);
   while (!text.empty()) {
     const KallsymsLine line = take_kallsyms_line(text);
-    if (line.address == 0 || line.name.starts_with('$')) continue;
+    if (!bounds_a_symbol(line)) continue;
     // Data is nameless here: it serves only to end the function before it.
     (line.owner.empty() ? own : owners[line.owner])
         .push_back({line.address, line.address, line.is_code ? line.name : std::string_view()});
   }
   for (auto& [owner, symbols] : owners) close_gaps(symbols);
   return owners;
+}
+
+SortedKallsyms::SortedKallsyms(std::string_view text)
+    : own_(
+          text.substr(0, partition_lines(text, [](const KallsymsLine& line) { return line.owner.empty(); }))),
+      modules_(text.substr(own_.size())) {}
+
+bool SortedKallsyms::empty() const { return last_bound(own_).address == 0; }
+
+const Symbol* SortedKallsyms::find(std::uint64_t address) {
+  const auto known = found_.upper_bound(address);
+  if (known != found_.end() && known->second.start <= address) return &known->second;
+  const std::size_t above =
+      partition_lines(own_, [&](const KallsymsLine& line) { return line.address <= address; });
+  const KallsymsLine line = last_bound(own_.substr(0, above));
+  if (!line.is_code || ends_code(line.name)) return nullptr;
+  KallsymsLine next;
+  for (std::string_view rest = own_.substr(above); !rest.empty() && !bounds_a_symbol(next);)
+    next = take_kallsyms_line(rest);
+  const Symbol symbol{line.address, bounds_a_symbol(next) ? next.address : line.address + kRoomAfterLast,
+                      line.name};
+  return address < symbol.end ? &found_.try_emplace(symbol.end, symbol).first->second : nullptr;
 }
 
 std::uint64_t address_in_kallsyms(std::string_view text, std::string_view name) {

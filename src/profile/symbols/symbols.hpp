@@ -31,6 +31,26 @@ using Symbols = std::vector<Symbol>;
 /// /proc/kallsyms, by owner: "" for the kernel itself, or a module's "[name]".
 using KernelSymbols = std::map<std::string_view, Symbols>;
 [[nodiscard]] KernelSymbols parse_kallsyms(std::string_view text);
+/// The kernel's own functions in a copy of /proc/kallsyms that is as the kernel wrote it: in order of
+/// address, and before those of modules. Only the lines on the way to an address are read, of some 100,000.
+class SortedKallsyms {
+ public:
+  /// The text must outlive it.
+  explicit SortedKallsyms(std::string_view text);
+
+  /// As when the kernel hides its addresses.
+  [[nodiscard]] bool empty() const;
+  /// The lines that follow the kernel's own.
+  [[nodiscard]] std::string_view modules() const { return modules_; }
+  /// As `find_symbol` among the result of `parse_kallsyms`. The symbol lives as long as this.
+  const Symbol* find(std::uint64_t address);
+
+ private:
+  std::string_view own_;
+  std::string_view modules_;
+  std::map<std::uint64_t, Symbol> found_;  // By their ends.
+};
+
 /// The address that such a text gives to a name; 0 if it gives none.
 [[nodiscard]] std::uint64_t address_in_kallsyms(std::string_view text, std::string_view name);
 

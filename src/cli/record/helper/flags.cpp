@@ -12,7 +12,6 @@
 #include "base/rank.hpp"
 #include "base/text.hpp"
 #include "cli/shared/counting/query_flags.hpp"
-#include "events/machine/images.hpp"
 #include "events/machine/tasks.hpp"
 #include "os/inspect/inspect.hpp"
 #include "profile/record/memory_events.hpp"
@@ -94,20 +93,6 @@ void add_output_flags(cli::Options& options, RecordFlags& flags, RecordJob& job)
                  "What to record of running tasks: all (default), mmap, task or no");
   options.flag("-q,--quiet", job.quiet, "Print only losses, and other notes on the samples");
   options.flag("--sample-cpu,-T,--timestamp,--no-bpf-event", flags.ignored, "Always so; accepted as in perf");
-}
-
-Result<void> set_rate(const RecordFlags& flags, record::Settings& settings) {
-  if (flags.period && flags.frequency)
-    return fail(ErrorKind::usage, "-c and -F exclude each other", "choose one");
-  if (flags.period) {
-    if (*flags.period < 1) return fail(ErrorKind::usage, format("-c is {}", *flags.period), "give 1 or more");
-    settings.period = *flags.period;
-  }
-  if (!flags.frequency) return {};
-  settings.frequency =
-      same_name(*flags.frequency, "max") ? images::most_samples_a_second() : parse_unsigned(*flags.frequency);
-  if (settings.frequency.value_or(0) != 0) return {};
-  return fail(ErrorKind::usage, format("-F is '{}'", *flags.frequency), "give 1 or more, or max");
 }
 
 Result<void> set_synthesis(std::string_view text, record::Settings& settings) {
@@ -320,7 +305,7 @@ Result<std::optional<RecordJob>> parse_record_flags(cli::Arguments arguments) {
     return fail(ErrorKind::usage, "-G has no cgroup", "name one");
   if (job.settings.per_thread && query.counts_cpus())
     return fail(ErrorKind::usage, "--per-thread doesn't go with -a, -C or -G", "sample either tasks or CPUs");
-  PMUKIT_TRY(set_rate(flags, job.settings));
+  PMUKIT_TRY(record::choose_rate(job.settings, flags.frequency, flags.period));
   PMUKIT_TRY(set_contents(flags, job.settings));
   PMUKIT_TRY(set_output(flags, job));
   if (!flags.filters.empty())

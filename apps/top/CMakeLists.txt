@@ -1,0 +1,1 @@
+pmukit_helper(top pmukit_top_helper)

@@ -1,0 +1,1 @@
+pmukit_module(top_helper pmukit_command_top pmukit_record pmukit_annotate)
