@@ -6,9 +6,9 @@
 #include <cerrno>
 
 #include "base/format.hpp"
+#include "cli/report/helper/stacks.hpp"
 #include "cli/report/helper/tables.hpp"
 #include "cli/shared/pager.hpp"
-#include "profile/export/export.hpp"
 
 namespace pmukit::commands {
 namespace {
@@ -16,9 +16,6 @@ namespace {
 using profile::EventId;
 using profile::Profile;
 using profile::Unit;
-
-/// A flame graph leaves out frames under this share, which keeps the page small.
-constexpr double kLeastFlamePercent = 0.001;
 
 /// Adds up recordings, and appends their headers to `headers`.
 Result<Profile> read_profile(std::span<const std::string> paths, const ReportRequest& request,
@@ -34,29 +31,6 @@ Result<Profile> read_profile(std::span<const std::string> paths, const ReportReq
     request.recording.say(request.baseline.empty() ? note : format("{}: {}", paths[0], note));
   }
   return profile;
-}
-
-Result<std::string> export_stacks(const ReportRequest& request, const Profile& profile,
-                                  std::span<const EventId> events) {
-  const auto sampled =
-      std::ranges::find_if(events, [&](EventId id) { return profile.events[id].total.samples != 0; });
-  const EventId event = sampled == events.end() ? events[0] : *sampled;
-  if (events.size() > 1) {
-    request.recording.say(
-        format("this format holds one event: {}; choose another with --event", profile.events[event].name));
-  }
-  const std::vector<profile::StackId> stacks = profile.select_stacks(event, request.query.filter);
-  if (request.export_as == Export::pprof) return to_pprof(profile, event, stacks);
-  if (request.export_as == Export::folded) {
-    // The samples of a wall-clock profile stand for very different times.
-    const bool by_period =
-        request.by_period || profile.events[event].is_wall_clock() || request.profile.unit == Unit::latency;
-    return to_folded(profile, stacks, by_period ? &profile::Weight::period : &profile::Weight::samples);
-  }
-  std::string title;
-  for (const std::string& path : request.recording.inputs)
-    title.append(title.empty() ? "" : " + ").append(path, path.rfind('/') + 1);
-  return to_flame_graph(profile, event, stacks, title, request.least_percent.value_or(kLeastFlamePercent));
 }
 
 Result<void> check_samples(const ReportRequest& request, const Profile& profile,
@@ -112,9 +86,15 @@ Result<void> page_report(const ReportRequest& request, std::size_t width) {
   return cli::print_paged(PMUKIT_TRY(read_text(text.get(), "the report")));
 }
 
-Result<int> run_request(Result<std::optional<ReportRequest>> parsed) {
+Result<int> run_request(const char* command, cli::Arguments arguments,
+                        Result<std::optional<ReportRequest>> parsed) {
   const std::optional<ReportRequest> request = PMUKIT_TRY(std::move(parsed));
   if (!request) return 0;
+  if (keeps_samples(request->export_as) && !request->header_only) {
+    std::vector<const char*> words = {command};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    return cli::exec_helper("viewer", words);
+  }
   OutputFile output = PMUKIT_TRY(request->recording.claim_output(OutputMode::whole, request->baseline));
   const std::optional<std::size_t> width = cli::terminal_width(output.fd());
   if (request->export_as == Export::pprof && width) {
@@ -131,12 +111,13 @@ Result<int> run_request(Result<std::optional<ReportRequest>> parsed) {
 
 extern const cli::Command report_helper;
 const cli::Command report_helper = {.name = "report", .run = [](cli::Arguments arguments) {
-                                      return run_request(parse_report_request(arguments));
+                                      return run_request("report", arguments,
+                                                         parse_report_request(arguments));
                                     }};
 
 extern const cli::Command diff_helper;
 const cli::Command diff_helper = {.name = "diff", .run = [](cli::Arguments arguments) {
-                                    return run_request(parse_diff_request(arguments));
+                                    return run_request("diff", arguments, parse_diff_request(arguments));
                                   }};
 
 }  // namespace pmukit::commands

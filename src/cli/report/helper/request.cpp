@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "cli/report/helper/stacks.hpp"
 #include "profile/stream/event_names.hpp"
 
 namespace pmukit::commands {
@@ -30,13 +31,15 @@ void add_row_flags(cli::Options& options, ReportFlags& flags, ReportRequest& req
                  "and --mem-mode");
   options.option("-e,--event", "NAME", request.event, "Only this event");
   options.option("--percent-limit", "N", request.least_percent, "Leave out what is under N percent");
+  options.flag("--no-source", request.no_source, "Leave the text of source files out of an HTML page");
   request.recording.add_filters(options);
   request.recording.add_inlines(options);
   request.recording.add_symbols(options);
 }
 
 void add_view_flags(cli::Options& options, ReportFlags& flags, ReportRequest& request) {
-  options.option("--format", "NAME", flags.format, "table (default), csv, json, folded, pprof or html");
+  options.option("--format", "NAME", flags.format,
+                 "table (default), csv, json, folded, firefox, pprof or html");
   options.flag("--children", request.query.by_inclusive,
                "Order by inclusive share, and list pure callers too");
   options.flag("--no-children", flags.no_children, "Leave out the inclusive share");
@@ -100,9 +103,10 @@ Result<void> choose_format(std::string_view name, ReportRequest& request) {
   if (same_name(name, "folded")) request.export_as = Export::folded;
   if (same_name(name, "pprof")) request.export_as = Export::pprof;
   if (same_name(name, "html")) request.export_as = Export::html;
+  if (same_name(name, "firefox")) request.export_as = Export::firefox;
   if (request.export_as != Export::none) return {};
   Result<cli::Format> format = cli::parse_format(name);
-  if (!format) format.error().remedy = "use table, csv, json, folded, pprof or html";
+  if (!format) format.error().remedy = "use table, csv, json, folded, firefox, pprof or html";
   request.format = PMUKIT_TRY(format);
   return {};
 }
@@ -126,13 +130,15 @@ Result<void> check_combination(const ReportFlags& flags, const ReportRequest& re
   if (request.group) views.emplace_back("--group");
   if (request.query.contended_lines) views.emplace_back("--contention");
   if (request.export_as != Export::none) {
-    views.push_back("--format " + flags.format);
+    if (request.export_as != Export::html || request.baseline.empty())
+      views.push_back("--format " + flags.format);
   } else if (request.query.keep_stacks) {
     views.emplace_back("-g");
     if (request.format != cli::Format::table) views.push_back("--format " + flags.format);
   }
   if (request.query.by_inclusive && !request.baseline.empty()) views.emplace_back("--children");
-  if (request.profile.unit == profile::Unit::branch && request.baseline.empty()) {
+  if (request.profile.unit == profile::Unit::branch &&
+      (request.baseline.empty() || request.export_as != Export::none)) {
     views.emplace_back("-b");
     if (flags.memory) views.emplace_back("--mem-mode");
   }
@@ -171,7 +177,7 @@ void choose_detail(const ReportFlags& flags, ReportRequest& request) {
   profile.stacks = profile.unit != profile::Unit::branch &&
                    (exports || request.query.keep_stacks || request.query.by_inclusive || shows_inclusive);
   profile::Naming& naming = request.recording.stream.naming;
-  naming.lines = std::ranges::any_of(keys, profile::is_line);
+  naming.lines = keeps_samples(request.export_as) || std::ranges::any_of(keys, profile::is_line);
   // Debug information takes time to read, and matters only where functions are named.
   naming.inlines =
       naming.inlines &&
@@ -208,7 +214,7 @@ Result<std::optional<ReportRequest>> parse_report_request(cli::Arguments argumen
                        "pmukit report --sort srcline --symbols 'parse_*'\n"
                        "pmukit report --callers malloc\n"
                        "pmukit report --diff perf.data.old\n"
-                       "pmukit report --format html -o flame.html");
+                       "pmukit report --format html -o profile.html");
   ReportFlags flags;
   ReportRequest request;
   options.option("file", "FILE", flags.files, "The same as -i. Several recordings are added up");
@@ -230,7 +236,7 @@ Result<std::optional<ReportRequest>> parse_diff_request(cli::Arguments arguments
                  "The baseline and the new recording: perf.data.old and perf.data by default");
   options.option("-o,--output", "FILE", request.recording.output, "Write here, not to standard output");
   options.flag("-q,--quiet", request.recording.quiet, "Print no notes");
-  options.option("--format", "NAME", flags.format, "table (default), csv or json");
+  options.option("--format", "NAME", flags.format, "table (default), csv, json or html");
   add_row_flags(options, flags, request);
   if (!PMUKIT_TRY(options.parse(arguments))) return std::nullopt;
   if (flags.files.size() > 2)

@@ -95,10 +95,14 @@ EmbeddedCode::Listing EmbeddedCode::list(const Location& location, const std::ve
     return frames.add({name->second, holder.path, frames.names.add(line), false, source.inlined != nullptr});
   };
   listings.push_back(instructions.end_id());
+  const std::string own_target = format(" <{}+", frames.names[holder.symbol]);
   std::vector<FrameId> chain;
   for (AnnotatedInstruction& instruction : *listing) {
     if (!options_.naming.inlines)
       instruction.frames = binary.elf->source_frames(instruction.address, false, true);
+    // A jump within the symbol needs only its offset, and a C++ name may be hundreds of characters long.
+    if (const std::size_t at = instruction.text.find(own_target); at != std::string::npos)
+      instruction.text.replace(at, own_target.size(), " <+");
     chain.clear();
     for (const SourceFrame& source : instruction.frames) chain.push_back(frame_of(source));
     instructions.push_back({instruction.address, std::move(instruction.text), chains.add(0, chain)});

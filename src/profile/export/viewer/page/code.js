@@ -95,8 +95,8 @@ class CodeView {
     this.instructions = list("instructions", "Instructions", () => this.lines);
   }
 
-  focus() {
-    (this.lines.rows.length ? this.lines : this.instructions).focus();
+  focus(options) {
+    (this.lines.rows.length ? this.lines : this.instructions).focus(options);
   }
 
   static hottest(rows, isWanted = () => true) {
@@ -117,14 +117,14 @@ class CodeView {
     const { view } = this;
     const { profile, selection } = view;
     const [lines, instructions] = view.memo("code", [selection, fn], () => (fn ? [sourceRows(view, fn), instructionRows(view, fn)] : [[], []]));
-    byId("subject").replaceChildren(fn ? profile.names[fn] : "", element("span", { className: "faint" }, ` ${profile.binaries[fn]}`));
+    byId("subject").replaceChildren(fn ? view.readableName(fn) : "", element("span", { className: "faint" }, ` ${profile.binaries[fn]}`));
 
     const share = (title, part, rows) => {
       const peak = rows.reduce((most, row) => Math.max(most, row[part]?.[PERIOD] ?? 0), 0);
       const cell = row => (row[part]?.[SAMPLES] ? view.percent(row[part]) : "");
-      return { title, width: part === "self" ? "64px" : "76px", style: "number", cell, fill: row => row[part]?.[PERIOD] / peak };
+      return { title, width: part === "self" ? "70px" : "82px", style: "number", cell, fill: row => row[part]?.[PERIOD] / peak };
     };
-    const samples = { title: "Samples", width: "72px", style: "number", cell: row => (row.self?.[SAMPLES] ? grouped(row.self[SAMPLES]) : "") };
+    const samples = { title: "Samples", width: "78px", style: "number", cell: row => (row.self?.[SAMPLES] ? grouped(row.self[SAMPLES]) : "") };
     const line = { title: "Line", width: "52px", style: "number faint", cell: row => `${row.line || ""}` };
     const inlined = row => (row.inlined ? element("span", { className: "faint" }, `  ${view.briefName(row.inlined)}`) : "");
     const code = title => ({ title, width: "minmax(0, 1fr)", style: "code", cell: row => [row.caption ?? row.text, inlined(row)] });

@@ -26,8 +26,8 @@ class Flame {
     this.sheet.onkeydown = event => this.press(event);
   }
 
-  focus() {
-    this.sheet.focus();
+  focus(options) {
+    this.sheet.focus(options);
   }
 
   /** `tree` is null if there is nothing to draw but the words of `empty`. */
@@ -133,7 +133,7 @@ class Flame {
         if (box === this.cursor || (fn && box.fn === fn && width > 3)) outlined.push([box, x, y, size]);
         if (width < 24) continue;
         context.fillStyle = colours.text;
-        context.fillText(this.fitted(context, box.fn, width - 7), x + 3, y + FLAME_ROW / 2);
+        context.fillText(this.fitted(context, box.fn, width - 7), x + 3, y + FLAME_ROW / 2, width - 5);
       }
     }
     context.strokeStyle = colours.text;
@@ -172,7 +172,7 @@ class Flame {
     const text = two.includes("::") ? one : two;
     if (fits(text)) return text;
     const kept = Math.floor((text.length * (room - 9)) / context.measureText(text).width);
-    return kept > 0 ? `${text.slice(0, kept)}…` : "";
+    return kept > 1 ? `${text.slice(0, kept)}…` : "";
   }
 
   describe(box) {

@@ -5,39 +5,35 @@
 function functionColumns(view) {
   const { profile, selection } = view;
   const { kind } = selection.functions;
-  const scale = view.scale();
-  const oldScale = profile.isDiff ? view.scale(BASELINE) : 0;
+  const [shareOf, oldShareOf] = profile.sides.map((_, index) => view.sharing(index * BASELINE));
   const number = (title, width, value, text, more) =>
     ({ title, width: `${width}px`, style: "number", value, cell: row => text(value(row)), ...more });
-  const share = (title, period, side = 0) => {
-    const toPercent = side ? oldScale : scale;
-    return number(title, side ? 84 : 70, row => period(row) * toPercent, value => `${value.toFixed(2)}%`,
-                  { fill: row => period(row) / selection.weight[side] });
-  };
-  const delta = (title, part) => number(title, 16 + 8 * Math.max(7, title.length),
-    row => row[part][PERIOD] * scale - row[part][BASELINE] * oldScale,
-    value => `${value > 0 ? "+" : ""}${value.toFixed(2)}%`, { bySize: true });
+  const share = (title, width, part, side = 0) =>
+    number(title, width, row => (side ? oldShareOf : shareOf)(row[part]), percentage,
+           { fill: row => row[part][side] / selection.weight[side] });
+  const delta = (title, width, part) =>
+    number(title, width, row => shareOf(row[part]) - oldShareOf(row[part]),
+           value => (value > 0 ? "+" : "") + percentage(value), { bySize: true });
   const isClock = selection.events[0].unit === "ns";
   const amount = isClock ? duration : grouped;
   const text = (title, width, value, cell = value) => ({ title, width, value, cell, isText: true });
   const named = (row, name) => [swatch(KINDS[kind[row.key]]), name];
   const verdict = row => changeOf(row.self).verdict;
   const columns = {
-    self: share("Self", row => row.self[PERIOD]),
-    samples: number("Samples", 86, row => row.self[SAMPLES], grouped),
+    self: share("Self", 70, "self"),
+    samples: number("Samples", 92, row => row.self[SAMPLES], grouped),
     period: number(isClock ? "Time" : "Count", isClock ? 84 : 116, row => row.self[PERIOD], amount),
-    inclusive: share("Inclusive", row => row.total[PERIOD]),
-    baseline: share("Baseline", row => row.self[BASELINE], BASELINE),
-    delta: delta("Delta", "self"),
-    inclusive_delta: delta("Incl. delta", "total"),
+    inclusive: share("Inclusive", 94, "total"),
+    baseline: share("Baseline", 90, "self", BASELINE),
+    delta: delta("Delta", 80, "self"),
+    inclusive_delta: delta("Incl. delta", 100, "total"),
     change: number("Change", isClock ? 90 : 116, row => changeOf(row.self).change, value => (value > 0 ? "+" : "") + amount(value)),
     verdict: text("Verdict", "82px", verdict, row => [swatch(verdict(row)), verdict(row)]),
     symbol: text("Function", "minmax(0, 4fr)", row => profile.names[row.key],
-                 row => named(row, profile.names[row.key] + (kind[row.key] === INLINED ? " (inlined)" : ""))),
+                 row => named(row, view.readableName(row.key) + (kind[row.key] === INLINED ? " (inlined)" : ""))),
     brief: text("Function", "minmax(0, 1fr)", row => profile.names[row.key], row => named(row, view.briefName(row.key))),
-    dso: text("Binary", "minmax(90px, 1fr)", row => profile.binaries[row.key]),
+    dso: text("Binary", "minmax(120px, 1fr)", row => profile.binaries[row.key]),
   };
-  columns.inclusive.width = "88px";
   for (const [key, column] of Object.entries(columns)) column.key = key;
   return columns;
 }
@@ -70,7 +66,7 @@ function describeRow(view, row, self = "Self", total = "Inclusive") {
   const parts = view.selection.events[0].hasStacks ? [[self, row.self], [total, row.total]] : [[self, row.self]];
   return [names[row.key], `In ${binaries[row.key]}`, ...parts.flatMap(([title, weight]) => [
     `${title}: ${view.describe(weight)}`,
-    ...(isDiff ? [`  was ${view.percent(weight, BASELINE)}; ${view.describeChange(weight)}`] : []),
+    ...(isDiff ? [`Was ${view.percent(weight, BASELINE)}; ${view.describeChange(weight)}`] : []),
   ])];
 }
 
@@ -90,8 +86,8 @@ class FunctionTable {
     });
   }
 
-  focus() {
-    this.list.focus();
+  focus(options) {
+    this.list.focus(options);
   }
 
   show() {
@@ -126,12 +122,13 @@ class FunctionPanel {
     this.callees = list("callees", "Callees", "Its own part", "These calls");
   }
 
-  show() {
-    const { fn, tab } = this.view;
+  /** `fn` is 0 for none. */
+  show(fn) {
+    const { tab } = this.view;
     const hadFocus = byId("hottest").contains(document.activeElement);
     byId("hottest").hidden = fn !== 0 || tab === "functions";
     byId("function").hidden = !byId("hottest").hidden;
-    if (byId("hottest").hidden) this.showFunction();
+    if (byId("hottest").hidden) this.showFunction(fn);
     else this.showHottest();
     if (hadFocus && fn) this.callers.focus();
   }
@@ -148,14 +145,17 @@ class FunctionPanel {
     this.hottest.show({ columns: [first, { ...all.brief, title }], rows, cursor: -1, empty: noFunctions(view) });
   }
 
-  showFunction() {
+  showFunction(fn) {
     const { view } = this;
-    const { fn, selection, profile } = view;
+    const { selection, profile } = view;
     if (fn) {
       const { self, total } = selection.functions;
       const [name, ...lines] = describeRow(view, { key: fn, self: self.get(fn), total: total.get(fn) });
+      const short = view.readableName(fn);
       const close = element("button", { ariaLabel: "Choose no function", onclick: () => view.set(view.choosing(0)) }, "×");
-      byId("about").replaceChildren(close, element("h2", {}, name), ...lines.map(line => element("div", { className: "faint" }, line)));
+      byId("about").replaceChildren(close, element("h2", {}, short),
+                                    element("div", { className: "faint whole-name", hidden: short === name }, name),
+                                    ...lines.map(line => element("div", {}, line)));
     } else {
       byId("about").replaceChildren(element("span", { className: "faint" }, "Choose a function to see its callers and callees."));
     }
@@ -164,8 +164,8 @@ class FunctionPanel {
       const { callers, callees } = fn ? selection.callsOf(fn) : { callers: [], callees: [] };
       return { callers: sortedBy(callers, all.inclusive, true), callees: sortedBy(callees, all.inclusive, true) };
     });
-    const figures = [{ ...all.inclusive, title: "Calls", width: "70px" }];
-    if (profile.isDiff) figures.push({ ...all.inclusive_delta, title: "Delta", width: "70px" });
+    const figures = [{ ...all.inclusive, title: "Share", width: "70px" }];
+    if (profile.isDiff) figures.push({ ...all.inclusive_delta, title: "Delta", width: "80px" });
     const empty = !fn ? "" : selection.events[0].hasStacks ? "None." : "The recording has no stacks. Record with -g.";
     const cursor = calls === this.calls ? undefined : -1;
     this.calls = calls;

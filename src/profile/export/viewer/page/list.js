@@ -32,8 +32,8 @@ class List {
     this.scroller.onkeydown = event => this.press(event);
   }
 
-  focus() {
-    this.scroller.focus();
+  focus(options) {
+    this.scroller.focus(options);
   }
 
   /** `sort` is the key of a column, after a "-" if the order is descending. `empty` is shown if there are no rows. */

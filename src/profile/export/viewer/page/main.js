@@ -20,7 +20,7 @@ class Viewer {
     this.connectControls();
     byId("viewer").hidden = false;
     this.draw();
-    this.panes[view.tab].focus();
+    this.panes[view.tab].focus({ focusVisible: false });
     new ResizeObserver(() => this.schedule()).observe(document.querySelector("main"));
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.schedule();
   }
@@ -115,7 +115,7 @@ class Viewer {
     const aside = document.querySelector("aside");
     aside.hidden = view.tab === "source";
     this.drawPane();
-    if (!aside.hidden) this.panel.show();
+    if (!aside.hidden) this.panel.show(view.tab === "calls" ? this.subject : view.fn);
     if (this.wantsFocus || focused.closest("[hidden]")) this.panes[view.tab].focus();
     this.wantsFocus = false;
     byId("viewer").ariaBusy = false;

@@ -9,10 +9,9 @@
 //
 // Times are nanoseconds from the recording's first sample.
 
-const KINDS = ["user", "inlined", "kernel", "jit", "runnable", "waiting", "other"];
+const KINDS = ["user", "inlined", "kernel", "jit", "runnable", "waiting", "other"]; // As FrameKind.
 const INLINED = KINDS.indexOf("inlined");
-const RUNNABLE = KINDS.indexOf("runnable");
-const WAITING = KINDS.indexOf("waiting");
+const USER = KINDS.indexOf("user");
 
 async function inflate(base64) {
   const text = atob(base64);

@@ -48,7 +48,7 @@ class Timeline {
     this.kindOfNode = new Uint8Array(nodes.count);
     for (let node = 0; node < nodes.count; node++) {
       const kind = frames.kind[nodes.frame[node]];
-      this.kindOfNode[node] = kind === INLINED ? 0 : kind;
+      this.kindOfNode[node] = kind === INLINED ? USER : kind;
     }
     this.sheet.onscroll = this.sheet.onfocus = this.sheet.onblur = () => this.draw();
     this.sheet.onpointerdown = event => this.startDrag(event);
@@ -136,13 +136,13 @@ class Timeline {
     const count = bins.length / BIN_SIZE;
     const heights = new Float64Array(count);
     const step = this.width / count;
-    for (const kind of [MARKED, 0, 3, 2, 6, RUNNABLE, WAITING]) {
+    for (const kind of [MARKED, ...KINDS.keys()]) {
       context.beginPath();
       for (let bin = 0; bin < count; bin++) {
         const value = bins[bin * BIN_SIZE + kind];
         if (value === 0) continue;
         // Even one sample shows.
-        const height = Math.min(Math.max((value / peak) * (LANE - 3), heights[bin] ? 0 : 1), LANE - 3 - heights[bin]);
+        const height = Math.min(Math.max((value / peak) * (LANE - 3), heights[bin] ? 0 : 2), LANE - 3 - heights[bin]);
         heights[bin] += height;
         context.rect(this.left + bin * step, y + LANE - 1 - heights[bin], step, height);
       }
@@ -153,7 +153,7 @@ class Timeline {
 
   drawName(context, lane, y) {
     const { colours } = this.view;
-    const id = lane.file ? `${lane.file} ${lane.id}`.slice(-18) : `${lane.id}`;
+    const id = lane.file ? `${lane.file} ${lane.id}`.slice(-18) : `${lane.id && lane.tracks[0].thread.side ? "old " : ""}${lane.id}`;
     const idStart = this.left - 8 - context.measureText(id).width;
     context.fillStyle = colours.faint;
     context.fillText(id, idStart, y + LANE / 2);
@@ -176,7 +176,8 @@ class Timeline {
     const step = roundStep(((this.to - this.from) * 90) / this.width);
     for (let time = Math.ceil(Math.max(0, this.from) / step) * step; time <= this.to; time += step) {
       context.fillRect(Math.round(this.xOf(time)), 5, 1, RULER - 5);
-      context.fillText(`${seconds(time)} s`, this.xOf(time) + 4, RULER / 2);
+      const label = `${seconds(time)} s`, x = this.xOf(time) + 4;
+      if (x + context.measureText(label).width < width) context.fillText(label, x, RULER / 2);
     }
   }
 

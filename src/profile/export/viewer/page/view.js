@@ -4,13 +4,16 @@ const TABS = ["flame", "inverted", "functions", "calls", "source"];
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 }).format;
 const seconds = time => (time / 1e9).toFixed(9).replace(/\.?0+$/, "") || "0";
 
+/** Two decimals, as printf has them: a tie goes to the even digit. */
+const percentage = value => `${Math.abs(value * 8) % 4 === 1 ? value.toFixed(3).slice(0, -1) : value.toFixed(2)}%`;
+
 function duration(time) {
   const size = Math.abs(time);
   if (size >= 1e9) return `${(time / 1e9).toFixed(3)} s`;
   return size >= 1e6 || size === 0 ? `${(time / 1e6).toFixed(1)} ms` : `${(time / 1e3).toFixed(1)} µs`;
 }
 
-/** A C++, Rust or Java name without its parameters and the arguments of its templates. */
+/** A C++, Rust or Java name without its type, its parameters and the arguments of its templates. */
 function briefName(name) {
   if (name.startsWith("[")) return name;
   let brief = "", depth = 0;
@@ -21,7 +24,8 @@ function briefName(name) {
     else if (depth > 0) depth -= piece === ">" || piece === ")" ? 1 : 0;
     else brief += piece;
   }
-  return brief.replace(/ const$/, "");
+  const isCall = /\w\(.*\)$|> ?\(|^\S+ .*<.*>$/.test(name) && !/operator |^<| \(/.test(name);
+  return brief.replace(/ const$|\[abi:\w+\]/g, "").replace(isCall ? /^[^{]* / : /^/, "");
 }
 
 class View {
@@ -157,7 +161,13 @@ class View {
   }
 
   briefName(fn) {
-    return (this.briefNames[fn] ??= briefName(this.profile.names[fn]));
+    const name = this.profile.names[fn];
+    return (this.briefNames[fn] ??= (isCode(this.profile, fn) && briefName(name)) || name);
+  }
+
+  /** The whole name, unless its templates would bury the part that tells it from others. */
+  readableName(fn) {
+    return this.profile.names[fn].length > 80 ? this.briefName(fn) : this.profile.names[fn];
   }
 
   /** The period that shares are of, for the profile or at BASELINE. */
@@ -166,13 +176,14 @@ class View {
     return this.state.shares === "selection" ? weight[side] : events[side / 2].period;
   }
 
-  /** Turns a period into a share in percent. */
-  scale(side = 0) {
-    return 100 / (this.whole(side) || Infinity);
+  /** Returns what gives a weight's share in percent. */
+  sharing(side = 0) {
+    const whole = this.whole(side) || Infinity;
+    return weight => (100 * weight[side]) / whole;
   }
 
   percent(weight, side = 0) {
-    return `${(weight[side] * this.scale(side)).toFixed(2)}%`;
+    return percentage(this.sharing(side)(weight));
   }
 
   amount(period) {
