@@ -73,6 +73,10 @@ class Backend {
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
+  /// Set for a back end that also samples. Call `take_samples` when this is readable.
+  [[nodiscard]] virtual std::optional<int> samples_due() const { return std::nullopt; }
+  virtual void take_samples() {}
+
   /// Starts every group, except those that wait for an exec. Totals go on from where they stopped.
   virtual void enable() = 0;
   virtual void disable() = 0;

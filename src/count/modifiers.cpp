@@ -45,7 +45,8 @@ std::optional<Error> check_modifiers(const Event& event, bool on_cpus, Purpose p
   const Modifiers& modifiers = event.modifiers;
   const bool software = event.pmu->kind == PmuKind::software && event.type < PERF_TYPE_MAX;
   if (modifiers.retire_latency)
-    return refusal("the modifier R asks for a retirement latency, which takes sampling and isn't a count");
+    return refusal("the modifier R asks for a retirement latency, which takes sampling and isn't a count",
+                   "ask for it as a metric: -M 'latency=EVENT:R'");
   // A clock's samples obey the levels and I, though its count doesn't.
   const bool sampled_clock = kernel::is_clock(event) && purpose == Purpose::sampling;
   if (kernel::is_clock(event) && !sampled_clock && (modifiers.exclude_user || modifiers.exclude_kernel)) {

@@ -124,8 +124,10 @@ Result<Resolved> resolve(const Platform& platform, const Query& query, plan::Opt
     if (preset.detail == 0 ? defaults : preset.detail <= query.detail)
       PMUKIT_TRY(resolver.add_pair(preset.pair));
   }
-  PMUKIT_TRY(resolver.add_metrics(
-      {.selections = std::move(metrics), .topdown_level = query.topdown_level, .dialect = dialect}));
+  PMUKIT_TRY(resolver.add_metrics({.selections = std::move(metrics),
+                                   .topdown_level = query.topdown_level,
+                                   .sample_latencies = true,
+                                   .dialect = dialect}));
   Resolved resolved = PMUKIT_TRY(std::move(resolver).finish(planning));
   resolved.defaults = defaults;
   return resolved;

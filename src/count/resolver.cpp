@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "count/modifiers.hpp"
 #include "events/encode/encode.hpp"
+#include "events/plan/latency.hpp"
 #include "os/kernel/attr.hpp"
 
 namespace pmukit::count {
@@ -73,7 +74,8 @@ Result<void> Resolver::add_items(std::uint32_t first, Subject::Kind kind, std::s
                               .is_clock = kernel::is_clock(event)},
                   .failure = check_modifiers(as_counted(event), on_cpus, purpose_),
                   .inputs = {input_of(item, spec)},
-                  .scale = event.scale};
+                  .scale = event.scale,
+                  .hidden = plan::is_latency_sum(event)};
     if (output.failure) refused_.emplace(item, *output.failure);
     const bool on_one_type = event.pmu->kind == PmuKind::core && instances(item).size() == 1 &&
                              out_.platform.core_pmus().size() > 1;

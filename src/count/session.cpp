@@ -6,6 +6,7 @@
 
 #include "count/core_types.hpp"
 #include "count/evaluator.hpp"
+#include "count/latency_sampler.hpp"
 
 namespace pmukit::count {
 namespace {
@@ -36,7 +37,8 @@ Session::Session(kernel::Kernel& kernel, std::shared_ptr<const Resolved> resolve
 
 Result<void> Session::open(const Target& target, const OpenOptions& options) {
   close();
-  use(PMUKIT_TRY(PerfBackend::open(*kernel_, *resolved_, target, options)), target);
+  std::unique_ptr<Backend> backend = PMUKIT_TRY(PerfBackend::open(*kernel_, *resolved_, target, options));
+  use(sample_latencies(std::move(backend), *kernel_, *resolved_, options), target);
   return {};
 }
 

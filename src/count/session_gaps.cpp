@@ -46,6 +46,8 @@ void Session::add_watched(std::vector<pollfd>& watched) const {
   if (task_watch_)
     watched.insert(watched.end(), task_watch_->watched().begin(), task_watch_->watched().end());
   if (cgroup_watch_) watched.push_back(cgroup_watch_->watched());
+  if (const std::optional<int> due = backend_ ? backend_->samples_due() : std::nullopt)
+    watched.push_back({.fd = *due, .events = POLLIN});
 }
 
 void Session::add_gap(Gap gap) {
@@ -56,6 +58,7 @@ void Session::add_gap(Gap gap) {
 }
 
 void Session::inspect(bool thoroughly) {
+  if (backend_) backend_->take_samples();
   if (task_watch_) {
     task_log_ = &task_watch_->drain();
     if (const std::optional<Error> dropped = task_log_->dropped()) add_gap({*dropped});

@@ -19,7 +19,11 @@ struct Driver {
   std::string fields;  // Those that get random values, to reach codes that no table has.
   std::string extras;  // Specs to draw from, beside the table's.
   int most_precise = 0;
+  std::string core_type;  // Of a hybrid CPU, whose one CPU is then of that type.
 };
+
+/// Whether the x86 guests run a later kernel than Debian 12's.
+bool has_later_linux() { return std::getenv("PMUKIT_X86_LINUX") != nullptr; }
 
 void PrintTo(const Driver& driver, std::ostream* out) { *out << driver.model; }
 
@@ -60,7 +64,7 @@ Driver x86(const std::string& model, bool quick = false) {
 
 Driver intel(const std::string& model, int most_precise, bool quick = false) {
   Driver driver = x86(model, quick);
-  driver.fields += " offcore_rsp ldlat";
+  driver.fields += " offcore_rsp offmodule_rsp ldlat";
   driver.extras +=
       " ref-cycles bus-cycles LLC-loads LLC-load-misses mem-loads mem-loads-aux mem-stores slots "
       "topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound topdown-heavy-ops "
@@ -70,8 +74,15 @@ Driver intel(const std::string& model, int most_precise, bool quick = false) {
   return driver;
 }
 
+Driver hybrid(const std::string& model, const std::string& core_type) {
+  Driver driver = intel(model, 3);
+  driver.machine = guest::x86(model, {.small_cpus = core_type == "cpu_atom" ? 1 : 0}, "nmi_watchdog=0");
+  driver.core_type = core_type;
+  return driver;
+}
+
 std::vector<Driver> drivers() {
-  return {
+  std::vector<Driver> all = {
       power("power8", true),
       power("power9", true),
       power("power10", false),
@@ -98,7 +109,18 @@ std::vector<Driver> drivers() {
       intel("elkhartlake", 3),
       intel("alderlaken", 3),
       intel("sierraforest", 3),
+      x86("amdzen5"),
+      x86("amdzen6"),
+      hybrid("alderlake", "cpu_core"),
+      hybrid("meteorlake", "cpu_core"),
+      hybrid("meteorlake", "cpu_atom"),
   };
+  if (!has_later_linux()) return all;
+  all.push_back(intel("clearwaterforest", 3));
+  for (const char* model : {"pantherlake", "novalake"}) {
+    for (const char* core_type : {"cpu_core", "cpu_atom"}) all.push_back(hybrid(model, core_type));
+  }
+  return all;
 }
 
 enum class Expected : std::uint8_t { refused, opens, runs };
@@ -112,9 +134,9 @@ struct Question {
 
 /// Where the planner follows a later driver than the guest's, which therefore can't judge it.
 bool has_newer_rules(const std::string& model, const Event& event) {
-  if (event.kind == EventKind::generic) return false;
+  if (event.kind == EventKind::generic || has_later_linux()) return false;
   const std::uint64_t code = event.config[0] & 0xffff;
-  if (model == "sapphirerapids" || model == "graniterapids")
+  if (model == "sapphirerapids" || model == "graniterapids" || model == "alderlake" || model == "meteorlake")
     return code == 0x5a3 || code == 0x6a3 || code == 0xca3 || code == 0x1cd;
   return model == "alderlaken" && event.config[1] >> 44 != 0;
 }
@@ -122,7 +144,7 @@ bool has_newer_rules(const std::string& model, const Event& event) {
 class Examiner {
  public:
   explicit Examiner(const Driver& driver)
-      : driver_(driver), platform_(cpu(driver.model)), dice_(platform_, 4) {
+      : driver_(driver), platform_(cpu(driver.model)), dice_(platform_, 4, driver.core_type) {
     const std::string extras = std::string(kCommonExtras) + driver.extras;
     for (const std::string_view spec : split(extras, ' ')) dice_.add(spec);
   }
@@ -136,7 +158,8 @@ class Examiner {
   void ask_random_group() {
     const std::size_t counters = must(allowed_counters(platform_, dice_.all().back())).size();
     Events group = draw(2 + dice_.below(std::max<std::size_t>(counters, 4) + 2));
-    if (const auto slots = encode(platform_, "slots"); slots && dice_.below(2) == 0)
+    if (const auto slots = encode(platform_, "slots");
+        slots && slots->front().pmu == group.front().pmu && dice_.below(2) == 0)
       group.front() = slots->front();
     ask_verdict(group);
   }
@@ -205,6 +228,16 @@ class Examiner {
   static std::string line_of(const Events& group) {
     std::string line;
     for (const Event& event : group) {
+      if (event.pmu->name == "cpu_atom") {
+        // The kernel picks that PMU's type, so the guest writes it in place of T.
+        if (event.kind == EventKind::generic) {
+          append(line, " {:x} T{:08x}", event.type.value_or(0), event.config[0] & 0xffff'ffff);
+        } else {
+          append(line, " T {:x}", event.config[0]);
+        }
+        append(line, " {:x} {:x}", event.config[1], event.modifiers.precise);
+        continue;
+      }
       const std::uint32_t type =
           event.kind == EventKind::generic ? event.type.value_or(0) : std::uint32_t{PERF_TYPE_RAW};
       append(line, " {:x} {:x} {:x} {:x}", type, event.config[0], event.config[1], event.modifiers.precise);
@@ -232,11 +265,13 @@ TEST_P(RealDriver, AgreesWithThePlanner) {
   std::string input;
   for (const Question& question : examiner.questions) input += question.line + '\n';
 
-  const auto run = PMUKIT_BOOT({.machine = driver.machine,
-                                .programs = {"open_groups"},
-                                .files = {{"tmp/groups", input}},
-                                .commands = {"open_groups --run <groups"},
-                                .timeout_seconds = 240 + static_cast<int>(groups / 10)});
+  const auto run = PMUKIT_BOOT(
+      {.machine = driver.machine,
+       .programs = {"open_groups"},
+       .files = {{"tmp/groups", input}},
+       .commands =
+           {"sed s/T/$(printf %x $(cat /sys/devices/cpu_atom/type || echo 0))/g groups | open_groups --run"},
+       .timeout_seconds = 240 + static_cast<int>(groups / 10)});
   const auto answers = split(run.commands[0].out, '\n');
   ASSERT_EQ(answers.size(), examiner.questions.size()) << run.commands[0].err;
 
@@ -258,8 +293,10 @@ TEST_P(RealDriver, AgreesWithThePlanner) {
                       driver.model, groups, examiner.planned_groups, answers.size(), refused, wrong);
 }
 
-INSTANTIATE_TEST_SUITE_P(Guest, RealDriver, testing::ValuesIn(drivers()),
-                         [](const auto& test) { return join(split(test.param.model, '-'), "_"); });
+INSTANTIATE_TEST_SUITE_P(Guest, RealDriver, testing::ValuesIn(drivers()), [](const auto& test) {
+  return join(split(test.param.model, '-'), "_") + (test.param.core_type.empty() ? "" : "_") +
+         test.param.core_type;
+});
 
 }  // namespace
 }  // namespace pmukit::plan

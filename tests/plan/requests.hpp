@@ -32,13 +32,17 @@ inline Events events_of(const Plan& plan, const Group& group) {
 /// Draws core events so that rare kinds, which have the interesting constraints, come up often.
 class EventDice {
  public:
-  EventDice(const Platform& platform, std::uint64_t seed) : platform_(platform), random_(seed) {
+  /// On a hybrid CPU, `core_type` names the PMU to draw for.
+  EventDice(const Platform& platform, std::uint64_t seed, std::string core_type = {})
+      : platform_(platform), core_type_(std::move(core_type)), random_(seed) {
     for (const catalog::EventRow& row : platform.model()->events()) add(row.name());
   }
 
   /// Ignores a spec that isn't one event of the core.
   void add(std::string_view spec) {
-    const auto events = encode(platform_, spec, Dialect::perf);
+    auto events = encode(platform_, spec, Dialect::perf);
+    if (events && !core_type_.empty())
+      std::erase_if(*events, [&](const Event& event) { return event.pmu->name != core_type_; });
     if (!events || events->size() != 1 || events->front().pmu->kind != PmuKind::core) return;
     const Event& event = events->front();
     const auto shape = std::tuple(event.kind, event.config[0] >> 18 != 0, event.config[1] != 0,
@@ -74,6 +78,7 @@ class EventDice {
                            std::vector<std::string>>;
 
   const Platform& platform_;
+  std::string core_type_;
   std::mt19937_64 random_;
   Events all_;
   std::map<Shape, std::vector<std::size_t>> kinds_;

@@ -34,6 +34,17 @@ TopDown zen3() { return {{"frontend_stalled_cycles", 30}}; }
 TopDown zen4() {
   return {{"frontend_bound", 15}, {"bad_speculation", 5}, {"retiring", 35}, {"backend_bound", 45}};
 }
+/// The same counts, of eight slots a cycle.
+TopDown zen5() {
+  return {
+      {"frontend_bound", 11.25}, {"bad_speculation", 3.75}, {"retiring", 26.25}, {"backend_bound", 33.75}};
+}
+TopDown darkmont() {
+  return {{"tma_frontend_bound", 25},
+          {"tma_bad_speculation", 3.125},
+          {"tma_retiring", 15.625},
+          {"tma_backend_bound", 56.25}};
+}
 
 struct Computer {
   std::string name, model;
@@ -43,14 +54,14 @@ struct Computer {
   guest::Topology topology;
   bool quick = false;  // Tested by default.
 
-  [[nodiscard]] bool hybrid() const { return model == "alderlake" || model == "meteorlake"; }
+  [[nodiscard]] bool hybrid() const { return model.ends_with("lake"); }
 };
 
 void PrintTo(const Computer& computer, std::ostream* out) { *out << computer.name; }
 
 std::vector<Computer> computers() {
   const guest::Topology smt{.threads = 2}, two_sockets{.sockets = 2}, big_only{.small_cpus = 0};
-  return {
+  std::vector<Computer> all = {
       {"haswell", "haswell", {}, four_wide()},
       {"haswell_smt", "haswell", {}, four_wide(), 2, smt, true},
       {"broadwellx_two_sockets", "broadwellx", {}, four_wide(), 2, two_sockets},
@@ -71,8 +82,15 @@ std::vector<Computer> computers() {
       {"amdzen3_smt", "amdzen3", kZen, zen3(), 2, smt},
       {"amdzen4", "amdzen4", kZen, zen4(), 1, {}, true},
       {"amdzen4_two_sockets", "amdzen4", kZen, zen4(), 2, two_sockets},
+      {"amdzen5", "amdzen5", kZen, zen5()},
+      {"amdzen6", "amdzen6", kZen, zen5()},
       {"knc", "knc", kKnightsCorner, {}},
   };
+  if (!has_later_linux()) return all;
+  all.push_back({"pantherlake", "pantherlake", kGoldenCove, from_metrics(), 2});
+  all.push_back({"novalake", "novalake", kGoldenCove, from_metrics(), 2});
+  all.push_back({"clearwaterforest", "clearwaterforest", {.load_misses = 0}, darkmont()});
+  return all;
 }
 
 bool of_small_core(const Record& node) { return node["metric"].get<std::string>().starts_with("cpu_atom/"); }
@@ -129,6 +147,8 @@ class Round {
 
   void expect_cache_events(const Output& output) const {
     expect_value(event(output, "L1-dcache-loads"), truth(computer_.codes.loads));
+    // A small core has no such event.
+    if (computer_.codes.load_misses == 0) return expect_no_value(event(output, "L1-dcache-load-misses"));
     expect_value(event(output, "L1-dcache-load-misses"), truth(computer_.codes.load_misses));
   }
 

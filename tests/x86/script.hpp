@@ -19,6 +19,9 @@ using test::Record;
 using testing::HasSubstr;
 using testing::Not;
 
+/// Whether the guests run a later kernel than Debian 12's, which knows more models.
+inline bool has_later_linux() { return std::getenv("PMUKIT_X86_LINUX") != nullptr; }
+
 /// Its records are the lines of JSON on either stream.
 struct Output : test::StatOutput {
   explicit Output(const test::Outcome& outcome)

@@ -22,6 +22,8 @@ std::string some_of(std::vector<std::string> names) {
 std::string this_cpu(const Platform& platform) {
   if (!platform.model()->name().empty()) return platform.model()->name();
   const std::string& id = platform.machine().cpu().id;
+  if (!model_of_id(platform.model()->catalogs(), id).empty())
+    return "a CPU whose core types the kernel can't tell apart (see `pmukit doctor`)";
   return id.empty() ? "this unidentified CPU" : format("this CPU ({}), which the catalog doesn't know", id);
 }
 
@@ -80,6 +82,9 @@ Error explain_unknown(const Platform& platform, Error error) {
   if (platform.model()->find_metric(name) || find_document(platform.model()->catalogs(), "metric", name))
     return {ErrorKind::unknown_event, format("'{}' is a metric, not an event", name),
             format("use -M {}", name)};
+  if (find_document(platform.model()->catalogs(), "metric_names", name))
+    return {ErrorKind::unknown_event, format("'{}' is a metric, and not every CPU has it", name),
+            "`pmukit list --metrics` shows this CPU's, and --topdown gives what it can count"};
   if (auto elsewhere = belongs_elsewhere(platform, name)) return *std::move(elsewhere);
   // The nearest name to a short, wrong mask is the bare event, which would be no help.
   if (const auto [event, mask] = cut(name, '.');

@@ -41,12 +41,22 @@ bool has_persistent_memory(const Machine& machine) {
   return machine.root() && exists(*machine.root() + "/sys/firmware/acpi/tables/NFIT");
 }
 
-unsigned hypervisor_domains(const Machine& machine, bool chips) {
+namespace {
+
+unsigned hypervisor_fact(const Machine& machine, const char* name) {
   if (!machine.root()) return 1;
-  const auto text = read_text_file(*machine.root() + "/sys/bus/event_source/devices/hv_24x7/interface/" +
-                                   (chips ? "sockets" : "coresperchip"));
+  const auto text =
+      read_text_file(*machine.root() + "/sys/bus/event_source/devices/hv_24x7/interface/" + name);
   const std::uint64_t count = text ? parse_unsigned(trim(*text)).value_or(1) : 1;
   return static_cast<unsigned>(std::clamp<std::uint64_t>(count, 1, 1024));
+}
+
+}  // namespace
+
+unsigned hypervisor_domains(const Machine& machine, bool chips) {
+  return chips
+             ? hypervisor_fact(machine, "sockets") * std::min(hypervisor_fact(machine, "chipspersocket"), 4U)
+             : hypervisor_fact(machine, "coresperchip");
 }
 
 }  // namespace pmukit

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "events/encode/encode.hpp"
 #include "events/encode/generic.hpp"
+#include "events/plan/latency.hpp"
 #include "events/platform/cpu_id.hpp"
 
 namespace pmukit::metrics {
@@ -31,8 +32,10 @@ std::string place_of(const Definition& definition) {
 std::string sharing_key(const Platform& platform, std::span<const Event> instances) {
   std::string key;
   for (const Event& event : instances) {
-    // `cycles` is the same counter as the native event that the driver turns it into.
-    const auto native = event.kind == EventKind::generic ? native_config(platform, event) : std::nullopt;
+    // `cycles` is the same counter as the native event that the driver turns it into. Not so LLC-loads and
+    // its kin, whose offcore responses differ from one version of the driver to the next.
+    auto native = event.kind == EventKind::generic ? native_config(platform, event) : std::nullopt;
+    if (native && (*native)[1] != 0) native.reset();
     const Config config = native.value_or(event.config);
     const EventKind kind = native ? EventKind::native : event.kind;
     append(key, "{} {} {:x} {:x} {:x} {:x} {} {} {}{}", event.pmu->name, static_cast<int>(kind), config[0],
@@ -152,6 +155,11 @@ Result<NodeId> Binder::step(const Step& step, std::span<const NodeId> earlier, c
 Result<NodeId> Binder::name(const std::string& text, const Definition& owner) {
   if (same_name(text, "duration_time")) return add({.kind = Node::Kind::seconds});
   const Definition* metric = PMUKIT_TRY(metric_named(text, owner));
+  if (metric == nullptr && owner.author == Author::portable && !named(text, owner).events) {
+    // A portable formula may stand for a system's own metric.
+    const Definitions vendors = registry_.find(text, Author::vendor);
+    if (vendors.size() == 1 && vendors.front()->pmu.empty()) metric = vendors.front();
+  }
   // A metric may be named after the event that it is made from.
   if (metric == nullptr || (metric == &owner && source(text, owner))) return event(Op::name, text, owner);
   return PMUKIT_TRY(value(*metric)).node;
@@ -185,15 +193,34 @@ NodeId Binder::event(Op op, const std::string& text, const Definition& owner) {
                  {error.kind, format("needs {}: {}", spec, error.cause), error.remedy, spec});
   }
   const Event& first = graph_.sources[*found].events.front();
+  if (first.modifiers.retire_latency && graph_.sources[*found].events.size() > 1) {
+    return fault(Node::Kind::missing,
+                 {ErrorKind::ambiguous, format("each core type has its own {}", first.label),
+                  format("write {}@{}@R", first.pmu->name, first.name), first.label});
+  }
   if (first.modifiers.retire_latency) return retire_latency(first);
   if (op == Op::source_count) return add({.kind = Node::Kind::boxes, .index = *found});
   const double factor = first.kind == EventKind::tool ? kSecondsPerTick : op == Op::scaled ? first.scale : 1;
   return add({.kind = Node::Kind::count, .index = *found, .number = factor});
 }
 
-NodeId Binder::retire_latency(const Event& event) {
-  if (const auto mean = parse_double(event.row ? event.row->attribute("RetirementLatencyMean") : ""))
-    return add({.kind = Node::Kind::assumed, .number = *mean});
+NodeId Binder::retire_latency(Event event) {
+  const auto mean = parse_double(event.row ? event.row->attribute("RetirementLatencyMean") : "");
+  if (request_.sample_latencies &&
+      platform_.model_of(*event.pmu).descriptor_of(*event.pmu)["retire_latency"].is_true()) {
+    Event plain = event;
+    plain.modifiers.retire_latency = false;
+    plain.label =
+        platform_.core_pmus().size() > 1 ? format("{}/{}/", plain.pmu->name, plain.name) : plain.name;
+    event.modifiers = plain.modifiers;
+    event.modifiers.precise = 1;
+    event.options.emplace_back(plan::kLatencySumTerm, "1");
+    return add({.kind = Node::Kind::latency,
+                .index = source_of({plain}),
+                .number = mean.value_or(NAN),
+                .sum = source_of({event})});
+  }
+  if (mean) return add({.kind = Node::Kind::assumed, .number = *mean});
   const std::string cause =
       format("needs the retirement latency of {}, for which the vendor gives no default", event.name);
   return *unknown_latencies_
@@ -211,14 +238,16 @@ Binder::Named& Binder::named(std::string_view text, const Definition& owner) {
 Result<std::uint32_t> Binder::source(std::string_view text, const Definition& owner) {
   Named& known = named(text, owner);
   if (!known.events) return fail(known.events.error());
-  if (known.source) return *known.source;
-  const Events& events = *known.events;
+  if (!known.source) known.source = source_of(*known.events);
+  return *known.source;
+}
+
+std::uint32_t Binder::source_of(const Events& events) {
   // Names with different scales stay apart here, and still share an item in the end.
   const auto [entry, is_new] =
       source_by_key_.try_emplace(format("{}{}", sharing_key(platform_, events), events[0].scale),
                                  static_cast<std::uint32_t>(graph_.sources.size()));
   if (is_new) graph_.sources.push_back({.events = events});
-  known.source = entry->second;
   return entry->second;
 }
 
@@ -271,12 +300,20 @@ NodeId Binder::cpu_is(const std::string& pattern, const Definition& owner) {
   return constant(matches_cpu_id(rule, id));
 }
 
-NodeId Binder::operation(Op op, Operands operands) {
-  // Intel caps a latency with a typical one, and its own formulas take the cap where none was sampled.
+/// Gives a default to a latency that has none, where the operation makes that harmless.
+void Binder::settle_latencies(Op op, Operands& operands) {
   for (std::size_t i = 0; op == Op::min && i < arity(op); ++i) {
+    // Intel caps a latency with a typical one, and its own formulas take the cap where none was sampled.
     if (unknown_latencies_.contains(operands[i]) && !unknown_latencies_.contains(operands[1 - i]))
       operands[i] = add({.kind = Node::Kind::assumed, .number = INFINITY});
+    Node capped = graph_.nodes[operands[i]];
+    if (capped.kind == Node::Kind::latency && std::isnan(std::exchange(capped.number, INFINITY)))
+      operands[i] = add(capped);
   }
+}
+
+NodeId Binder::operation(Op op, Operands operands) {
+  settle_latencies(op, operands);
   std::array<double, 3> numbers{};
   bool all_constant = true;
   bool machine_size = false;

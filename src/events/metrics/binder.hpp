@@ -40,7 +40,9 @@ class Binder {
   Result<NodeId> name(const std::string& text, const Definition& owner);
   Result<const Definition*> metric_named(std::string_view text, const Definition& owner) const;
   NodeId event(Op op, const std::string& text, const Definition& owner);
-  NodeId retire_latency(const Event& event);
+  NodeId retire_latency(Event event);
+  void settle_latencies(Op op, Operands& operands);
+  std::uint32_t source_of(const Events& events);
   /// What a name encodes to. It has a source only once a formula uses it: a prefix that was merely tried,
   /// such as L1-dcache, must not give its label to the whole name's event.
   struct Named {

@@ -11,6 +11,9 @@ namespace {
 /// In percentage points. A share that is a difference of counts strays this far by rounding and skid alone.
 constexpr double kShareTolerance = 0.5;
 
+constexpr std::string_view kSampled = "its retirement latencies are sampled";
+constexpr std::string_view kAssumed = "it takes the vendor's default for a retirement latency";
+
 class Evaluator {
  public:
   Evaluator(const Program& program, const MetricSet::Reader& read, double seconds)
@@ -22,8 +25,15 @@ class Evaluator {
     const Compiled& compiled = program_.compiled[index];
     Value value;
     uncertain_.clear();
+    unsampled_ = nullptr;
     const double number = run(compiled.value, index, value) * compiled.scale;
     if (!is_counted(value.status)) return value;
+    if (std::isnan(number) && unsampled_ != nullptr) {
+      return {.status = Status::not_counted,
+              .coverage = 0,
+              .reason = format("no retirement latency of {} was sampled, and the vendor gives no default",
+                               unsampled_->name)};
+    }
     if (!std::isfinite(number)) {
       value.reason = std::isnan(number) ? "division by zero" : "the result is too large";
       return value;
@@ -69,14 +79,21 @@ class Evaluator {
     moved_.resize(numbers_.size());
     for (const NodeId id : schedule) {
       const Node& node = program_.graph.nodes[id];
-      const bool is_moved = node.kind == Node::Kind::count && node.index == source;
+      const bool is_moved = (node.kind == Node::Kind::count && node.index == source) ||
+                            (node.kind == Node::Kind::latency && node.sum == source);
       moved_[id] =
           node.kind == Node::Kind::operation ? operate(node, moved_) : numbers_[id] * (is_moved ? factor : 1);
     }
     return moved_[schedule.back()];
   }
 
-  static double operate(const Node& node, const std::vector<double>& numbers) {
+  [[nodiscard]] double operate(const Node& node, const std::vector<double>& numbers) const {
+    // An event that never happened took no time, whatever its latency.
+    for (std::size_t i = 0; node.op == Op::multiply && i < arity(node.op); ++i) {
+      if (numbers[node.operands[i]] == 0 &&
+          program_.graph.nodes[node.operands[1 - i]].kind == Node::Kind::latency)
+        return 0;
+    }
     return apply(node.op, numbers[node.operands[0]], numbers[node.operands[1]], numbers[node.operands[2]]);
   }
 
@@ -84,10 +101,10 @@ class Evaluator {
     switch (node.kind) {
       case Node::Kind::constant:
         return node.number;
+      case Node::Kind::latency:
+        return latency(node, metric, value);
       case Node::Kind::assumed:
-        value.status = weakest(value.status, Status::estimated);
-        if (value.reason.empty()) value.reason = "it takes the vendor's default for a retirement latency";
-        return node.number;
+        return estimate(node.number, kAssumed, value);
       case Node::Kind::operation:
         return operate(node, numbers_);
       case Node::Kind::seconds:
@@ -103,12 +120,35 @@ class Evaluator {
     return NAN;
   }
 
+  static double estimate(double number, std::string_view why, Value& value) {
+    value.status = weakest(value.status, Status::estimated);
+    if (value.reason.empty() || value.reason == kSampled) value.reason = why;
+    return number;
+  }
+
+  double latency(const Node& node, std::size_t metric, Value& value) {
+    const Source& plain = program_.graph.sources[node.index];
+    const double count = read({.kind = Node::Kind::count, .index = node.index, .number = 1}, metric, value);
+    const Input sum = input_of(program_.graph.sources[node.sum], metric);
+    if (count > 0 && is_counted(sum.status) && sum.count > 0) {
+      if (sum.error > 0) uncertain_[node.sum] = sum.error;
+      return estimate(sum.count / count, kSampled, value);
+    }
+    if (std::isnan(node.number)) unsampled_ = &plain.events.front();
+    return estimate(node.number, kAssumed, value);
+  }
+
+  [[nodiscard]] Input input_of(const Source& source, std::size_t metric) const {
+    if (!source.item) return {};
+    const auto& items = program_.metrics[metric].items;
+    const bool is_own = std::binary_search(items.begin(), items.end(), *source.item);
+    return read_(is_own ? metric : source.first_reader, *source.item);
+  }
+
   double read(const Node& node, std::size_t metric, Value& value) {
     const Source& source = program_.graph.sources[node.index];
     if (!source.item) return NAN;  // Only a threshold names it.
-    const auto& items = program_.metrics[metric].items;
-    const bool is_own = std::binary_search(items.begin(), items.end(), *source.item);
-    const Input input = read_(is_own ? metric : source.first_reader, *source.item);
+    const Input input = input_of(source, metric);
     const bool counted = is_counted(input.status);
     if (!counted && weakest(value.status, input.status) != value.status) {
       value.reason = format("{} {}{}{}", source.events.front().label,
@@ -129,6 +169,7 @@ class Evaluator {
   std::vector<double> numbers_;
   std::vector<double> moved_;
   std::map<std::uint32_t, double> uncertain_;  // The relative error of each source that has one.
+  const Event* unsampled_ = nullptr;           // One whose latency has neither samples nor a default.
 };
 
 /// The largest of the children of `parent` that could be a bottleneck. None if one of them has no value or

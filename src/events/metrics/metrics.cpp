@@ -122,8 +122,13 @@ class Compiler {
   void count(const Schedule& schedule, std::vector<std::uint32_t>& items) {
     for (const NodeId id : schedule) {
       const Node& node = program_.graph.nodes[id];
-      if (node.kind == Node::Kind::count || node.kind == Node::Kind::boxes)
-        items.push_back(pool_.item_of(program_.graph.sources[node.index], program_.metrics.size()));
+      const auto add_source = [&](std::uint32_t source) {
+        items.push_back(pool_.item_of(program_.graph.sources[source], program_.metrics.size()));
+      };
+      if (node.kind == Node::Kind::count || node.kind == Node::Kind::boxes ||
+          node.kind == Node::Kind::latency)
+        add_source(node.index);
+      if (node.kind == Node::Kind::latency) add_source(node.sum);
     }
   }
 

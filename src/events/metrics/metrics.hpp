@@ -30,6 +30,8 @@ struct Request {
   bool core_wide = false;
   /// Also count events that only a threshold needs. Otherwise thresholds use what is counted anyway.
   bool count_thresholds = false;
+  /// Sample each `EVENT:R` where the CPU can. Otherwise, or without samples, it is the vendor's default.
+  bool sample_latencies = false;
   /// Of the events in users' formulas.
   Dialect dialect = Dialect::automatic;
   /// Each a name=formula or a FILE.toml, whose metrics can be named but aren't selected.

@@ -19,7 +19,8 @@ struct Node {
     operation,  // `op` on `operands`, which are earlier nodes.
     count,      // `number` times the count of the source `index`.
     boxes,      // source_count() of the source `index`.
-    assumed,    // `number`, in place of a retirement latency that isn't sampled.
+    latency,    // A retirement latency: the source `sum` over the source `index`, or else `number`.
+    assumed,    // `number`, in place of a retirement latency that can't be sampled.
     seconds,    // duration_time.
     unknown,    // A fact that the machine doesn't tell: the events can be planned, but there is no value.
     missing,    // No such event. For this and `unknown`, `index` is into Graph::faults.
@@ -30,6 +31,7 @@ struct Node {
   Operands operands{};
   std::uint32_t index = 0;
   double number = 0;
+  std::uint32_t sum = 0;  // Of a `latency`: the source that adds up the latencies of the source `index`.
 };
 
 /// An event that formulas name, with one instance per box or core type.

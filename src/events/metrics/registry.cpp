@@ -74,6 +74,18 @@ void collect_formulas(catalog::Node node, const Platform& platform, std::vector<
   }
 }
 
+std::string with_number(std::string_view formula, unsigned number) {
+  std::string numbered;
+  for (const char c : formula) numbered += c == '?' ? std::to_string(number) : std::string(1, c);
+  return numbered;
+}
+
+std::string sum_over_chips(std::string_view formula, const Machine& machine) {
+  std::vector<std::string> terms(hypervisor_domains(machine, true));
+  for (unsigned chip = 0; chip < terms.size(); ++chip) terms[chip] = with_number(trim(formula), chip);
+  return join(terms, " + ");
+}
+
 /// The groups that place a node in the tree, for a table that doesn't.
 std::string tree_groups(catalog::Node parents, std::string_view name) {
   int level = 1;
@@ -219,6 +231,10 @@ Definition MetricRegistry::describe(catalog::Node node, Author author) {
                         .hidden = node["hidden"].is_true()};
   if (author == Author::user) definition.place = keep(node.origin());
   collect_formulas(node.is_branch() ? node["formula"] : node, platform_, definition.formulas);
+  for (std::string_view& formula : definition.formulas) {
+    if (author == Author::portable && definition.formulas.size() > 1 && formula.find('?') != formula.npos)
+      formula = keep(sum_over_chips(formula, platform_.machine()));
+  }
   return definition;
 }
 
@@ -287,11 +303,8 @@ Definitions MetricRegistry::instances(const Definition& definition) {
   Definitions numbered;
   const unsigned count = hypervisor_domains(platform_.machine(), definition.per_chip);
   for (unsigned number = 0; number < count; ++number) {
-    std::string formula;
-    for (const char c : definition.formulas[0])
-      formula += c == '?' ? std::to_string(number) : std::string(1, c);
     Definition& instance = instances_.emplace_back(definition);
-    instance.formulas[0] = keep(std::move(formula));
+    instance.formulas[0] = keep(with_number(definition.formulas[0], number));
     instance.name = keep(format("{}_{}", definition.name, number));
     numbered.push_back(&instance);
   }

@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "events/plan/breakpoints.hpp"
 #include "events/plan/conflict.hpp"
+#include "events/plan/latency.hpp"
 #include "events/plan/pmu_planner.hpp"
 
 namespace pmukit::plan {
@@ -77,6 +78,7 @@ class Planner {
       }
     }
     for (std::uint32_t index = 0; index < plan_.requested; ++index) {
+      if (is_latency_sum(plan_.events[index])) add_written({index});
       if (loose_[index]) events_beside(index).loose.push_back(index);
     }
     return {};
@@ -229,6 +231,7 @@ class Planner {
       const Place place = std::ranges::max(copies[index], {}, [&](Place copy) { return shares[copy.group]; });
       bundle.places.push_back(place);
       const Group& group = plan_.groups[place.group];
+      if (is_latency_sum(plan_.events[index])) continue;  // It is an estimate in any case.
       if (!group.turn || turns.try_emplace(group.pmu, *group.turn).first->second == *group.turn) continue;
       if (split.empty()) split = group.reason.empty() ? "its events take turns on the PMU" : group.reason;
     }

@@ -116,7 +116,11 @@ class RegisterWriter {
       if (rules_.documents.find({"shared", rules_[shared_value.shared].name, "precise_only"}).is_true()) {
         return refuse(event, "it counts only as a precise event, which needs a driver's help");
       }
-      if (const auto code = rules_[shared_value.shared].code) select = (select & ~kSelectCode) | *code;
+      if (const auto code = rules_[shared_value.shared].code) {
+        // A code with no event is a unit mask, which chooses the register for several events.
+        constexpr std::uint64_t kEvent = 0xff;
+        select = (select & ~((*code & kEvent) != 0 ? kSelectCode : kSelectCode & ~kEvent)) | *code;
+      }
     }
     if (modifiers.exclude_host != modifiers.exclude_guest) {
       const std::string_view only = modifiers.exclude_host ? "guest_only" : "host_only";

@@ -75,11 +75,11 @@ Fit Scheduler::assign_shared_registers(Constraints events) {
   };
   for (const Constraint* constraint : events) {
     for (RegisterValue shared_value : constraint->shared_values) {
-      if (!admits(shared_value.shared, shared_value.value)) {
+      const SharedIndex own = shared_value.shared;
+      for (std::size_t tried = 1; !admits(shared_value.shared, shared_value.value); ++tried) {
         const auto spare = rules_[shared_value.shared].spare;
-        if (!spare || (shared_value.value & ~rules_[*spare].valid) != 0 ||
-            !admits(*spare, shared_value.value))
-          return {.fault = Fault::shared, .shared = shared_value.shared};
+        if (!spare || tried == rules_.shared.size() || (shared_value.value & ~rules_[*spare].valid) != 0)
+          return {.fault = Fault::shared, .shared = own};
         shared_value.shared = *spare;
       }
       shared_values_.push_back(shared_value);

@@ -34,6 +34,15 @@ bool is_table_name(std::string_view pattern, catalog::Node descriptor) {
   return false;
 }
 
+/// A driver that is older than a hybrid CPU offers one PMU for all its core types, on which a table's code
+/// would count something else on each. Such a CPU is taken as unknown.
+std::string model_of_machine(const Catalogs& catalogs, const Machine& machine) {
+  const std::string_view model = model_of_id(catalogs, machine.cpu().id);
+  const bool mixes_types = find_document(catalogs, "cpu", model)["always_hybrid"].is_true() &&
+                           !machine.cpu().hypervisor && machine.pmu(catalog::kCorePmu) != nullptr;
+  return mixes_types ? "" : std::string(model);
+}
+
 }  // namespace
 
 struct Platform::State {
@@ -58,7 +67,7 @@ struct Platform::State {
   [[nodiscard]] const Result<Model>& get_model() const {
     return model.get([&]() -> Result<Model> {
       const Catalogs catalogs = {PMUKIT_TRY(catalog::Catalog::installed())};
-      return Model(catalogs, std::string(model_of_id(catalogs, machine.cpu().id)));
+      return Model(catalogs, model_of_machine(catalogs, machine));
     });
   }
 
@@ -127,8 +136,8 @@ Result<Platform> Platform::open(const PlatformOptions& options) {
 }
 
 Result<Platform> Platform::make(Machine machine, Catalogs catalogs, std::string_view cpu) {
-  std::string name = cpu.empty() ? std::string(model_of_id(catalogs, machine.cpu().id))
-                                 : PMUKIT_TRY(resolve_model(catalogs, cpu));
+  std::string name =
+      cpu.empty() ? model_of_machine(catalogs, machine) : PMUKIT_TRY(resolve_model(catalogs, cpu));
   auto state = std::make_shared<State>(std::move(machine));
   static_cast<void>(state->model.get([&] { return Model(std::move(catalogs), std::move(name)); }));
   if (!cpu.empty()) state->core_models.get([] { return std::vector<Model>(); });

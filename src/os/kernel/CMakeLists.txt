@@ -1,1 +1,1 @@
-pmukit_module(kernel pmukit_encode)
+pmukit_module(kernel pmukit_encode pmukit_plan)

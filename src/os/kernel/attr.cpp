@@ -3,6 +3,8 @@
 #include <array>
 #include <cerrno>
 
+#include "events/plan/latency.hpp"
+
 namespace pmukit::kernel {
 namespace {
 
@@ -86,6 +88,12 @@ Attr attr_of(const Event& event) {
   attr.precise_ip = (modifiers.most_precise ? 3U : modifiers.precise) & 3U;
   attr.pinned = modifiers.pinned;
   attr.exclusive = modifiers.exclusive;
+  if (plan::is_latency_sum(event)) {
+    // What is opened in its place only keeps time.
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_DUMMY;
+    attr.config1 = attr.precise_ip = 0;
+  }
   return attr;
 }
 

@@ -27,6 +27,14 @@ Result<Finding> check_cpu(const Examination& here) {
                        "names, and there are no vendor metrics",
                    "`pmukit catalog update` gets newer tables; --cpu names a relative whose codes you trust"};
   };
+  if (const std::string_view known = model_of_id(model->catalogs(), cpu.id);
+      model->name().empty() && !known.empty()) {
+    return Finding{Health::limited,
+                   format("{} is {}, whose core types this kernel can't tell apart, so only generic events, "
+                          "the driver's own and raw codes have names, and there are no vendor metrics",
+                          who, known),
+                   format("run a newer kernel; for work that is kept on the big cores, add --cpu {}", known)};
+  }
   if (model->name().empty()) return without_table(who);
   const auto lacks_table = [](const Model& core) { return core.events().empty(); };
   const std::span<const Model> types = here.platform.core_models();

@@ -113,7 +113,8 @@ Result<void> check_generic_map(const DraftNode& map) {
 }
 
 Result<void> finish_pmu_descriptor(DraftNode& pmu) {
-  PMUKIT_TRY(expect_keys(pmu, "name kind type boxes table_names evidence format alias generic constraints"));
+  PMUKIT_TRY(expect_keys(
+      pmu, "name kind type boxes table_names evidence format alias generic constraints retire_latency"));
   PMUKIT_TRY(check_texts(pmu, {"name", "kind", "evidence"}));
   PMUKIT_TRY(make_lists(pmu, {"table_names"}));
   PMUKIT_TRY(check_range(member(pmu, "type"), 0, UINT32_MAX));
@@ -158,7 +159,7 @@ Result<void> add_cpu_rules(catalog::Draft& draft, const DraftNode& cpu, const Dr
 
 Result<void> finish_cpu_descriptor(catalog::Draft& draft, DraftNode& cpu, const DraftNode& known) {
   cpu.key = to_lower(cpu.key);
-  PMUKIT_TRY(expect_keys(cpu, "title arch vendor aliases ids threads_per_core pmus evidence"));
+  PMUKIT_TRY(expect_keys(cpu, "title arch vendor aliases ids threads_per_core always_hybrid pmus evidence"));
   PMUKIT_TRY(check_texts(cpu, {"title", "arch", "vendor", "evidence"}));
   PMUKIT_TRY(make_lists(cpu, {"aliases", "ids", "pmus"}));
   PMUKIT_TRY(check_range(member(cpu, "threads_per_core"), 1, 64));

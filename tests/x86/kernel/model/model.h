@@ -7,6 +7,7 @@
 #include <linux/hrtimer.h>
 #include <linux/ptrace.h>
 #include <linux/smp.h>
+#include <linux/version.h>
 
 // This one needs the types above.
 #include <asm/model_hooks.h>

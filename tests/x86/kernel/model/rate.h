@@ -14,3 +14,8 @@ static inline unsigned long long hashed_rate(unsigned long long code, unsigned l
   mixed = (mixed ^ mixed >> 32) * golden;
   return RATE_UNIT / 100 + (mixed >> 32) % (RATE_UNIT * 24 / 100);
 }
+
+/// The retirement latency in every precise record of a code: 5 to 36 cycles, and 40 more in the second phase.
+static inline unsigned retire_latency(unsigned long long code, unsigned phase) {
+  return 5 + (unsigned)((code ^ code >> 8) % 32) + 40 * phase;
+}

@@ -6,6 +6,10 @@
 
 #include "model.h"
 
+#if LINUX_VERSION_MAJOR >= 7
+#include <asm/cpuid/api.h>
+#endif
+
 enum { THIS_SOCKET = -1 };
 
 static void store(struct unit* unit, const struct reg* reg, u64 value) {
@@ -54,6 +58,19 @@ u64 model_read_msr(u32 msr) {
   return model_access(msr, THIS_SOCKET, &value, false) ? value : native_read_msr(msr);
 }
 
+#if LINUX_VERSION_MAJOR >= 7
+int model_read_msr_safe(u32 msr, u64* value) {
+  return model_access(msr, THIS_SOCKET, value, false) ? 0 : native_read_msr_safe(msr, value);
+}
+
+void model_write_msr(u32 msr, u64 value) {
+  if (!model_access(msr, THIS_SOCKET, &value, true)) native_write_msr(msr, value);
+}
+
+int model_write_msr_safe(u32 msr, u64 value) {
+  return model_access(msr, THIS_SOCKET, &value, true) ? 0 : native_write_msr_safe(msr, value);
+}
+#else
 u64 model_read_msr_safe(u32 msr, int* error) {
   u64 value;
   *error = 0;
@@ -69,6 +86,7 @@ int model_write_msr_safe(u32 msr, u32 low, u32 high) {
   u64 value = low | (u64)high << 32;
   return model_access(msr, THIS_SOCKET, &value, true) ? 0 : native_write_msr_safe(msr, low, high);
 }
+#endif
 
 /// The MSR that RDPMC reads for an index, or 0.
 static address_t rdpmc_address(u32 index) {

@@ -64,7 +64,8 @@ static void* write_fixed_record(void* at, const struct pt_regs* r, u64 counters)
   return append(at, words, x86_pmu.pebs_record_size);
 }
 
-static void* write_adaptive_record(void* at, const struct pt_regs* r, u64 counters, u64 groups) {
+static void* write_adaptive_record(void* at, const struct pt_regs* r, u64 counters, u64 groups,
+                                   unsigned latency) {
   const struct pebs_gprs gprs = {r->flags, r->ip, r->ax, r->cx,  r->dx,  r->bx,  r->sp,  r->bp,  r->si,
                                  r->di,    r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
   struct pebs_basic* basic = at;
@@ -79,6 +80,7 @@ static void* write_adaptive_record(void* at, const struct pt_regs* r, u64 counte
     end = append(end, calls, ((groups >> PEBS_DATACFG_LBR_SHIFT) % MAX_BRANCHES + 1) * sizeof *calls);
   }
   *basic = (struct pebs_basic){.format_group = groups,
+                               .retire_latency = x86_pmu.intel_cap.pebs_timing_info ? latency : 0,
                                .format_size = end - at,
                                .ip = r->ip,
                                .applicable_counters = counters,
@@ -96,7 +98,9 @@ static bool take_precise_sample(struct unit* cpu, const struct counter* counter,
   struct debug_store* store = (void*)*model_value(cpu, MSR_IA32_DS_AREA);
   const struct pt_regs* regs = user_only || !get_irq_regs() ? task_pt_regs(current) : get_irq_regs();
   const u64 bit = BIT_ULL(global_index(counter));
-  const int reload = counter->number + (counter->line->kind == FIXED ? MAX_PEBS_EVENTS_FMT4 : 0);
+  const int first_fixed = x86_pmu.intel_cap.pebs_format < 5 ? MAX_PEBS_EVENTS_FMT4 : MAX_PEBS_EVENTS;
+  const int reload = counter->number + (counter->line->kind == FIXED ? first_fixed : 0);
+  const u64 code = counter->line->code ?: cpu->values[counter->select] & counter->line->mask;
   void* at = (void*)store->pebs_index;
 
   cpu->values[counter->value] += store->pebs_event_reset[reload] & largest_value(counter);
@@ -107,7 +111,8 @@ static bool take_precise_sample(struct unit* cpu, const struct counter* counter,
     at = write_fixed_record(at, regs, bit);
   } else {
     at = write_adaptive_record(at, regs, bit,
-                               is_adaptive(cpu, counter) ? *model_value(cpu, MSR_PEBS_DATA_CFG) : 0);
+                               is_adaptive(cpu, counter) ? *model_value(cpu, MSR_PEBS_DATA_CFG) : 0,
+                               retire_latency(code, cpu->phase));
   }
   store->pebs_index = (u64)at;
   return store->pebs_index >= store->pebs_interrupt_threshold;
@@ -158,8 +163,12 @@ static enum hrtimer_restart interrupt_if_due(struct hrtimer* timer) {
 
 static int __init make_timers(void) {
   for (int i = 0; i < NR_CPUS; i++) {
+#if LINUX_VERSION_MAJOR >= 7
+    hrtimer_setup(&model_cpus[i].timer, interrupt_if_due, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+#else
     hrtimer_init(&model_cpus[i].timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
     model_cpus[i].timer.function = interrupt_if_due;
+#endif
   }
   has_timers = true;
   return 0;
