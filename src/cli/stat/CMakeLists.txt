@@ -1,1 +1,1 @@
-pmukit_module(command_stat pmukit_run pmukit_cli_counting)
+pmukit_module(command_stat pmukit_saved pmukit_cli_counting)

@@ -1,7 +1,10 @@
 #include "flags.hpp"
 
+#include <unistd.h>
+
 #include <climits>
 
+#include "base/text.hpp"
 #include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/query_flags.hpp"
 
@@ -15,7 +18,22 @@ pmukit stat -M ipc -p 4711 -I 1000
 pmukit stat --topdown --td-level 2 -- make
 pmukit stat --exact -ddd -- ./a.out
 pmukit stat -a --per-socket -M memory_bandwidth --format json -- sleep 5
+pmukit stat record -e task-clock,page-faults -- ./a.out
+pmukit stat report -M 'faults_per_ms=page-faults / task-clock * 1e6'
 )";
+
+constexpr std::string_view kRecordExamples = R"(
+pmukit stat record -- gzip -k FILE
+pmukit stat record -o 'run.{host}.counts' -r 10 -- ./a.out
+)";
+
+constexpr std::string_view kReportExamples = R"(
+pmukit stat report
+pmukit stat report -i pmukit.counts -M ipc --format json
+pmukit stat report -i perf.csv --cpu skylake --topdown
+)";
+
+constexpr std::string_view kUsualCounts = "pmukit.counts";
 
 Failure misuse(std::string cause, std::string remedy = "see `pmukit stat --help`") {
   return fail(ErrorKind::usage, std::move(cause), std::move(remedy));
@@ -24,7 +42,17 @@ Failure misuse(std::string cause, std::string remedy = "see `pmukit stat --help`
 class FlagReader {
  public:
   Result<std::optional<StatInvocation>> read(cli::Arguments arguments) && {
-    cli::Options options("stat", kStatSummary, kExamples);
+    const std::string_view first = arguments.empty() ? "" : arguments[0];
+    if (first == "report") return std::move(*this).read_report(arguments.subspan(1));
+    const bool saves = first == "record";
+    cli::Options options(saves ? "stat record" : "stat",
+                         saves ? "Count as `stat` does, and save the counts" : kStatSummary,
+                         saves ? kRecordExamples : kExamples);
+    if (saves) {
+      out_.mode = StatMode::record;
+      out_.output = kUsualCounts;
+      arguments = arguments.subspan(1);
+    }
     declare_query(options);
     declare_output(options);
     out_.common.add_platform(options);
@@ -36,6 +64,39 @@ class FlagReader {
   }
 
  private:
+  Result<std::optional<StatInvocation>> read_report(cli::Arguments arguments) && {
+    cli::Options options("stat report", "Show saved counts or perf's again, with other metrics, or merged",
+                         kReportExamples);
+    out_.mode = StatMode::report;
+    out_.descriptor = STDOUT_FILENO;
+    std::vector<std::string> files;
+    std::optional<std::string> smt;
+    options.option("file", "FILE", files, "The same as -i. Several files are merged as the ranks of a job");
+    options.option(
+        "-i,--input", "FILE", out_.inputs,
+        "Saved counts (default pmukit.counts), or the output of perf's -x or -j; - for standard input");
+    query_.add_metrics(options);
+    query_.add_topdown(options);
+    declare_output(options);
+    out_.common.add_platform(options);
+    options.option("--smt", "on|off", smt, "For perf's output: whether cores ran several threads");
+    out_.common.add_dialect(options);
+    if (!PMUKIT_TRY(options.parse(arguments))) return std::nullopt;
+    out_.inputs.insert(out_.inputs.end(), files.begin(), files.end());
+    if (out_.inputs.empty()) out_.inputs.emplace_back(kUsualCounts);
+    if (smt && !same_name(*smt, "on") && !same_name(*smt, "off"))
+      return misuse("--smt is '" + *smt + "'", "say on or off");
+    if (smt) out_.smt = same_name(*smt, "on");
+    out_.query = PMUKIT_TRY(query_.query(out_.common));
+    add_conditions();
+    PMUKIT_TRY(take_output());
+    return std::move(out_);
+  }
+
+  void add_conditions() {
+    for (std::string& metric : out_.gate.metrics()) out_.query.metrics.push_back(std::move(metric));
+  }
+
   void declare_query(cli::Options& options) {
     query_.add_events(options);
     query_.add_metrics(options);
@@ -62,15 +123,24 @@ class FlagReader {
     out_.common.add_format(options);
     options.option("-x,--field-separator", "SEP", separator_, "Use perf's layout of separated fields");
     options.flag("-j,--json-output", perf_json_, "Use perf's JSON layout");
-    options.option("-o,--output", "FILE", out_.output, "Write here instead of to standard error");
-    options.flag("--append", out_.append, "Add to the end of FILE");
+    const StatMode mode = out_.mode;
+    options.option("-o,--output", "FILE", out_.output,
+                   mode == StatMode::record
+                       ? "Save the counts here (default pmukit.counts), or - for standard output"
+                   : mode == StatMode::report ? "Write here instead of to standard output"
+                                              : "Write here instead of to standard error");
+    if (mode != StatMode::record) options.flag("--append", out_.append, "Add to the end of FILE");
     options.option("--log-fd", "N", descriptor_, "Write to this descriptor");
     options.flag("--summary", out_.style.summary, "Report the totals after the intervals");
     options.flag("--no-csv-summary", no_csv_summary_,
                  "With -x: don't start the totals' lines with 'summary'");
     options.flag("--table", out_.style.lists_runs, "With -r: show each run's elapsed time");
     options.flag("--metric-only", out_.style.metrics_only, "Leave out events where there are metrics");
-    options.flag("--no-scale", no_scale_, "Don't scale multiplexed counts up to the whole time");
+    options.flag("--fail-on-threshold", out_.gate.on_threshold, "Exit 1 if a metric is over its threshold");
+    options.option("--fail-if", "CONDITION", out_.gate.conditions,
+                   "Exit 1 if this formula holds, such as 'ipc < 1'");
+    if (mode != StatMode::report)
+      options.flag("--no-scale", no_scale_, "Don't scale multiplexed counts up to the whole time");
     options.flag("-B,--big-num", big_numbers_, "Group the table's digits, as is the default");
     options.flag("--no-big-num", out_.style.plain_numbers, "Don't group the table's digits");
     options.flag("-q,--quiet", out_.quiet, cli::kQuietHelp);
@@ -80,6 +150,9 @@ class FlagReader {
   Result<void> take_query() {
     const Schedule& schedule = out_.schedule = PMUKIT_TRY(schedule_.schedule());
     Query& query = out_.query = PMUKIT_TRY(query_.query(out_.common, schedule.interval || schedule.timeout));
+    add_conditions();
+    if (out_.mode == StatMode::record && out_.output.empty())
+      return misuse("the output's name is empty", "name a file");
     if (schedule.interval_count && !schedule.interval) return misuse("--interval-count needs -I");
     if (!query.target && query.command.empty())
       return misuse("there is nothing to count", "name a command, or give -p, -t, -a, -C or -G");
@@ -104,7 +177,8 @@ class FlagReader {
     style.separator = separator_ == "\\t" ? "\t" : separator_.value_or("");
     style.perf_json = perf_json_;
     style.marks_summary = !no_csv_summary_;
-    if (descriptor_ && !out_.output.empty()) return misuse("-o and --log-fd exclude each other");
+    if (descriptor_ && !out_.output.empty() && out_.mode != StatMode::record)
+      return misuse("-o and --log-fd exclude each other");
     if (descriptor_)
       out_.descriptor = static_cast<int>(PMUKIT_TRY(cli::in_range(*descriptor_, "--log-fd", 0, INT_MAX)));
     return {};

@@ -20,6 +20,8 @@ struct StatStyle {
   bool metrics_only = false;
   bool plain_numbers = false;
   bool verbose = false;
+  int rank = -1;       // Of the process that counted, in a parallel job.
+  std::string source;  // The file of another tool's counts, which doesn't say what they are of.
 };
 
 /// Writes results with as few system calls as it can, so that intervals stay whole and cheap.

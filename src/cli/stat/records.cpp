@@ -33,7 +33,8 @@ class StatRecords final : public StatLayout {
              "time cpu core die socket node thread comm cpus cgroup event metric pmu value unit status "
              "coverage "
              "reason error stddev runs run_difference user_only system_wide level over_threshold bottleneck "
-             "partial time_share out_of_range cluster cache elapsed",
+             "partial time_share out_of_range cluster cache elapsed "
+             "rank ranks min mean max imbalance min_rank max_rank",
              ' ')) {
       columns.push_back({name});
     }
@@ -56,6 +57,9 @@ class StatRecords final : public StatLayout {
     const auto id = [](int number) { return cell_if(number >= 0, std::int64_t{number}); };
     const std::string_view reason = reason_of(row);
     const std::uint64_t runs = results.runs.size() * results.turns;
+    const bool has_spread = value.spread.has_value();
+    const bool of_ranks = has_spread && results.ranks != 0;
+    const Spread spread = value.spread.value_or(Spread());
     writer_.add({cell_of(results.time),
                  id(aggregate.cpu),
                  id(aggregate.core),
@@ -88,7 +92,15 @@ class StatRecords final : public StatLayout {
                  mark_if(value.out_of_range),
                  id(aggregate.cluster),
                  id(aggregate.cache),
-                 results.times.elapsed});
+                 results.times.elapsed,
+                 id(std::max(aggregate.rank, style_.rank)),
+                 cell_if(of_ranks, std::uint64_t{spread.size}),
+                 cell_if(has_spread, spread.min),
+                 cell_if(has_spread, spread.mean),
+                 cell_if(has_spread, spread.max),
+                 cell_if(has_spread, spread.imbalance()),
+                 id(of_ranks ? spread.min_at : -1),
+                 id(of_ranks ? spread.max_at : -1)});
   }
 
   cli::RowWriter writer_;

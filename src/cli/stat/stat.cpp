@@ -4,42 +4,72 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "base/format.hpp"
-#include "base/output_file.hpp"
 #include "cli/shared/counting/process.hpp"
-#include "count/run/run.hpp"
-#include "events/metrics/metrics.hpp"
-#include "os/diagnose/diagnose.hpp"
+#include "count/saved/ranks.hpp"
+#include "count/saved/writer.hpp"
+#include "printer.hpp"
+#include "report.hpp"
 
 namespace pmukit::commands {
 namespace {
 
-class StatPrinter final : public count::Observer {
+/// Prints a live run, and saves it for `stat record`.
+class LivePrinter final : public StatPrinter {
  public:
-  StatPrinter(const StatInvocation& invocation, StatFrontEnd& front_end, int fd, OutputFile* file)
-      : invocation_(invocation),
-        front_end_(front_end),
-        file_(file),
-        layout_(front_end.make_layout({fd, invocation.query, invocation.schedule, invocation.style})) {}
+  LivePrinter(const StatInvocation& invocation, StatFrontEnd& front_end, std::optional<OutputFile> file,
+              std::optional<Rank> rank)
+      : StatPrinter(invocation, front_end, std::move(file)), rank_(std::move(rank)) {}
 
-  void note(const Error& note) override {
-    if (!invocation_.quiet || !diagnose::is_about_machine(note)) front_end_.note(note);
+  void save_to(OutputFile file) {
+    writer_.emplace(std::move(file), saved::Header{.host = host_name(),
+                                                   .rank = rank_,
+                                                   .cpu = invocation_.common.platform_options().cpu,
+                                                   .query = invocation_.query,
+                                                   .schedule = invocation_.schedule});
   }
 
+  Result<void> adjust(count::Resolved& resolved) override {
+    if (rank_ && rank_->local > 0) PMUKIT_TRY(saved::leave_out_uncore(resolved, invocation_.query));
+    if (writer_) writer_->begin(resolved);
+    return {};
+  }
+
+  void note(const Error& note) override {
+    if (writer_) writer_->add_note(note);
+    StatPrinter::note(note);
+  }
+
+  void counted(const count::Session& session, count::ViewIndex view, const Results& results) override {
+    if (writer_) writer_->add_counts(session, view, results);
+  }
+
+  /// A file that can't be written is no reason to stop counts that are printed too.
   Result<void> report(const Results& results) override {
-    if (!results.time && had_intervals_ && !invocation_.style.summary) return {};
-    had_intervals_ = true;
-    PMUKIT_TRY(layout_->write(results));
-    return file_ != nullptr ? file_->commit() : Result<void>();
+    if (writer_) writer_->add_report(results);
+    if (invocation_.silent) PMUKIT_TRY(check_saved());
+    return StatPrinter::report(results);
+  }
+
+  Result<int> end(Result<int> counted) {
+    if (writer_) writer_->end(counted.value_or(cli::kExitOwnFailure));
+    const int status = PMUKIT_TRY(std::move(counted));
+    if (status == 128 + SIGPIPE) return status;
+    PMUKIT_TRY(check_saved());
+    return finish(status);
   }
 
  private:
-  const StatInvocation& invocation_;
-  StatFrontEnd& front_end_;
-  OutputFile* file_;  // Null for a descriptor that we were given.
-  std::unique_ptr<StatLayout> layout_;
-  bool had_intervals_ = false;
+  [[nodiscard]] Result<void> check_saved() const {
+    const std::optional<Error> failure = writer_ ? writer_->failure() : std::nullopt;
+    if (!failure) return {};
+    return fail(*failure);
+  }
+
+  std::optional<Rank> rank_;
+  std::optional<saved::Writer> writer_;
 };
 
 /// If standard error is closed, messages would go to whatever is opened next: the results, or the command's
@@ -55,16 +85,36 @@ Result<void> occupy_standard_error() {
   return {};
 }
 
-Result<OutputFile> claim_stat_output(const StatInvocation& invocation) {
-  OutputOptions options{.mode = invocation.schedule.interval ? OutputMode::streamed : OutputMode::whole,
-                        .inputs = invocation.common.platform_options().catalogs,
-                        .command = invocation.query.command};
-  if (invocation.append) options.mode = OutputMode::append;
-  for (const std::string& list : invocation.query.metrics) {
-    for (const std::string_view selection : metrics::split_selections(list))
-      options.inputs.emplace_back(selection);
+/// Counts that go down a pipe have it to themselves: the command's output then goes to standard error.
+Result<void> make_way_for(const OutputFile& counts, StatInvocation& invocation) {
+  if (counts.shares(STDERR_FILENO) && isatty(counts.fd()) == 0) {
+    return fail(ErrorKind::usage, "it is also standard error, whose messages would spoil the counts",
+                "send them elsewhere", counts.name());
   }
-  return OutputFile::claim(invocation.output, std::move(options));
+  if (!counts.shares(STDOUT_FILENO)) return {};
+  invocation.silent = true;
+  if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0) return fail_errno(errno, "redirect", "standard output");
+  return {};
+}
+
+Result<int> count_live(StatInvocation invocation, StatFrontEnd& front_end) {
+  const Platform platform = PMUKIT_TRY(invocation.common.counting_platform());
+  std::optional<Rank> rank = own_rank();
+  if (rank) invocation.style.rank = rank->number;
+  const bool saves = invocation.mode == StatMode::record;
+  // Ranks that append to one file mean to share it.
+  std::optional<OutputFile> file = PMUKIT_TRY(claim_stat_output(
+      invocation, invocation.append ? invocation.output : own_output_name(invocation.output),
+      {.kind = saves ? OutputKind::recording : OutputKind::text, .command = invocation.query.command}));
+  std::optional<OutputFile> counts = saves ? std::exchange(file, std::nullopt) : std::nullopt;
+  if (counts) PMUKIT_TRY(make_way_for(*counts, invocation));
+  if (!file && fcntl(invocation.descriptor, F_GETFD) < 0)
+    return fail_errno(errno, "write to", format("descriptor {}", invocation.descriptor));
+  LivePrinter printer(invocation, front_end, std::move(file), std::move(rank));
+  if (counts) printer.save_to(std::move(*counts));
+  cli::CountingProcess process;
+  return printer.end(count::run(kernel::live(), process.launcher(), platform, invocation.query,
+                                invocation.schedule, printer));
 }
 
 }  // namespace
@@ -80,15 +130,8 @@ Result<int> run_stat(cli::Arguments arguments, StatFrontEnd& front_end) {
   if (!invocation) return 0;
   PMUKIT_TRY(front_end.adjust(*invocation));
   PMUKIT_TRY(occupy_standard_error());
-  const Platform platform = PMUKIT_TRY(invocation->common.counting_platform());
-  std::optional<OutputFile> file;
-  if (!invocation->output.empty()) file = PMUKIT_TRY(claim_stat_output(*invocation));
-  const int fd = file ? file->fd() : invocation->descriptor;
-  if (fcntl(fd, F_GETFD) < 0) return fail_errno(errno, "write to", format("descriptor {}", fd));
-  StatPrinter printer(*invocation, front_end, fd, file ? &*file : nullptr);
-  cli::CountingProcess process;
-  return count::run(kernel::live(), process.launcher(), platform, invocation->query, invocation->schedule,
-                    printer);
+  return (invocation->mode == StatMode::report ? report_saved_counts : count_live)(std::move(*invocation),
+                                                                                   front_end);
 }
 
 extern const cli::Command stat_command = {"stat", kStatSummary,

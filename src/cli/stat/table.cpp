@@ -92,10 +92,30 @@ class StatTable final : public StatLayout {
   }
 
   void add_title(const Results& results) {
-    std::string title = "Counts for ";
-    cli::append_printable(title, target());
+    std::string title = style_.source.empty() ? "Counts for " : "Counts from ";
+    cli::append_printable(title, style_.source.empty() ? target() : style_.source);
+    if (style_.rank >= 0) append(title, ", rank {}", style_.rank);
+    if (results.ranks != 0) append(title, " ({} ranks: sums of counts, means of ratios)", results.ranks);
     if (results.runs.size() > 1) append(title, " (mean of {} runs)", results.runs.size());
     append(text_, "\n {}\n\n", palette_(cli::Palette::bold, title + ":"));
+    if (results.ranks != 0) add_spread_heading();
+  }
+
+  void add_spread_heading() {
+    add_padded("", label_width_);
+    text_.append(counts_cpus() ? 5 : 0, ' ').append(kValueWidth + 2, ' ');
+    for (const std::size_t width : {unit_width_, name_width_, cgroup_width_}) add_padded("", width);
+    text_ += palette_(cli::Palette::bold,
+                      format("{1:>{0}}{2:>{0}}{3:>{0}}  IMBALANCE", kValueWidth, "MIN", "MEAN", "MAX"));
+    text_ += '\n';
+  }
+
+  void add_spread(const Row& row, const Spread& spread) {
+    for (const double figure : {spread.min, spread.mean, spread.max})
+      append(text_, " {:>{}}", digits_of(row, row.subject.is_clock ? figure / 1e6 : figure, {}),
+             kValueWidth - 1);
+    append(text_, " {:9.1f}%", 100 * spread.imbalance());
+    if (spread.max > spread.min) append(text_, " (rank {})", spread.max_at);
   }
 
   [[nodiscard]] std::string number(const Row& row) const {
@@ -104,13 +124,18 @@ class StatTable final : public StatLayout {
       if (row.value.status == Status::unsupported) return "<not supported>";
       return row.value.status == Status::not_counted ? "<not counted>" : "<no value>";
     }
-    const double size = std::abs(*value);
+    return digits_of(row, *value, row.whole());
+  }
+
+  [[nodiscard]] std::string digits_of(const Row& row, double value,
+                                      std::optional<std::uint64_t> whole) const {
+    const double size = std::abs(value);
     const std::string_view unit = unit_of(row.subject);
     int decimals = size != 0 && size < 1 && unit != "%" && unit != "msec" ? 4 : 2;
     if (!row.is_metric() && (unit.empty() || unit == "ns") && size >= 100) decimals = 0;
-    if (size != 0 && size < 1e-3) return format("{:.2e}", *value);
-    const std::optional<std::uint64_t> whole = row.whole();
-    std::string digits = whole ? std::to_string(*whole) : format("{:.{}f}", *value, decimals);
+    if (!row.is_metric() && unit.empty() && row.value.spread && value == std::round(value)) decimals = 0;
+    if (size != 0 && size < 1e-3) return format("{:.2e}", value);
+    std::string digits = whole ? std::to_string(*whole) : format("{:.{}f}", value, decimals);
     if (style_.plain_numbers) return digits;
     const std::size_t sign = digits.starts_with('-') ? 1 : 0;
     for (std::size_t at = std::min(digits.find('.'), digits.size()); at > sign + 3;)
@@ -141,6 +166,7 @@ class StatTable final : public StatLayout {
     add_padded(row.aggregate.cgroup, cgroup_width_);
     if (const std::optional<Ratio> ratio = row.ratio())
       append(text_, " # {:8.3f} {:<17}", ratio->value, ratio->unit);
+    if (row.value.spread && results.ranks != 0) add_spread(row, *row.value.spread);
     add_remarks(results, row.subject, row.value);
     text_.erase(text_.find_last_not_of(' ') + 1) += '\n';
   }
@@ -182,9 +208,10 @@ class StatTable final : public StatLayout {
   void add_footer(const Results& results) {
     const Times& times = results.times;
     if (!style_.times_only) text_ += '\n';
-    if (style_.lists_runs) text_ += list_runs(results, 6);
-    append(text_, "{:{}.6f} seconds elapsed", times.elapsed, kValueWidth);
-    if (results.elapsed_stddev) {
+    if (style_.lists_runs && !std::isnan(times.elapsed)) text_ += list_runs(results, 6);
+    if (!std::isnan(times.elapsed)) append(text_, "{:{}.6f} seconds elapsed", times.elapsed, kValueWidth);
+    if (!std::isnan(times.elapsed) && results.ranks != 0) text_ += " on the slowest rank";
+    if (results.elapsed_stddev && !std::isnan(times.elapsed)) {
       append(text_, "  (+- {:.2f}%)",
              spread_percent(times.elapsed, *results.elapsed_stddev, results.runs.size()));
     }
@@ -194,7 +221,7 @@ class StatTable final : public StatLayout {
       text_ += "\n\n Exact: ";
       cli::append_printable(text_, describe_differences(results));
     }
-    text_ += "\n\n";
+    text_.erase(text_.find_last_not_of('\n') + 1) += "\n\n";
     add_advice(results);
   }
 
@@ -243,7 +270,7 @@ class StatTable final : public StatLayout {
     }
     if (!query_.command.empty()) words.emplace_back("--");
     for (const std::string& word : query_.command) words.push_back(shell_word(word));
-    return join(words, " ");
+    return words.empty() ? "-- COMMAND" : join(words, " ");
   }
 
   cli::Palette palette_;

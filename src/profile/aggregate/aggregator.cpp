@@ -1,7 +1,9 @@
 // Adds a stream's samples to a profile.
 #include <set>
+#include <unordered_map>
 
 #include "base/format.hpp"
+#include "base/rank.hpp"
 #include "base/text.hpp"
 #include "profile/aggregate/profile.hpp"
 #include "profile/stream/data_source.hpp"
@@ -24,6 +26,8 @@ class Aggregator {
     const EventId event = events_[static_cast<std::size_t>(sample.event - stream_.events().data())];
     options_.unit == Unit::branch ? add_branches(event, sample) : add_sample(event, sample);
   }
+
+  void finish_rank() { profile_.ranks.push_back({rank_, {periods_.begin(), periods_.end()}}); }
 
   /// Code without names deserves a word only where it hides much of the profile.
   void note_nameless_code() {
@@ -88,6 +92,7 @@ class Aggregator {
     const StackId id = profile_.stacks.add(origin_, stack);
     if (id == profile_.weights.end_id()) profile_.weights.emplace_back();
     profile_.weights[id] += weight;
+    if (options_.keeps_ranks) periods_[id] += weight.period;
     if (observer_) observer_(sample, id, weight);
   }
 
@@ -102,6 +107,8 @@ class Aggregator {
         return sample.tid;
       case Key::cpu:
         return sample.cpu;
+      case Key::rank:
+        return static_cast<std::uint32_t>(rank_);
       case Key::time:
         return static_cast<std::uint32_t>((sample.time - stream_.sample_times().first) /
                                           options_.time_quantum);
@@ -151,6 +158,8 @@ class Aggregator {
   bool has_stacks_ = options_.stacks && std::ranges::any_of(profile_.events, &Event::has_stacks);
   EventId last_event_ = kNone<EventId>;
   OriginId origin_{};
+  int rank_ = rank_in_name(stream_.recording().name()).value_or(static_cast<int>(profile_.ranks.size()));
+  std::unordered_map<StackId, std::uint64_t> periods_;
   std::uint64_t selected_ = 0;
   std::map<const Binary*, std::uint64_t> nameless_;
 };
@@ -183,6 +192,7 @@ Result<void> Profile::add(SampleStream& stream, const SampleObserver& observer) 
   for (const std::string& note : stream.notes()) {
     if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
   }
+  aggregator.finish_rank();
   aggregator.note_nameless_code();
   return stream.status();
 }

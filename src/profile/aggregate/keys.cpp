@@ -10,11 +10,11 @@ namespace pmukit::profile {
 namespace {
 
 /// In the order of the enumeration.
-constexpr std::array<std::string_view, 25> kKeyNames = {
-    "symbol",       "dso",         "srcline",    "comm",     "pid",    "tid",          "cpu",
-    "time",         "symbol_from", "symbol_to",  "dso_from", "dso_to", "srcline_from", "srcline_to",
-    "addr_from",    "addr_to",     "op",         "mem",      "snoop",  "tlb",          "locked",
-    "symbol_daddr", "dso_daddr",   "dcacheline", "daddr"};
+constexpr std::array<std::string_view, 26> kKeyNames = {
+    "symbol",     "dso",          "srcline",     "comm",       "pid",      "tid",    "cpu",
+    "rank",       "time",         "symbol_from", "symbol_to",  "dso_from", "dso_to", "srcline_from",
+    "srcline_to", "addr_from",    "addr_to",     "op",         "mem",      "snoop",  "tlb",
+    "locked",     "symbol_daddr", "dso_daddr",   "dcacheline", "daddr"};
 constexpr std::array<std::pair<std::string_view, Key>, 6> kKeyAliases = {{
     {"sym", Key::symbol},
     {"library", Key::dso},

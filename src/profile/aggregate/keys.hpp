@@ -20,6 +20,7 @@ enum class Key : std::uint8_t {
   pid,
   tid,
   cpu,
+  rank,
   time,
   // Of a branch.
   symbol_from,

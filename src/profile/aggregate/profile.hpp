@@ -64,11 +64,18 @@ struct ProfileOptions {
   bool last_names = false;  // Key::comm is the last name of the thread, or without Key::tid of the process.
   Unit unit = Unit::event;
   bool merges_core_types = true;
+  bool keeps_ranks = false;                  // Each recording's part of each stack is kept.
   std::uint64_t time_quantum = 100'000'000;  // The nanoseconds in each slice of Key::time.
 };
 
 /// Hears of each sample that has been added to a stack, while the stream is still at it.
 using SampleObserver = std::function<void(const Sample&, StackId, const Weight&)>;
+
+/// One of the recordings that a profile adds up.
+struct RankPart {
+  int number = 0;  // As its file's name gives it; or else its place among the recordings.
+  std::vector<std::pair<StackId, std::uint64_t>> periods;  // If ProfileOptions::keeps_ranks.
+};
 
 struct Profile {
   ProfileOptions options;
@@ -78,6 +85,7 @@ struct Profile {
   Sequences<OriginId, std::uint32_t, EventId> origins;
   Sequences<StackId, FrameId, OriginId> stacks;  // Innermost first; never empty.
   Table<StackId, Weight> weights;
+  std::vector<RankPart> ranks;
   std::vector<std::string> notes;
 
   /// The event for each of a recording's, which is added if it is new. A hybrid CPU's core types share one.

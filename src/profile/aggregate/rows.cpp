@@ -23,15 +23,48 @@ class RowIndex {
     Recent& recent = recent_[frame];
     if (recent.origin != origin) recent = {origin, row_of(origin, frame)};
     Row& row = rows_[recent.row];
-    if (std::exchange(last_stack_[recent.row], stack) != stack) row.inclusive += profile_.weights[stack];
+    const bool is_first = std::exchange(last_stack_[recent.row], stack) != stack;
+    if (is_first) row.inclusive += profile_.weights[stack];
+    if (profile_.options.keeps_ranks && (query_.by_inclusive ? is_first : is_self))
+      credits_.emplace_back(stack, recent.row);
     row.inlined = row.inlined && profile_.frames[frame].inlined;
     if (is_self) row.self += profile_.weights[stack];
     if (is_self && query_.keep_stacks) row.stacks.push_back(stack);
   }
 
-  std::vector<Row> take() && { return std::move(rows_); }
+  std::vector<Row> take() && {
+    if (profile_.options.keeps_ranks) add_spreads();
+    return std::move(rows_);
+  }
 
  private:
+  /// A rank has few of a job's stacks, so the ranks that lack a row come last, all at once.
+  void add_spreads() {
+    Table<RowId, std::uint64_t> periods(rows_.size());
+    Table<RowId, Spread> spreads(rows_.size());
+    std::vector<RowId> touched;
+    for (const RankPart& rank : profile_.ranks) {
+      for (const auto& [stack, period] : rank.periods) {
+        auto credit = std::ranges::lower_bound(credits_, stack, {}, &Credit::first);
+        for (; period != 0 && credit != credits_.end() && credit->first == stack; ++credit) {
+          if (periods[credit->second] == 0) touched.push_back(credit->second);
+          periods[credit->second] += period;
+        }
+      }
+      for (const RowId row : std::exchange(touched, {}))
+        spreads[row].add(static_cast<double>(std::exchange(periods[row], 0)), rank.number);
+    }
+    const auto ranks = static_cast<std::uint32_t>(profile_.ranks.size());
+    for (RowId row{}; row != rows_.end_id(); ++row) {
+      Spread& spread = rows_[row].spread.emplace(spreads[row]);
+      spread.mean = static_cast<double>(query_.weight_of(rows_[row]).period) / ranks;
+      if (std::exchange(spread.size, ranks) == ranks) continue;
+      spread.min = 0;
+      spread.min_at = -1;
+    }
+  }
+
+  using Credit = std::pair<StackId, RowId>;
   struct Recent {
     OriginId origin = kNone<OriginId>;
     RowId row{};
@@ -57,6 +90,7 @@ class RowIndex {
   Sequences<RowId, NameId, OriginId> ids_;
   Table<RowId, Row> rows_;
   Table<RowId, StackId> last_stack_;
+  std::vector<Credit> credits_;  // In order of stacks.
 };
 
 Result<Table<FrameId, bool>> frames_named(const Frames& frames, const std::string& symbol) {
@@ -133,6 +167,16 @@ Result<std::vector<Row>> tabulate(const Profile& profile, EventId event, const R
     });
   }
   return rows;
+}
+
+Spread spread_of(const Profile& profile, EventId event) {
+  Spread spread;
+  for (const RankPart& rank : profile.ranks) {
+    std::uint64_t total = 0;
+    for (const auto& [stack, period] : rank.periods) total += profile.event_of(stack) == event ? period : 0;
+    spread.add(static_cast<double>(total), rank.number);
+  }
+  return spread;
 }
 
 std::string key_text(const Profile& profile, const Row& row, Key key) {

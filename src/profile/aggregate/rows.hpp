@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "pmukit/results.hpp"
 #include "profile/aggregate/profile.hpp"
 
 namespace pmukit::profile {
@@ -13,9 +14,10 @@ struct Row {
   OriginId origin{};
   FrameId frame{};  // Any one of those that the row stands for.
   Weight self;
-  Weight inclusive;             // A stack counts once, however often it goes through the row.
-  std::vector<StackId> stacks;  // Those that make up `self`, if the query keeps them.
-  bool inlined = true;          // In every stack that goes through it.
+  Weight inclusive;              // A stack counts once, however often it goes through the row.
+  std::vector<StackId> stacks;   // Those that make up `self`, if the query keeps them.
+  std::optional<Spread> spread;  // Of the period that the query orders by, if the profile keeps ranks.
+  bool inlined = true;           // In every stack that goes through it.
 };
 
 enum class Relation : std::uint8_t { none, callers, callees };
@@ -38,6 +40,9 @@ struct RowQuery {
 
 /// One event's rows by the profile's keys, heaviest first; with Key::time, in each slice.
 Result<std::vector<Row>> tabulate(const Profile& profile, EventId event, const RowQuery& query);
+
+/// Of the period of each rank's samples that pass the filters of samples. The profile must keep ranks.
+[[nodiscard]] Spread spread_of(const Profile& profile, EventId event);
 
 [[nodiscard]] std::string key_text(const Profile& profile, const Row& row, Key key);
 [[nodiscard]] std::vector<std::string> key_texts(const Profile& profile, const Row& row);

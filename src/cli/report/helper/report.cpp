@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/format.hpp"
+#include "base/rank.hpp"
 #include "cli/report/helper/stacks.hpp"
 #include "cli/report/helper/tables.hpp"
 #include "cli/shared/pager.hpp"
@@ -60,6 +61,7 @@ bool shows_group(const ReportRequest& request, const Profile& profile, std::span
 }
 
 Result<void> write_report(ReportOutput output, const ReportRequest& request) {
+  if (request.tasks) return print_tasks(output, request);
   std::string headers;
   const Profile profile = PMUKIT_TRY(read_profile(request.recording.inputs, request, headers));
   const bool headers_fit =
@@ -72,7 +74,8 @@ Result<void> write_report(ReportOutput output, const ReportRequest& request) {
   if (request.export_as != Export::none)
     return write_all(output.fd, PMUKIT_TRY(export_stacks(request, profile, events)), "the report");
   if (!request.baseline.empty()) {
-    const Profile baseline = PMUKIT_TRY(read_profile({&request.baseline, 1}, request, headers));
+    const Profile baseline =
+        PMUKIT_TRY(read_profile(PMUKIT_TRY(expand_input_names({&request.baseline, 1})), request, headers));
     return print_differences(output, request, baseline, profile, events);
   }
   return (shows_group(request, profile, events) ? print_group : print_rows)(output, request, profile, events);

@@ -26,9 +26,10 @@ struct ReportFlags {
 };
 
 void add_row_flags(cli::Options& options, ReportFlags& flags, ReportRequest& request) {
-  options.option("-s,--sort", "KEYS", flags.sort,
-                 "Rows by any of symbol (default), dso, srcline, comm, pid, tid, cpu, time, and keys of -b "
-                 "and --mem-mode");
+  options.option(
+      "-s,--sort", "KEYS", flags.sort,
+      "Rows by any of symbol (default), dso, srcline, comm, pid, tid, cpu, rank, time, and keys of -b "
+      "and --mem-mode");
   options.option("-e,--event", "NAME", request.event, "Only this event");
   options.option("--percent-limit", "N", request.least_percent, "Leave out what is under N percent");
   options.flag("--no-source", request.no_source, "Leave the text of source files out of an HTML page");
@@ -58,6 +59,7 @@ void add_view_flags(cli::Options& options, ReportFlags& flags, ReportRequest& re
                "Show the cache lines that threads contend for");
   options.option("--time-quantum", "TIME", flags.quantum, "The slices of --sort time: 100ms by default");
   options.flag("--period", request.by_period, "Weigh folded stacks by events, not by samples");
+  options.flag("--tasks", request.tasks, "List the recording's threads, each under the one that started it");
   options.flag("--header", request.header, "First describe the recording's machine and command");
   options.flag("--header-only", request.header_only, "Do no more than that");
   options.flag("--stdio,-n,--show-nr-samples", flags.ignored, "Always so; accepted as in perf");
@@ -127,6 +129,7 @@ Result<void> check_combination(const ReportFlags& flags, const ReportRequest& re
   if (flags.callers) views.emplace_back("--callers");
   if (flags.callees) views.emplace_back("--callees");
   if (!request.baseline.empty()) views.emplace_back("--diff");
+  if (request.tasks) views.emplace_back("--tasks");
   if (request.group) views.emplace_back("--group");
   if (request.query.contended_lines) views.emplace_back("--contention");
   if (request.export_as != Export::none) {
@@ -186,6 +189,9 @@ void choose_detail(const ReportFlags& flags, ReportRequest& request) {
   if (exports) keys = {Key::comm};
   profile.last_names = (has_key(keys, Key::pid) || has_key(keys, Key::tid)) && !has_key(keys, Key::comm);
   if (profile.last_names) keys.push_back(Key::comm);
+  const bool by_task = has_key(keys, Key::rank) || has_key(keys, Key::pid) || has_key(keys, Key::tid);
+  profile.keeps_ranks = request.recording.inputs.size() > 1 && !exports && !by_task && !request.group &&
+                        request.baseline.empty();
   profile.merges_core_types = profile::EventName(request.event).core_pmu.empty();
 }
 
@@ -217,7 +223,8 @@ Result<std::optional<ReportRequest>> parse_report_request(cli::Arguments argumen
                        "pmukit report --format html -o profile.html");
   ReportFlags flags;
   ReportRequest request;
-  options.option("file", "FILE", flags.files, "The same as -i. Several recordings are added up");
+  options.option("file", "FILE", flags.files,
+                 "The same as -i. Several recordings are merged as the ranks of a job");
   request.recording.add_files(options);
   add_view_flags(options, flags, request);
   add_row_flags(options, flags, request);

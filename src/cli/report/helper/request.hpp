@@ -29,6 +29,7 @@ struct ReportRequest {
   bool group = false;
   bool by_period = false;
   bool no_source = false;
+  bool tasks = false;
   bool header = false;
   bool header_only = false;
 };

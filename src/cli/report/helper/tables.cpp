@@ -80,8 +80,34 @@ std::vector<std::string_view> row_columns(const ReportRequest& request, const Pr
   if (for_programs) columns.emplace_back("event");
   if (request.profile.unit == Unit::branch) columns.insert(columns.end(), {"mispredicted", "cycles"});
   if (shows_accesses(request)) columns.insert(columns.end(), {"latency", "hitm"});
+  if (request.profile.keeps_ranks) {
+    columns.insert(columns.end(), {"min", "mean", "max", "imbalance", "max_rank"});
+    if (for_programs) columns.emplace_back("ranks");
+  }
   if (request.format == cli::Format::json) columns.emplace_back("inlined");
   return columns;
+}
+
+void add_spread(Figures& figures, KeyedWriter& writer, const Spread& spread, bool is_time) {
+  const auto amount = [&](double period) {
+    if (!writer.for_people()) return cli::Cell(period);
+    return writer.keep(is_time ? format("{:.2f} ms", period / 1e6) : format("{:.0f}", period));
+  };
+  figures.insert(
+      figures.end(),
+      {{"min", amount(spread.min)},
+       {"mean", amount(spread.mean)},
+       {"max", amount(spread.max)},
+       {"imbalance", writer.for_people() ? writer.percent(100 * spread.imbalance()) : spread.imbalance()},
+       {"max_rank", spread.max_at < 0 ? cli::Cell(nullptr) : static_cast<std::uint64_t>(spread.max_at)},
+       {"ranks", std::uint64_t{spread.size}}});
+}
+
+std::string describe_ranks(const Profile& profile, EventId event) {
+  if (!profile.options.keeps_ranks) return {};
+  const Spread spread = spread_of(profile, event);
+  return format("; {} ranks, of which rank {} has {:.1f}% more than their mean", spread.size, spread.max_at,
+                100 * spread.imbalance());
 }
 
 Figures figures_of(KeyedWriter& writer, const ReportRequest& request, const profile::Row& row,
@@ -104,6 +130,8 @@ Figures figures_of(KeyedWriter& writer, const ReportRequest& request, const prof
     figures.push_back({"latency", writer.decimal(mean_cycles, 1)});
     figures.push_back({"hitm", event.has_snoops ? cli::Cell(self.misses) : nullptr});
   }
+  if (row.spread)
+    add_spread(figures, writer, *row.spread, event.is_clock() && request.profile.unit == Unit::event);
   return figures;
 }
 
@@ -133,7 +161,7 @@ Result<void> print_rows(ReportOutput output, const ReportRequest& request, const
                                 ? format("threads contend for no cache line in the samples of {}", event.name)
                                 : format("no sample of {} is left to show", event.name));
     }
-    PMUKIT_TRY(writer.start(heading_of(event, request)));
+    PMUKIT_TRY(writer.start(heading_of(event, request) + describe_ranks(profile, id)));
     for (const profile::Row& row : rows) {
       if (query.weight_of(row).percent_of(event.total) < request.least_percent.value_or(0)) continue;
       Figures figures = figures_of(writer, request, row, event);

@@ -10,6 +10,9 @@ namespace pmukit::commands {
 Result<void> print_rows(ReportOutput output, const ReportRequest& request, const profile::Profile& profile,
                         std::span<const profile::EventId> events);
 
+/// The recording's threads, as `perf report --tasks` lists them.
+Result<void> print_tasks(ReportOutput output, const ReportRequest& request);
+
 /// The events side by side, with metrics.
 Result<void> print_group(ReportOutput output, const ReportRequest& request, const profile::Profile& profile,
                          std::span<const profile::EventId> events);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/format.hpp"
+#include "base/rank.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "events/machine/tasks.hpp"
@@ -45,6 +46,7 @@ void RecordingFlags::add_inlines(cli::Options& options) {
 
 Result<void> RecordingFlags::finish() {
   if (inputs.empty()) inputs = {"perf.data"};
+  inputs = PMUKIT_TRY(expand_input_names(inputs));
   frames = {profile::Patterns(symbols_), profile::Patterns(dsos_)};
   profile::SampleFilter& filter = stream.filter;
   filter.comms = profile::Patterns(comms_);
@@ -68,7 +70,9 @@ Result<void> RecordingFlags::finish() {
 
 Result<std::string> RecordingFlags::only_input() const {
   if (inputs.size() == 1) return inputs[0];
-  return fail(ErrorKind::usage, "more than one recording is named", "give one; only `report` merges them");
+  return fail(ErrorKind::usage,
+              "more than one recording is named, and only a report of samples merges them",
+              format("give one, such as -i {}", inputs[0]));
 }
 
 Result<OutputFile> RecordingFlags::claim_output(OutputMode mode, const std::string& also_read) const {

@@ -1,0 +1,1 @@
+pmukit_module(saved pmukit_run)

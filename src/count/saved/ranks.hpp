@@ -1,0 +1,72 @@
+// The counts of a parallel job: what each rank leaves to another, and all of theirs merged.
+#pragma once
+
+#include <map>
+
+#include "count/saved/replay.hpp"
+
+namespace pmukit::saved {
+
+/// For a rank that isn't the first of its node. An uncore counts for the whole node, and has few counters, so
+/// this drops each event and metric that needs one. The elapsed time stands in if that is all of them.
+Result<void> leave_out_uncore(count::Resolved& resolved, const Query& query);
+
+/// Takes one file at a time, and keeps only what they add up to. A value is the sum over the ranks if its
+/// subject adds up, and otherwise their mean. What a node counts as a whole is taken once for each node.
+class RankMerger {
+ public:
+  /// Refuses a file of another job, a rank that comes twice, and counts that are broken down in another way.
+  Result<void> add(const Counts& counts);
+  /// The header is the first file's.
+  Result<Counts> finish() &&;
+
+ private:
+  class Table {
+   public:
+    void add(const Results& results, const Header& header, int rank);
+    [[nodiscard]] Results finish(std::uint32_t ranks, std::size_t nodes) &&;
+
+   private:
+    struct Cell {
+      Value weakest;  // One with no value only if no rank has one.
+      Spread spread;
+      double sum = 0;
+      std::optional<std::uint64_t> count = 0;
+      double coverage = 1;
+      double running = 0;
+      double squared_errors = 0;
+      std::uint32_t over_threshold = 0;
+      std::uint32_t bottleneck = 0;
+      std::uint32_t seen = 0;
+      bool out_of_range = false;
+      bool node_wide = false;
+      std::set<std::string> nodes;  // Those that have given it a value, if it is node-wide.
+    };
+
+    static void take(Cell& cell, const Value& value, int rank);
+    [[nodiscard]] static Value value_of(const Cell& cell, const Subject& subject, std::size_t expected);
+
+    Results merged_;  // Without values.
+    std::map<std::string, std::size_t> subjects_;
+    std::map<std::string, std::size_t> aggregates_;
+    std::vector<std::vector<Cell>> cells_;  // For each aggregate, and each subject.
+  };
+
+  [[nodiscard]] Result<void> check(const Counts& counts) const;
+  void add_notes(const Counts& counts);
+
+  Counts merged_;
+  Table totals_;
+  Table regions_;
+  bool has_regions_ = false;
+  std::uint32_t files_ = 0;
+  std::map<int, std::string> ranks_;  // The file of each.
+  std::optional<std::pair<Rank, std::string>> first_rank_;
+  std::set<std::string> nodes_;
+  std::vector<std::string> without_totals_;
+  std::map<std::string, std::pair<std::size_t, std::size_t>>
+      noted_;  // Each note's place, and how many files have it.
+  Times times_;
+};
+
+}  // namespace pmukit::saved
