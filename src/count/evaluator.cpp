@@ -294,6 +294,7 @@ void Evaluator::fill(std::span<const OutputIndex> outputs, std::span<Value> valu
         computed = evaluate(resolved_.metric_sets[output.metric->set]);
       fill_metric(output, std::move(computed[output.metric->index]), value);
     }
+    if (findings_.simulated) value.status = weakest(value.status, Status::simulated);
   }
 }
 

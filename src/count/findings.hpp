@@ -23,6 +23,7 @@ struct Findings {
   IndexedVector<MemberIndex, Outcome> outcomes;  // From the latest back end that tried each.
   std::vector<Gap> gaps;
   std::string why_not_run;  // Why counters that were opened have no counts, if the cause is a run left out.
+  bool simulated = false;   // The counts are a model's.
 
   // Of the counts that are loaded.
   std::optional<std::uint64_t> interval;  // None for totals.

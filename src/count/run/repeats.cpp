@@ -82,7 +82,7 @@ Value Repeats::mean_of(const Series& series) const {
   value.over_threshold = 2 * series.over_threshold > size();
   value.bottleneck = 2 * series.bottleneck > size();
   if (moments.size != 0 && moments.size != size()) {
-    value.status = Status::estimated;
+    value.status = weakest(value.status, Status::estimated);
     value.reason = format("it had a value in only {} of {} runs", moments.size, size());
   }
   return value;

@@ -25,7 +25,12 @@ Result<void> Reruns::open_session(const std::shared_ptr<const Resolved>& resolve
 
 Result<void> Reruns::open_round(const Round& round) {
   session_->close();
-  const Work::Prepared& prepared = prepared_ ? *prepared_ : prepared_.emplace(PMUKIT_TRY(work_.prepare()));
+  Work::Prepared& prepared = prepared_ ? *prepared_ : prepared_.emplace(PMUKIT_TRY(work_.prepare()));
+  if (prepared.simulation) {
+    session_->findings().simulated = true;
+    session_->use(std::move(prepared.simulation), prepared.target);
+    return {};
+  }
   std::vector<bool> wanted(session_->resolved().members.size(), round.empty());
   for (const Unit& unit : round) {
     for (const MemberIndex member : unit) wanted[static_cast<std::size_t>(member)] = true;
@@ -118,7 +123,7 @@ Result<bool> Reruns::count() {
     const Round round = std::move(rounds.front());
     rounds.pop_front();
     if (!std::exchange(is_open, false)) PMUKIT_TRY(open_round(round));
-    session_->watch_for_gaps(prepared_ && prepared_->held_command);
+    if (!session_->findings().simulated) session_->watch_for_gaps(prepared_ && prepared_->held_command);
     prepared_.reset();
     if (!PMUKIT_TRY(work_.run(*session_))) return false;
     if (exact_) retry_crowded(round, rounds);

@@ -15,6 +15,7 @@ class Work {
     Target target;
     bool held_command = false;  // As in OpenOptions.
     bool start_on_exec = false;
+    std::unique_ptr<Backend> simulation;  // If set, counts come from it, and no counter is opened.
   };
 
   /// Readies a run, which may then never happen.

@@ -17,7 +17,17 @@ namespace {
 Result<void> check_schedule(const Query& query, const Schedule& schedule) {
   if (query.command.empty() && !query.target)
     return fail(ErrorKind::usage, "there is nothing to count", "give a command or a target");
-  if (query.simulate) return fail(ErrorKind::unsupported, "this build can't simulate");
+  if (query.simulate &&
+      (schedule.interval || schedule.timeout || schedule.delay.count() != 0 || !schedule.control.empty())) {
+    return fail(ErrorKind::usage, "a simulation can be read only where the command ends or marks a phase",
+                "drop -I, --timeout, --control and -D, or give -D -1");
+  }
+  if (query.simulate && schedule.exact)
+    return fail(ErrorKind::usage, "a simulation counts everything in one run", "drop --exact");
+  if (schedule.start_disabled && schedule.delay.count() != 0)
+    return fail(ErrorKind::usage, "a count that starts disabled has no delay");
+  if (schedule.start_disabled && schedule.control.empty() && query.command.empty())
+    return fail(launch::Control::nobody_can_enable());
   if (schedule.interval && schedule.interval->count() <= 0)
     return fail(ErrorKind::usage, "the interval is not positive");
   if (schedule.repeats == 1 && !schedule.exact) return {};
@@ -46,6 +56,9 @@ class Runner final : Work {
     PMUKIT_TRY(observer_.adjust(resolved));
     if (schedule_.exact) add_witness(resolved);
     if (query_.scale) add_proportions(resolved);
+    if (!query_.simulate && (schedule_.start_disabled || !schedule_.control.empty()))
+      control_ = PMUKIT_TRY(
+          launch::Control::open(schedule_.control, schedule_.start_disabled && !query_.command.empty()));
     defers_command_ = can_defer_command(resolved);
     if (schedule_.repeats != 1 || schedule_.exact) input_.emplace(schedule_.input);
     PMUKIT_TRY(reruns_.open(std::move(resolved)));
@@ -67,17 +80,21 @@ class Runner final : Work {
 
  private:
   [[nodiscard]] Session& session() { return reruns_.session(); }
-  [[nodiscard]] bool counts_from_exec() const { return !query_.target && schedule_.delay.count() == 0; }
+  [[nodiscard]] bool counts_from_exec() const {
+    return !query_.target && schedule_.delay.count() == 0 && !schedule_.start_disabled;
+  }
   [[nodiscard]] bool interrupted() const { return launcher_.interruption() != 0; }
 
   /// Whether counters can wait on this thread, stopped, for the command to inherit them. Not if a hook would
-  /// inherit them too, nor for a pinned group, since only the original tells that it lost its place.
+  /// inherit them too, nor for a pinned group, since only the original tells that it lost its place. Nor if
+  /// they may be enabled on request, which would count this thread.
   [[nodiscard]] bool can_defer_command(const Resolved& resolved) const {
     const auto needs_original = [](const Event& event) {
       return event.modifiers.pinned || own_inheritance(event).has_value();
     };
-    return launcher_.can_defer() && counts_from_exec() && query_.inherit == Inherit::everything &&
-           schedule_.before_each.empty() && !schedule_.exact && query_.aggregation != Aggregation::thread &&
+    return launcher_.can_defer() && counts_from_exec() && !control_ &&
+           query_.inherit == Inherit::everything && schedule_.before_each.empty() && !schedule_.exact &&
+           query_.aggregation != Aggregation::thread &&
            std::ranges::none_of(resolved.plan.events, needs_original);
   }
 
@@ -118,13 +135,25 @@ class Runner final : Work {
     PMUKIT_TRY(settle());
     if (!query_.command.empty()) {
       const launch::Streams streams{.input = input_ ? PMUKIT_TRY(input_->next_run()) : schedule_.input};
-      const launch::Variables variables = observer_.environment();
+      launch::Variables variables = observer_.environment();
+      if (query_.simulate) return prepare_simulation(streams, std::move(variables));
+      if (control_) std::ranges::copy(control_->variables(), std::back_inserter(variables));
       child_.emplace(defers_command_ ? launcher_.defer(query_.command, streams, variables)
                                      : PMUKIT_TRY(launcher_.prepare(query_.command, streams, variables)));
     }
     if (query_.target) return Prepared{*query_.target};
     return Prepared{
         {.threads = {child_ ? child_->pid() : 0}, .inherit = query_.inherit}, true, counts_from_exec()};
+  }
+
+  Result<Prepared> prepare_simulation(launch::Streams streams, launch::Variables variables) {
+    std::unique_ptr<Simulation> simulation =
+        PMUKIT_TRY(Simulation::open(session().resolved(), schedule_.start_disabled));
+    simulation_ = simulation.get();
+    std::ranges::copy(simulation->variables(), std::back_inserter(variables));
+    child_.emplace(
+        PMUKIT_TRY(launcher_.prepare(simulation->words_for(query_.command), streams, std::move(variables))));
+    return Prepared{.simulation = std::move(simulation)};
   }
 
   Result<bool> run(Session& session) override {
@@ -136,7 +165,7 @@ class Runner final : Work {
       session.rename_thread(child_->pid(), query_.command[0].substr(query_.command[0].rfind('/') + 1));
 
     Window window({query_, schedule_, launcher_, observer_, session, child_ ? &*child_ : nullptr,
-                   input_ ? &*input_ : nullptr});
+                   input_ ? &*input_ : nullptr, control_ ? &*control_ : nullptr, simulation_});
     released_ = true;
     if (const Result<void> started = child_ ? child_->release() : Result<void>(); !started) {
       note(started.error());
@@ -146,6 +175,7 @@ class Runner final : Work {
     const int status = child_ ? child_->exit().value_or(launch::Exit()).status : 0;
     if (child_ && !interrupted()) child_->send(SIGTERM);  // If its time is up and it hasn't ended.
     for (const Error& remark : session.notes()) note(remark);
+    for (const Error& remark : window.notes()) note(remark);
 
     const bool failed = status != 0 && !schedule_.ignore_failure && !interrupted() && input_.has_value();
     if (failed) note_failure(status);
@@ -267,6 +297,8 @@ class Runner final : Work {
   Observer& observer_;
   std::optional<InputReplay> input_;  // Set if there may be several runs.
   std::optional<launch::Child> child_;
+  std::optional<launch::Control> control_;
+  Simulation* simulation_ = nullptr;  // The session's back end, if it is one.
   Reruns reruns_;
   std::vector<ViewIndex> views_;  // For the query's aggregation, and then the observer's.
   std::vector<Times> turns_;      // Of the runs that make up the latest count.
@@ -286,7 +318,8 @@ class Runner final : Work {
 Result<int> run(kernel::Kernel& kernel, launch::Launcher& launcher, const Platform& platform,
                 const Query& query, const Schedule& schedule, Observer& observer) {
   PMUKIT_TRY(check_schedule(query, schedule));
-  return Runner(kernel, launcher, query, schedule, observer).count(PMUKIT_TRY(resolve(platform, query)));
+  return Runner(kernel, launcher, query, schedule, observer)
+      .count(PMUKIT_TRY(query.simulate ? resolve_simulated(platform, query) : resolve(platform, query)));
 }
 
 }  // namespace pmukit::count

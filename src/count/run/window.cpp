@@ -1,6 +1,7 @@
 #include "count/run/window.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace pmukit::count {
 namespace {
@@ -34,7 +35,11 @@ Window::Window(const Parts& parts)
       observer_(parts.observer),
       session_(parts.session),
       child_(parts.child),
-      input_(parts.input) {
+      input_(parts.input),
+      control_(parts.control),
+      simulation_(parts.simulation),
+      enabled_(control_ == nullptr || !schedule_.start_disabled) {
+  if (control_ != nullptr) control_->begin_run();
   if (child_ == nullptr && query_.target && query_.target->follows_tasks() && !query_.target->every_thread)
     attached_.emplace(*query_.target);
   const std::uint32_t turns =
@@ -49,16 +54,46 @@ Window::Window(const Parts& parts)
 }
 
 void Window::start() {
-  session_.start();
+  session_.start(!enabled_);
   const TimePoint now = Clock::now();
   started_ = now;
   if (schedule_.interval) next_interval_ = now + *schedule_.interval;
   if (rotation_) next_probe_ = now + *rotation_;
 }
 
+void Window::obey(launch::Request request) {
+  if (request == launch::Request::stop) {
+    told_to_stop_ = true;
+  } else if (request == launch::Request::enable) {
+    enabled_ = ever_enabled_ = enabled_in_interval_ = true;
+    started_ ? session_.resume() : start();
+  } else if (started_) {
+    if (!ever_disabled_ && polls_ == 0 && counts_child() && schedule_.delay == 0ns) await_exec();
+    enabled_ = false;
+    ever_disabled_ = true;
+    session_.pause();
+  }
+}
+
+/// The kernel enables the counters a little after the command's release returns, and would undo a `disable`
+/// that came in between.
+void Window::await_exec() {
+  const Layout& layout = session_.layout();
+  for (const TimePoint limit = Clock::now() + kGrace; Clock::now() < limit;
+       std::this_thread::sleep_for(100us)) {
+    session_.poll();
+    const std::span<const Reading> readings = session_.peek_interval();
+    const auto waits = [&](const CounterGroup& group) {
+      return !group.cpu_wide && readings[group.first].enabled == 0;
+    };
+    if (std::ranges::none_of(layout.groups, waits)) return;
+  }
+}
+
 /// What the counted command has left running, once it has ended.
 std::vector<int> Window::survivors() const {
   const bool ended = counts_child() && child_->exit() && query_.inherit == Inherit::everything;
+  if (ended && simulation_ != nullptr) return simulation_->survivors();
   return ended && session_.task_log() != nullptr ? session_.task_log()->survivors() : std::vector<int>();
 }
 
@@ -79,6 +114,8 @@ Result<bool> Window::wait() {
   const std::optional<pollfd> feeding = input_ != nullptr ? input_->watched() : std::nullopt;
   watched_.assign(own.begin(), own.end());
   session_.add_watched(watched_);
+  if (control_ != nullptr) control_->add_watched(watched_);
+  if (simulation_ != nullptr) watched_.push_back(simulation_->watched());
   if (feeding) watched_.push_back(*feeding);
 
   launch::Child* const running = child_ != nullptr && !child_->exit() ? child_ : nullptr;
@@ -86,17 +123,31 @@ Result<bool> Window::wait() {
   std::copy_n(watched_.begin(), own.size(), own.begin());
   if (feeding && watched_.back().revents != 0) PMUKIT_TRY(input_->feed());
   session_.inspect(false);
+  if (simulation_ != nullptr) simulation_->drain();
+  if (control_ != nullptr) {
+    control_->serve({.obey = [&](launch::Request request) { obey(request); },
+                     .note = [&](const Error& note) { observer_.note(note); }});
+  }
 
+  if (told_to_stop_) return true;
   if (!attached_ && any_is_ready(own) && !PMUKIT_TRY(observer_.attend())) return true;
   if (wake == Wake::interrupted && running == nullptr) return true;
   const TimePoint now = Clock::now();
-  if (wake == Wake::interrupted) end_ = std::min(end_.value_or(TimePoint::max()), now + kGrace);
+  // A simulation has no counts until the command ends.
+  if (wake == Wake::interrupted && simulation_ == nullptr)
+    end_ = std::min(end_.value_or(TimePoint::max()), now + kGrace);
   if (child_ != nullptr && child_->exit() && (!schedule_.wait_all || survivors().empty())) return true;
   return (end_ && now >= end_) || (attached_ && attached_->ended());
 }
 
 void Window::look_for_gaps(bool over) {
   if (over && !counts_child()) session_.inspect(true);
+  const bool in_time = !end_ || Clock::now() < *end_;
+  if (const std::vector<int> left = survivors(); over && in_time && enabled_ && !left.empty())
+    session_.add_gap({TaskLog::left_running(left)});
+  if (over && simulation_ != nullptr) {
+    for (const Gap& gap : simulation_->gaps()) session_.add_gap(gap);
+  }
   const TaskLog* log = session_.task_log();
   if (!counts_child() || log == nullptr) return;
   if (log->dropped_at_once(child_->pid())) {
@@ -108,9 +159,6 @@ void Window::look_for_gaps(bool over) {
     session_.add_gap(
         {.why = {ErrorKind::system, "a signal ended the command before any of it was seen"}, .total = true});
   }
-  const bool in_time = !end_ || Clock::now() < *end_;
-  if (const std::vector<int> left = survivors(); over && in_time && !left.empty())
-    session_.add_gap({TaskLog::left_running(left)});
 }
 
 void Window::poll() {
@@ -120,18 +168,30 @@ void Window::poll() {
   if (rotation_) next_probe_ = polled_ + std::max(*rotation_, thrift * (Clock::now() - polled_));
 }
 
+void Window::load_interval() {
+  session_.load_interval();
+  const bool was_enabled = std::exchange(enabled_in_interval_, enabled_);
+  session_.findings().why_not_run = was_enabled ? "" : "counting was disabled";
+  if (!was_enabled) session_.load_nothing();
+}
+
 void Window::load_totals() {
-  if (!started_) {
-    session_.findings().why_not_run = "the run ended before the delay did";
-    return session_.load_nothing();
-  }
+  std::string& why_not_run = session_.findings().why_not_run;
+  why_not_run = !started_        ? "the run ended before the delay did"
+                : !ever_enabled_ ? without_place(launch::Control::never_enabled())
+                                 : "";
+  if (!why_not_run.empty()) return session_.load_nothing();
   session_.load_totals();
   // The child's own times cover all of its life, so they belong only to a count that does too.
-  if (!counts_child() || schedule_.delay != 0ns) return;
+  if (!counts_child() || schedule_.delay != 0ns || ever_disabled_ || simulation_ != nullptr) return;
   if (const std::optional<launch::Exit>& exit = child_->exit()) {
     session_.times().user = seconds_in(exit->user_time);
     session_.times().system = seconds_in(exit->system_time);
   }
+}
+
+std::vector<Error> Window::notes() const {
+  return simulation_ != nullptr ? simulation_->complaints() : std::vector<Error>();
 }
 
 Result<void> Window::finish(const IntervalHandler& on_interval) {
@@ -148,7 +208,7 @@ Result<void> Window::finish(const IntervalHandler& on_interval) {
     const bool interval_due = next_interval_ && (over || now >= next_interval_);
     if (over || interval_due || (next_probe_ && now >= next_probe_)) poll();
     if (interval_due && schedule_.interval) {
-      session_.load_interval();
+      load_interval();
       ++intervals;
       PMUKIT_TRY(on_interval(seconds_in(polled_ - *started_)));
       // Ends stay on the grid that the start laid down. One that was missed is skipped.

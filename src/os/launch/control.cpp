@@ -156,6 +156,11 @@ void Control::acknowledge() const {
     static_cast<void>(write_all(acknowledgements_.get(), kAcknowledgement, "--control"));
 }
 
+Error Control::nobody_can_enable() {
+  return {ErrorKind::usage, "with -D -1 and no command, nothing would ever enable the events",
+          "add --control"};
+}
+
 Error Control::never_enabled() {
   return {ErrorKind::usage, "it started disabled, and was never enabled",
           "send `enable` to --control, or call pmukit_phase_begin() in the command"};

@@ -52,6 +52,8 @@ class Control {
 
   /// What to tell when a run ends, and nobody has enabled anything.
   [[nodiscard]] static Error never_enabled();
+  /// What to refuse a disabled start with, if there is neither a channel nor a command.
+  [[nodiscard]] static Error nobody_can_enable();
 
  private:
   void serve_commands(const Handler& handler);

@@ -230,7 +230,10 @@ void ScheduleFlags::add_intervals(Options& options) {
 }
 
 void ScheduleFlags::add_window(Options& options) {
-  options.option("-D,--delay", "MS", delay_, "Start after this time");
+  options.option("-D,--delay", "MS", delay_,
+                 "Start after this time; with -1, when --control or the command says so");
+  options.option("--control", "fifo:CTL[,ACK]", schedule_.control,
+                 "Take enable and disable from here; or fd:CTL[,ACK]");
   options.flag("--wait-all", schedule_.wait_all, "Go on until everything that the command started has ended");
 }
 
@@ -250,7 +253,9 @@ Result<Schedule> ScheduleFlags::schedule() const {
   Schedule schedule = schedule_;
   schedule.interval = PMUKIT_TRY(milliseconds(interval_, "-I", 1));
   schedule.timeout = PMUKIT_TRY(milliseconds(timeout_, "--timeout", 1));
-  schedule.delay = PMUKIT_TRY(milliseconds(delay_, "-D", 0)).value_or(std::chrono::nanoseconds());
+  schedule.start_disabled = delay_ == -1;
+  if (!schedule.start_disabled)
+    schedule.delay = PMUKIT_TRY(milliseconds(delay_, "-D", -1)).value_or(std::chrono::nanoseconds());
   schedule.repeats = static_cast<std::uint64_t>(PMUKIT_TRY(in_range(repeats_.value_or(1), "-r", 0, INT_MAX)));
   if (interval_count_)
     schedule.interval_count = PMUKIT_TRY(in_range(*interval_count_, "--interval-count", 1, INT64_MAX));

@@ -80,7 +80,7 @@ class QueryFlags {
 class ScheduleFlags {
  public:
   void add_intervals(Options& options);  // -I, --interval-count
-  void add_window(Options& options);     // -D, --wait-all
+  void add_window(Options& options);     // -D, --control, --wait-all
   void add_timeout(Options& options);    // --timeout
   void add_reruns(Options& options);     // -r, --exact, --ignore-failure, --pre, --post
 
