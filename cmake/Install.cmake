@@ -17,6 +17,13 @@ if(NOT TARGET pmukit_shared)
   return()
 endif()
 
+set(PMUKIT_FORTRAN_SOURCE ${PROJECT_SOURCE_DIR}/include/pmukit/pmukit.f90)
+include(cmake/Fortran.cmake)
+include(cmake/Python.cmake)
+if(TARGET python)
+  add_dependencies(product python)
+endif()
+
 # Everything finds the rest by relative paths, so the layout is fixed and the tree can be moved.
 # A folder with files of its own to install, such as the drop-in libpfm, has its own rules.
 install(TARGETS pmukit_shared pmukit_shared_c EXPORT pmukit LIBRARY DESTINATION lib INCLUDES DESTINATION include)
@@ -34,8 +41,9 @@ endif()
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(pmukitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(EXPORT pmukit NAMESPACE pmukit:: FILE pmukitConfig.cmake DESTINATION lib/cmake/pmukit)
-install(FILES ${PROJECT_BINARY_DIR}/pmukitConfigVersion.cmake DESTINATION lib/cmake/pmukit)
+install(EXPORT pmukit NAMESPACE pmukit:: FILE pmukitTargets.cmake DESTINATION lib/cmake/pmukit)
+install(FILES cmake/pmukitConfig.cmake cmake/Fortran.cmake ${PROJECT_BINARY_DIR}/pmukitConfigVersion.cmake
+        DESTINATION lib/cmake/pmukit)
 foreach(library pmukit pmukit-c)
   configure_file(cmake/pmukit.pc.in ${library}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${library}.pc DESTINATION lib/pkgconfig)

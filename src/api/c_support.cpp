@@ -1,8 +1,8 @@
 #include "api/c_support.hpp"
 
-#include <array>
 #include <memory>
 
+#include "api/error_kind.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -16,14 +16,6 @@ namespace pmukit::api {
 namespace {
 
 constexpr pmukit_error kOutOfMemory{"limit", "out of memory", nullptr};
-
-const char* kind_name(ErrorKind kind) {
-  static constexpr std::array kNames = {"usage",     "bad_input", "unknown_event", "other_cpu",
-                                        "ambiguous", "no_pmu",    "permission",    "unsupported",
-                                        "conflict",  "limit",     "system"};
-  static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::system) + 1);
-  return kNames[static_cast<std::size_t>(kind)];
-}
 
 /// The index of `value` among `choices`.
 Result<std::size_t> choose(std::string_view key, std::string_view value,

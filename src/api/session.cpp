@@ -1,6 +1,7 @@
 #include "pmukit/session.hpp"
 
 #include "api/own_query.hpp"
+#include "count/regions/collector.hpp"
 #include "count/run/run.hpp"
 
 namespace pmukit {
@@ -43,8 +44,12 @@ class TotalsObserver final : public count::Observer {
     return {};
   }
 
+  [[nodiscard]] launch::Variables environment() const override { return regions.environment(); }
+  Result<void> after_run() override { return regions.end_run(); }
+
   std::vector<std::string> notes;
   std::optional<Results> totals;
+  count::RegionCollector regions;
 
  private:
   const std::function<void(const Results&)>& on_interval_;
@@ -54,7 +59,8 @@ class TotalsObserver final : public count::Observer {
 }  // namespace api
 
 Result<Results> run(const Query& query, const Schedule& schedule, const Options& options,
-                    const std::function<void(const Results&)>& on_interval) {
+                    const std::function<void(const Results&)>& on_interval,
+ const std::function<void(const Results&)>& on_regions) {
   const bool ends =
       !query.command.empty() || schedule.timeout || schedule.interval_count || !query.counts_cpus();
   if (!ends || schedule.repeats == 0)
@@ -63,11 +69,15 @@ Result<Results> run(const Query& query, const Schedule& schedule, const Options&
   const api::Setting setting = PMUKIT_TRY(api::Setting::open(options, true));
   launch::Launcher launcher;
   api::TotalsObserver observer(on_interval);
+  if (on_regions)
+    observer.regions.offer(setting.platform, {{options.cpu, options.sysroot, options.catalogs}, query}, schedule);
   const int status =
       PMUKIT_TRY(count::run(kernel::live(), launcher, setting.platform, query, schedule, observer));
   // The last note says why the command couldn't be run.
   if (!observer.totals)
     return fail(ErrorKind::bad_input, observer.notes.empty() ? "nothing was counted" : observer.notes.back());
+  for (const Error& note : observer.regions.notes()) observer.note(note);
+  if (const std::optional<Results> regions = observer.regions.take_results()) on_regions(*regions);
   observer.totals->exit_status = status;
   observer.totals->notes = std::move(observer.notes);
   return std::move(*observer.totals);

@@ -55,14 +55,20 @@ void mark_partial(RegionValues& counts) {
 
 }  // namespace
 
-Result<RegionCollector> RegionCollector::open(const Platform& platform, MarkerRequest request) {
+void RegionCollector::offer(const Platform& platform, MarkerRequest request, const Schedule& schedule) {
+  const Query& query = request.query;
+  if (query.command.empty() || query.target || query.simulate) return;
+  if (schedule.exact) request.refusal = "their counters would spoil an exact count";
   make_paths_absolute(request);
-  MarkerFile file = PMUKIT_TRY(MarkerFile::create(request));
-  return RegionCollector(platform, std::move(request), std::move(file));
+  platform_ = &platform;
+  request_ = std::move(request);
+  // Most commands mark nothing, so a machine that refuses the file is no reason to stop, or even to speak.
+  if (Result<MarkerFile> file = MarkerFile::create(request_)) file_ = std::move(*file);
 }
 
 launch::Variables RegionCollector::environment() const {
-  return {format("{}={}", kMarkerVariable, file_.address())};
+  if (!file_) return {};
+  return {format("{}={}", kMarkerVariable, file_->address())};
 }
 
 void RegionCollector::note(Error note) {
@@ -70,15 +76,17 @@ void RegionCollector::note(Error note) {
 }
 
 Result<void> RegionCollector::end_run() {
+  if (!file_) return {};
   ++runs_;
-  const std::vector<std::uint64_t> records = PMUKIT_TRY(file_.take_records());
-  if (file_.overflowed()) {
+  const std::vector<std::uint64_t> records = PMUKIT_TRY(file_->take_records());
+  const bool overflowed = file_->overflowed();
+  if (overflowed) {
     note({ErrorKind::limit, "the regions' counts outgrew their file, so some are missing",
           "mark fewer regions, or use fewer threads or runs"});
   }
   if (records.empty()) return {};
   if (!resolved_) {
-    resolved_ = PMUKIT_TRY(request_.resolve(platform_));
+    resolved_ = PMUKIT_TRY(request_.resolve(*platform_));
     if (resolved_->scale) add_proportions(*resolved_);
   }
   const Resolved& resolved = *resolved_;
@@ -97,7 +105,7 @@ Result<void> RegionCollector::end_run() {
                                           std::move(contents.threads))) {
     around.resize(summary.depth + 1);
     around.push_back(names_.add(around.back(), summary.name));
-    if (file_.overflowed()) mark_partial(summary.all);
+    if (overflowed) mark_partial(summary.all);
     add_region(std::move(summary), around.back());
   }
   return {};

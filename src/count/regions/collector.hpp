@@ -10,8 +10,9 @@ namespace pmukit::count {
 /// Until a program marks a region, it costs one empty file.
 class RegionCollector {
  public:
-  /// `platform` is what the request's options open. The request's paths may be relative.
-  static Result<RegionCollector> open(const Platform& platform, MarkerRequest request);
+  /// Without this call it collects nothing; nor does it unless the query counts a real run of a command.
+  /// `platform` is what the request's options open, and must outlive it. The request's paths may be relative.
+  void offer(const Platform& platform, MarkerRequest request, const Schedule& schedule);
 
   /// For the command.
   [[nodiscard]] launch::Variables environment() const;
@@ -35,16 +36,14 @@ class RegionCollector {
   /// A region, and then its threads by their places in each run's order.
   using RegionSeries = std::vector<Series>;
 
-  RegionCollector(const Platform& platform, MarkerRequest request, MarkerFile file)
-      : platform_(platform), request_(std::move(request)), file_(std::move(file)) {}
   void note(Error note);
   void add_region(RegionSummary summary, RegionIndex region);
   static void add_run(Series& series, Aggregate aggregate, RegionValues run);
   void list_inside(RegionIndex outer, Results& results);
 
-  Platform platform_;
+  const Platform* platform_ = nullptr;
   MarkerRequest request_;
-  MarkerFile file_;
+  std::optional<MarkerFile> file_;
   std::optional<Resolved> resolved_;  // Once there are records.
   std::vector<Subject> subjects_;
   RegionNames names_;
