@@ -1,6 +1,7 @@
 // Where counts come from: a plan's groups, opened for each thread, CPU or cgroup of a target.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -20,6 +21,12 @@ struct CounterTarget {
 
   auto operator<=>(const CounterTarget&) const = default;
 };
+
+/// Whether the event is counted in Target::cgroups[cgroup]. Every event is, where `cgroup` is -1.
+[[nodiscard]] inline bool belongs_in(const Target& target, const Event& event, int cgroup) {
+  if (!target.cgroup_per_event || cgroup < 0) return true;
+  return static_cast<std::size_t>(cgroup) == std::min<std::size_t>(event.item, target.cgroups.size() - 1);
+}
 
 enum class TargetIndex : std::uint32_t {};
 
@@ -89,6 +96,11 @@ class Backend {
 
   /// Goes on in the cgroup that now has the name of Target::cgroups[cgroup]. Totals carry on.
   virtual Result<void> follow_cgroup(int cgroup) = 0;
+
+  /// Set for a back end that follows its cgroups unasked. Call `take_cgroup_gaps` when this is readable.
+  [[nodiscard]] virtual std::optional<int> cgroup_notices() const { return std::nullopt; }
+  /// The cgroups that it couldn't follow without a gap since the last call, each with the reason.
+  virtual std::vector<std::pair<int, Error>> take_cgroup_gaps() { return {}; }
 
  protected:
   Layout layout_;

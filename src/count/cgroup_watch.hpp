@@ -3,14 +3,13 @@
 
 #include <poll.h>
 
-#include <cstdint>
-#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
+#include "count/cgroup_tree.hpp"
 #include "events/machine/machine.hpp"
 
 namespace pmukit::count {
@@ -20,8 +19,8 @@ class CgroupWatch {
   /// `names` are as in Target::cgroups.
   CgroupWatch(const Machine& machine, std::span<const std::string> names);
 
-  /// Ready when a folder is made on the way to any of them.
-  [[nodiscard]] pollfd watched() const { return {.fd = inotify_.get(), .events = POLLIN}; }
+  /// Ready when a folder is made or removed on the way to any of them.
+  [[nodiscard]] pollfd watched() const { return {.fd = tree_->descriptor(), .events = POLLIN}; }
   /// The indexes of those that were made again since the last call, even if they have gone since.
   std::vector<int> take_remade();
 
@@ -29,17 +28,8 @@ class CgroupWatch {
   [[nodiscard]] static Error remade(const std::string& name);
 
  private:
-  struct Cgroup {
-    std::string path;  // Empty for no cgroup.
-    std::uint64_t inode = 0;
-  };
-
-  void watch_ancestors();
-
-  std::vector<Cgroup> cgroups_;
-  std::string mount_;
-  Fd inotify_;
-  std::map<int, std::string> folders_;  // By inotify's number.
+  std::vector<std::string> folders_;  // Empty for no cgroup.
+  std::unique_ptr<CgroupTree> tree_;
 };
 
 }  // namespace pmukit::count

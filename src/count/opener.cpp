@@ -226,11 +226,6 @@ class Opener {
     return cgroups;
   }
 
-  [[nodiscard]] bool belongs_in(const Event& event, int cgroup) const {
-    if (!target_.cgroup_per_event || cgroup < 0) return true;
-    return static_cast<std::size_t>(cgroup) == std::min<std::size_t>(event.item, target_.cgroups.size() - 1);
-  }
-
   void open_on_cpus(Draft& group) {
     for (const int cgroup : cgroups_of(group)) {
       for (const int cpu : group.cpus) open_at({.cpu = cpu, .cgroup = cgroup}, group);
@@ -296,12 +291,12 @@ class Opener {
   bool open_at(const CounterTarget& at, const Draft& draft) {
     Opened& here = opened_[at];
     for (const MemberIndex member : draft.refused) {
-      if (belongs_in(resolved_.event_of(member), at.cgroup)) here.refused.push_back(member);
+      if (belongs_in(target_, resolved_.event_of(member), at.cgroup)) here.refused.push_back(member);
     }
     CounterGroup* group = nullptr;
     for (const Candidate& candidate : draft.candidates) {
       if (candidate.starts_group) group = nullptr;
-      if (!belongs_in(*candidate.event, at.cgroup)) continue;
+      if (!belongs_in(target_, *candidate.event, at.cgroup)) continue;
       auto opened = open_one(candidate, at, group != nullptr ? &here.handles[group->first] : nullptr);
       if (!opened && group != nullptr && !candidate.needs_leader &&
           (opened = open_one(candidate, at, nullptr))) {

@@ -15,6 +15,8 @@ struct OpenOptions {
   bool start_on_exec = false;  // Tasks' counters start by themselves when the task execs.
   bool for_sampling = false;   // Groups then get no trial run.
   bool on_each_cpu = false;    // Opens each thread's counters once for each CPU, as inherited rings need.
+  /// It is watched for as long as the user likes, so a slower start is worth a fuller count.
+  bool lasting = false;
   /// If set, only the members for which this is true are opened.
   std::function<bool(MemberIndex)> wanted;
   /// The last word on each attr, such as how it is sampled.

@@ -27,7 +27,7 @@ bool needs_its_events(const Output& output) {
 }  // namespace
 
 Resolver::Resolver(const Platform& platform, const Query& query, Purpose purpose)
-    : out_{.platform = platform, .scale = query.scale},
+    : out_{.platform = platform, .scale = query.scale, .bpf_counters = query.bpf_counters},
       target_(query.target),
       purpose_(purpose),
       levels_(query.levels),

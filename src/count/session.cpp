@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "count/bpf_backend.hpp"
 #include "count/core_types.hpp"
 #include "count/evaluator.hpp"
 #include "count/latency_sampler.hpp"
@@ -37,7 +38,7 @@ Session::Session(kernel::Kernel& kernel, std::shared_ptr<const Resolved> resolve
 
 Result<void> Session::open(const Target& target, const OpenOptions& options) {
   close();
-  std::unique_ptr<Backend> backend = PMUKIT_TRY(PerfBackend::open(*kernel_, *resolved_, target, options));
+  std::unique_ptr<Backend> backend = PMUKIT_TRY(open_backend(*kernel_, *resolved_, target, options));
   use(sample_latencies(std::move(backend), *kernel_, *resolved_, options), target);
   return {};
 }
@@ -127,6 +128,10 @@ void Session::start(bool paused) {
   paused_for_ = 0;
   origin_[readings_ + kClock] = {now, now};
   interval_start_ = latest_ = origin_;
+}
+
+void Session::backdate(std::uint64_t start) {
+  for (Snapshot* snapshot : {&origin_, &interval_start_}) (*snapshot)[readings_ + kClock] = {start, start};
 }
 
 void Session::pause() {

@@ -57,6 +57,8 @@ class Session {
   /// Starts the counters, apart from those that wait for an exec, and counts from 0. If `paused`, they wait
   /// for `resume`.
   void start(bool paused = false);
+  /// After `start`, for a back end that has been counting since that time on Kernel::now's clock.
+  void backdate(std::uint64_t start);
   /// Stops the counters, and the clock with them: polls leave out the time until `resume`.
   void pause();
   void resume();

@@ -25,7 +25,7 @@ std::string Session::state_of_cpus() const {
 
 void Session::watch_for_gaps(bool held_command) {
   if (!target_.follows_tasks()) {
-    if (!target_.cgroups.empty()) cgroup_watch_.emplace(resolved_->platform.machine(), target_.cgroups);
+    if (!target_.cgroups.empty() && !backend_->cgroup_notices()) cgroup_watch_.emplace(resolved_->platform.machine(), target_.cgroups);
     cpus_at_start_ = state_of_cpus();
     return;
   }
@@ -48,6 +48,8 @@ void Session::add_watched(std::vector<pollfd>& watched) const {
   if (cgroup_watch_) watched.push_back(cgroup_watch_->watched());
   if (const std::optional<int> due = backend_ ? backend_->samples_due() : std::nullopt)
     watched.push_back({.fd = *due, .events = POLLIN});
+  if (const std::optional<int> notices = backend_->cgroup_notices())
+    watched.push_back({.fd = *notices, .events = POLLIN});
 }
 
 void Session::add_gap(Gap gap) {
@@ -68,6 +70,8 @@ void Session::inspect(bool thoroughly) {
     if (backend_->follow_cgroup(cgroup)) gap.interval = intervals_;
     add_gap(std::move(gap));
   }
+  for (auto& [cgroup, why] : backend_->take_cgroup_gaps())
+    add_gap({.why = std::move(why), .cgroup = cgroup, .interval = intervals_});
   if (!cpus_at_start_ || (!thoroughly && kernel_->now() < next_look_at_cpus_)) return;
   next_look_at_cpus_ = kernel_->now() + kTimeBetweenLooksAtCpus;
   if (state_of_cpus() == *cpus_at_start_) return;

@@ -1,0 +1,3 @@
+if(TARGET pmukit_bpf_loader)
+  pmukit_helper(bpf pmukit_bpf_loader)
+endif()

@@ -1,0 +1,1 @@
+pmukit_module(bpf pmukit_base)
