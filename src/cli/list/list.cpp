@@ -21,7 +21,9 @@ Result<int> run_list(cli::Arguments arguments) {
   bool pmus = false;
   bool cpus = false;
   bool details = false;
-  options.option("pattern", "WORD", words, "Words to find in names and descriptions, or a glob for the name");
+  options.option("pattern", "WORD", words,
+                 "Words to find in names and descriptions; a glob for the name; or the categories hw, sw, "
+                 "hwcache, tracepoint and pmu");
   options.flag("--metrics", metrics, "List metrics instead");
   options.flag("--pmus", pmus, "List PMUs instead");
   options.flag("--cpus", cpus, "List the CPU models that --cpu takes");

@@ -16,6 +16,12 @@
 namespace pmukit::browse {
 namespace {
 
+constexpr std::pair<std::string_view, Category> kCategoryNames[] = {
+    {"hw", Category::hardware},   {"hardware", Category::hardware},
+    {"sw", Category::software},   {"software", Category::software},
+    {"hwcache", Category::cache}, {"tracepoint", Category::tracepoint},
+    {"pmu", Category::pmu}};
+
 class Lister {
  public:
   Lister(const Platform& platform, const Search& search) : platform_(platform), search_(search) {}
@@ -33,17 +39,23 @@ class Lister {
   std::string_view keep(std::string text) { return listing_.made_text.emplace_back(std::move(text)); }
 
   void add(const Entry& entry) {
-    if (search_.matches({entry.name, entry.description, entry.topic, entry.pmu}))
+    if (search_.has_categories() ? search_.has(entry.category)
+                                 : search_.matches({entry.name, entry.description, entry.topic, entry.pmu}))
       listing_.entries.push_back(entry);
   }
 
   /// One entry for each instance that the driver is not known to lack.
-  void add_builtin(const Events& events, std::string_view description, std::string_view topic) {
+  void add_builtin(const Events& events, std::string_view description, Category category) {
+    const std::string_view topic = category == Category::software ? "software"
+                                   : category == Category::cache  ? "generic cache"
+                                                                  : "generic";
     for (const Event& event : events) {
       const GenericMapping mapping = generic_mapping(platform_, event);
       if (mapping.support == GenericSupport::absent || mapping.refused) continue;
-      add({keep(event.name), event.pmu->family, description, topic,
-           event.pmu->type || event.kind == EventKind::tool});
+      Entry entry{keep(event.name), event.pmu->family, description, topic,
+                  event.pmu->type || event.kind == EventKind::tool};
+      entry.category = category;
+      add(entry);
     }
   }
 
@@ -51,12 +63,13 @@ class Lister {
     for (const Symbol& symbol : symbols()) {
       Events events;
       append_symbol(events, platform_, symbol);
-      add_builtin(events, symbol.description, symbol.kind == EventKind::generic ? "generic" : "software");
+      add_builtin(events, symbol.description,
+                  symbol.kind == EventKind::generic ? Category::hardware : Category::software);
     }
     for (const std::uint64_t config : cache_events()) {
       Events events;
       append_generic(events, platform_, PERF_TYPE_HW_CACHE, config);
-      add_builtin(events, keep(cache_event_description(config)), "generic cache");
+      add_builtin(events, keep(cache_event_description(config)), Category::cache);
     }
   }
 
@@ -124,7 +137,11 @@ class Lister {
       return;
     }
     std::sort(names->begin(), names->end());
-    for (std::string& name : *names) add({keep(std::move(name)), "tracepoint", "", "", true});
+    for (std::string& name : *names)
+      add({.name = keep(std::move(name)),
+           .pmu = "tracepoint",
+           .present = true,
+           .category = Category::tracepoint});
   }
 
   const Platform& platform_;
@@ -138,7 +155,15 @@ Search::Search(std::span<const std::string> words) {
   for (const std::string& argument : words) {
     for (const std::string_view word : split(argument, ' ')) words_.emplace_back(word);
   }
+  for (const std::string& word : words_) {
+    for (const auto& [name, category] : kCategoryNames) {
+      if (same_name(word, name)) categories_.push_back(category);
+    }
+  }
+  if (categories_.size() != words_.size()) categories_.clear();
 }
+
+bool Search::has(Category category) const { return std::ranges::count(categories_, category) != 0; }
 
 bool Search::matches(std::initializer_list<std::string_view> texts) const {
   return std::all_of(words_.begin(), words_.end(), [&](const std::string& word) {

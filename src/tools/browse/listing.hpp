@@ -13,17 +13,23 @@
 
 namespace pmukit::browse {
 
+/// perf's kinds of event. `pmu` has those of the tables and of the drivers.
+enum class Category : std::uint8_t { hardware, software, cache, tracepoint, pmu };
+
 /// Words that must all match. A plain word may stand anywhere in any text; a glob must match the whole of the
-/// first.
+/// first. If every word names a category, as "sw" does, they choose the events of those categories instead.
 class Search {
  public:
   explicit Search(std::span<const std::string> words);
   [[nodiscard]] bool matches(std::initializer_list<std::string_view> texts) const;
+  [[nodiscard]] bool has_categories() const { return !categories_.empty(); }
+  [[nodiscard]] bool has(Category category) const;
   /// Whether a word could only match a tracepoint.
   [[nodiscard]] bool wants_tracepoints() const;
 
  private:
   std::vector<std::string> words_;
+  std::vector<Category> categories_;
 };
 
 struct Entry {
@@ -36,6 +42,7 @@ struct Entry {
   bool unverified = false;
   bool refused = false;  // Its code is known to be wrong.
   std::optional<catalog::EventRow> row;
+  Category category = Category::pmu;
 };
 
 struct Listing {

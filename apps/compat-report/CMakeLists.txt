@@ -1,0 +1,1 @@
+pmukit_helper(compat-report pmukit_compat_reports)

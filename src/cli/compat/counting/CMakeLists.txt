@@ -1,0 +1,1 @@
+pmukit_module(compat_counting pmukit_compat_cli pmukit_command_stat pmukit_record_helper pmukit_browse)

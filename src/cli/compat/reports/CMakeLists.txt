@@ -1,0 +1,1 @@
+pmukit_module(compat_reports pmukit_compat_cli pmukit_script_helper pmukit_annotate pmukit_export)

@@ -1,0 +1,1 @@
+pmukit_module(command_lines pmukit_base)
