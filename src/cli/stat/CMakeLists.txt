@@ -1,1 +1,6 @@
-pmukit_module(command_stat pmukit_saved pmukit_cli_counting)
+pmukit_module(command_stat pmukit_html pmukit_saved pmukit_cli_counting)
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+set(shared ${PROJECT_SOURCE_DIR}/src/base/html)
+pmukit_embed(pmukit_command_stat plot_body page/body.html)
+pmukit_embed(pmukit_command_stat plot_styles ${shared}/theme.css page/plot.css)
+pmukit_embed(pmukit_command_stat plot_scripts ${shared}/common.js page/plot.js)

@@ -1,6 +1,0 @@
-include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
-set(shared ${PROJECT_SOURCE_DIR}/src/base/html)
-target_link_libraries(pmukit_command_stat PUBLIC pmukit_html)
-pmukit_embed(pmukit_command_stat plot_body page/body.html)
-pmukit_embed(pmukit_command_stat plot_styles ${shared}/theme.css page/plot.css)
-pmukit_embed(pmukit_command_stat plot_scripts ${shared}/common.js page/plot.js)
