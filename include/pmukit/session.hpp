@@ -25,11 +25,12 @@ struct SessionState;
 
 /// Counts until the command ends, the schedule does, or the target's tasks do, and returns the totals. With
 /// an interval, `on_interval` gets each one. If the command marks regions, `on_regions` gets their counts,
-/// with an aggregate for each region and for each of its threads. Signals and the standard descriptors are left alone.
+/// with an aggregate for each region and for each of its threads. Signals and the standard descriptors are
+/// left alone.
 PMUKIT_EXPORT Result<Results> run(const Query& query, const Schedule& schedule = {},
                                   const Options& options = {},
                                   const std::function<void(const Results&)>& on_interval = {},
- const std::function<void(const Results&)>& on_regions = {});
+                                  const std::function<void(const Results&)>& on_regions = {});
 
 /// The counters of a query's target, for a program that keeps its own time. For one thread at a time.
 class Session {

@@ -84,7 +84,8 @@ template <class Range, class Convert>
 Object tuple_of(const Range& range, Convert convert) {
   Object tuple(PyTuple_New(static_cast<Py_ssize_t>(std::size(range))));
   Py_ssize_t at = 0;
-  for (const auto& element : range) check(PyTuple_SetItem(tuple.get(), at++, Object(convert(element)).release()));
+  for (const auto& element : range)
+    check(PyTuple_SetItem(tuple.get(), at++, Object(convert(element)).release()));
   return tuple;
 }
 template <class Range>
@@ -120,7 +121,8 @@ T take(Result<T> result) {
   if (!result) {
     const Error& error = result.error();
     const Object type = class_named("Error");
-    const std::initializer_list<std::string_view> parts = {kind_name(error.kind), error.cause, error.remedy, error.place};
+    const std::initializer_list<std::string_view> parts = {kind_name(error.kind), error.cause, error.remedy,
+                                                           error.place};
     const Object raised(PyObject_CallFunctionObjArgs(type.get(), to_python(error.message()).get(), nullptr));
     auto part = parts.begin();
     for (const char* name : {"kind", "cause", "remedy", "place"})
@@ -183,7 +185,8 @@ class Arguments {
   [[nodiscard]] std::vector<T> list(const char* key, T (*convert)(PyObject*)) const {
     const Object tuple(PySequence_Tuple(at(key).get()));
     std::vector<T> values;
-    for (Py_ssize_t i = 0; i < PyTuple_Size(tuple.get()); ++i) values.push_back(convert(PyTuple_GetItem(tuple.get(), i)));
+    for (Py_ssize_t i = 0; i < PyTuple_Size(tuple.get()); ++i)
+      values.push_back(convert(PyTuple_GetItem(tuple.get(), i)));
     return values;
   }
 

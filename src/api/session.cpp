@@ -60,7 +60,7 @@ class TotalsObserver final : public count::Observer {
 
 Result<Results> run(const Query& query, const Schedule& schedule, const Options& options,
                     const std::function<void(const Results&)>& on_interval,
- const std::function<void(const Results&)>& on_regions) {
+                    const std::function<void(const Results&)>& on_regions) {
   const bool ends =
       !query.command.empty() || schedule.timeout || schedule.interval_count || !query.counts_cpus();
   if (!ends || schedule.repeats == 0)
@@ -70,7 +70,8 @@ Result<Results> run(const Query& query, const Schedule& schedule, const Options&
   launch::Launcher launcher;
   api::TotalsObserver observer(on_interval);
   if (on_regions)
-    observer.regions.offer(setting.platform, {{options.cpu, options.sysroot, options.catalogs}, query}, schedule);
+    observer.regions.offer(setting.platform, {{options.cpu, options.sysroot, options.catalogs}, query},
+                           schedule);
   const int status =
       PMUKIT_TRY(count::run(kernel::live(), launcher, setting.platform, query, schedule, observer));
   // The last note says why the command couldn't be run.

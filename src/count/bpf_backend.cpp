@@ -20,7 +20,8 @@ bool is_bpf_better(const Resolved& resolved, const Target& target, const OpenOpt
   // Events that are paired with cgroups would all be on the PMU at once, though they needn't be.
   if (target.cgroup_per_event) return false;
   const Machine& machine = resolved.platform.machine();
-  const std::size_t cpus = target.cpus.empty() ? machine.online().value_or(CpuList()).size() : target.cpus.size();
+  const std::size_t cpus =
+      target.cpus.empty() ? machine.online().value_or(CpuList()).size() : target.cpus.size();
   const std::size_t descriptors = target.cgroups.size() * resolved.members.size() * cpus;
   if (options.lasting || descriptors >= kDescriptorsWorthBpf || !check_descriptors(descriptors)) return true;
 
@@ -29,7 +30,8 @@ bool is_bpf_better(const Resolved& resolved, const Target& target, const OpenOpt
   if (target.cgroups.size() < 2 || std::ranges::none_of(resolved.plan.events, is_hardware)) return false;
   const std::string mount = tasks::cgroup_mount(machine);
   std::vector<std::string> folders;
-  for (const std::string& name : target.cgroups) folders.push_back(cgroup_path(mount, name).value_or("") + "/");
+  for (const std::string& name : target.cgroups)
+    folders.push_back(cgroup_path(mount, name).value_or("") + "/");
   std::ranges::sort(folders);
   return std::ranges::adjacent_find(folders, [](const std::string& outer, const std::string& inner) {
            return inner.starts_with(outer);
@@ -95,10 +97,11 @@ void BpfBackend::follow() {
   if (std::exchange(lost_notices_, counters_->lost_notices()) == counters_->lost_notices()) return;
   for (const Cgroup& cgroup : cgroups_) {
     if (!cgroup.ever_removed) continue;
-    gaps_.emplace(static_cast<int>(&cgroup - cgroups_.data()),
-                  Error{ErrorKind::limit,
-                        format("cgroups were made too fast to follow, and '{}' may be one of them", cgroup.name),
-                        "count its parent"});
+    gaps_.emplace(
+        static_cast<int>(&cgroup - cgroups_.data()),
+        Error{ErrorKind::limit,
+              format("cgroups were made too fast to follow, and '{}' may be one of them", cgroup.name),
+              "count its parent"});
   }
 }
 
@@ -127,7 +130,8 @@ Result<std::unique_ptr<Backend>> BpfCgroupBackend::open(CgroupCounters& counters
   return std::make_unique<BpfCgroupBackend>(counters, shape, cgroup, slot);
 }
 
-BpfCgroupBackend::BpfCgroupBackend(CgroupCounters& counters, const Shape& shape, CgroupId cgroup, bpf::Slot slot)
+BpfCgroupBackend::BpfCgroupBackend(CgroupCounters& counters, const Shape& shape, CgroupId cgroup,
+                                   bpf::Slot slot)
     : counters_(counters), sources_(shape.sources), cgroup_(cgroup), slot_(slot) {
   layout_ = shape.layout;
 }
@@ -155,7 +159,8 @@ Result<std::unique_ptr<Backend>> open_backend(kernel::Kernel& kernel, const Reso
   }
   Result<std::unique_ptr<PerfBackend>> backend = PerfBackend::open(kernel, resolved, target, options);
   if (backend) return std::move(*backend);
-  if (refusal && backend.error().kind == ErrorKind::limit) backend.error().remedy += ". Also, " + refusal->message();
+  if (refusal && backend.error().kind == ErrorKind::limit)
+    backend.error().remedy += ". Also, " + refusal->message();
   return fail(backend.error());
 }
 

@@ -37,14 +37,17 @@ Result<std::unique_ptr<CgroupCounters>> CgroupCounters::open(kernel::Kernel& ker
       (system.f_type != CGROUP2_SUPER_MAGIC && system.f_type != CGROUP_SUPER_MAGIC)) {
     return fail(ErrorKind::unsupported, format("no cgroups are mounted at {}", globs.mount()));
   }
-  std::unique_ptr<PerfBackend> cpu_wide = PMUKIT_TRY(PerfBackend::open(kernel, resolved, {.cpus = cpus}, options));
+  std::unique_ptr<PerfBackend> cpu_wide =
+      PMUKIT_TRY(PerfBackend::open(kernel, resolved, {.cpus = cpus}, options));
   auto counters = std::make_unique<CgroupCounters>(std::move(globs), resolved, std::move(cpu_wide));
   PMUKIT_TRY(counters->number_counters());
   counters->form_lanes(room);
   PMUKIT_TRY(counters->load(room));
 
   const std::optional<int> hierarchy = counters->program_.flush(counters->cpus_.front());
-  if (!hierarchy) return fail(ErrorKind::unsupported, "the kernel can't run a BPF program on a chosen CPU", "it takes Linux 5.10");
+  if (!hierarchy)
+    return fail(ErrorKind::unsupported, "the kernel can't run a BPF program on a chosen CPU",
+                "it takes Linux 5.10");
   if (*hierarchy < 0 || (*hierarchy == 0) != (system.f_type == CGROUP2_SUPER_MAGIC)) {
     return fail(ErrorKind::unsupported,
                 format("the cgroups at {} lack the perf_event controller", counters->globs().mount()));
@@ -68,7 +71,8 @@ Result<void> CgroupCounters::number_counters() {
     source.counter = *number;
   }
   if (counters_ > kBpfMostCounters) {
-    return fail(ErrorKind::limit, format("that takes {} counters a CPU, and the limit is {}", counters_, +kBpfMostCounters),
+    return fail(ErrorKind::limit,
+                format("that takes {} counters a CPU, and the limit is {}", counters_, +kBpfMostCounters),
                 "count fewer events");
   }
   if (counters_ != 0) return {};
@@ -82,7 +86,8 @@ void CgroupCounters::form_lanes(const Room& room) {
   const Layout& layout = cpu_wide_->layout();
   std::map<int, std::vector<Source*>> of_cpu;
   for (Source& source : sources_) {
-    if (source.cgroup == 0) of_cpu[layout.targets[layout.counters[source.cpu_wide].target].cpu].push_back(&source);
+    if (source.cgroup == 0)
+      of_cpu[layout.targets[layout.counters[source.cpu_wide].target].cpu].push_back(&source);
   }
   // On a hybrid CPU, each type's share is reckoned by its CPUs.
   const bool pools = room.pool_of && resolved_.core_types.empty() && layout.splits == 0;
@@ -133,11 +138,13 @@ std::vector<CgroupCounters::Source> CgroupCounters::lay_out(const Target& target
   const Layout& whole = cpu_wide_->layout();
   layout = {.outcomes = whole.outcomes, .notes = whole.notes, .splits = whole.splits};
   for (Outcome& outcome : layout.outcomes) {
-    outcome.system_wide = outcome.tried && !is_credited(resolved_.event_of(layout.outcomes.index_of(outcome)));
+    outcome.system_wide =
+        outcome.tried && !is_credited(resolved_.event_of(layout.outcomes.index_of(outcome)));
   }
 
   std::vector<Source> sources;
-  const auto add_target = [&](const CounterTarget& at, TargetIndex of_cpu, std::span<const CounterGroup> groups) {
+  const auto add_target = [&](const CounterTarget& at, TargetIndex of_cpu,
+                              std::span<const CounterGroup> groups) {
     const bool own = at.cgroup < 0 || target.cgroups[static_cast<std::size_t>(at.cgroup)].empty();
     const auto is_here = [&](MemberIndex member) {
       const Event& event = resolved_.event_of(member);
@@ -158,7 +165,8 @@ std::vector<CgroupCounters::Source> CgroupCounters::lay_out(const Target& target
       if (size != 0) layout.groups.push_back({first, size, index, at.cpu, own});
     }
     for (const Counter& counter : whole.refused) {
-      if (counter.target == of_cpu && is_here(counter.member)) layout.refused.push_back({counter.member, index});
+      if (counter.target == of_cpu && is_here(counter.member))
+        layout.refused.push_back({counter.member, index});
     }
     if (layout.counters.size() + layout.refused.size() != before) layout.targets.push_back(at);
   };

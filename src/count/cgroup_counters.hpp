@@ -11,8 +11,8 @@
 
 namespace pmukit::count {
 
-/// A cgroup that `take_changes` gives as made has a slot, if one was free, until it is released. The kernel and
-/// the Resolved must outlive this.
+/// A cgroup that `take_changes` gives as made has a slot, if one was free, until it is released. The kernel
+/// and the Resolved must outlive this.
 class CgroupCounters final : public CgroupTree {
  public:
   struct Room {

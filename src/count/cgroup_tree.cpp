@@ -61,9 +61,11 @@ void CgroupTree::scan(const std::string& path) {
   }
 }
 
-void CgroupTree::add(const std::string& path, const Folder& folder, std::optional<std::uint64_t> counted_since) {
+void CgroupTree::add(const std::string& path, const Folder& folder,
+                     std::optional<std::uint64_t> counted_since) {
   folders_[path] = folder;
-  if ((folder.levels & 1) != 0) changes_.push_back({CgroupChange::Kind::made, path, folder.id, counted_since});
+  if ((folder.levels & 1) != 0)
+    changes_.push_back({CgroupChange::Kind::made, path, folder.id, counted_since});
 }
 
 void CgroupTree::remove(const std::string& path) {

@@ -25,7 +25,8 @@ std::string Session::state_of_cpus() const {
 
 void Session::watch_for_gaps(bool held_command) {
   if (!target_.follows_tasks()) {
-    if (!target_.cgroups.empty() && !backend_->cgroup_notices()) cgroup_watch_.emplace(resolved_->platform.machine(), target_.cgroups);
+    if (!target_.cgroups.empty() && !backend_->cgroup_notices())
+      cgroup_watch_.emplace(resolved_->platform.machine(), target_.cgroups);
     cpus_at_start_ = state_of_cpus();
     return;
   }

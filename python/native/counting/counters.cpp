@@ -14,7 +14,8 @@ Options own_options(const Arguments& arguments) {
 
 class ReportMaker {
  public:
-  [[nodiscard]] Object make(const Report& report, const std::vector<std::optional<Spread>>& spreads = {}) const {
+  [[nodiscard]] Object make(const Report& report,
+                            const std::vector<std::optional<Spread>>& spreads = {}) const {
     const auto convert = [&](const Measurement& each) {
       const auto index = static_cast<std::size_t>(&each - report.measurements.data());
       return Fields()
@@ -178,7 +179,8 @@ void add_counters(const Object& module) {
   static PyMethodDef marks[] = {
       {"region_begin", guarded<begin_marked>, METH_O},
       {"region_end", guarded<end_marked>, METH_O},
-      {"phase_begin", guarded<mark_phase<phase_begin>>, METH_NOARGS, "Starts `pmukit stat -D -1` or `record -D -1`."},
+      {"phase_begin", guarded<mark_phase<phase_begin>>, METH_NOARGS,
+       "Starts `pmukit stat -D -1` or `record -D -1`."},
       {"phase_end", guarded<mark_phase<phase_end>>, METH_NOARGS, "Stops it again. Phases may nest."},
       {}};
   check(PyModule_AddFunctions(module.get(), marks));

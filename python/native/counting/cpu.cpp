@@ -10,9 +10,13 @@ Object open_cpu(PyObject* self, PyObject* arguments) {
   return CpuHandle::open(self, take(Cpu::open(platform_options(Arguments(arguments)))));
 }
 
-Object model_of_cpu(PyObject* self, PyObject* /*none*/) { return to_python(take(CpuHandle::of(self).model())); }
+Object model_of_cpu(PyObject* self, PyObject* /*none*/) {
+  return to_python(take(CpuHandle::of(self).model()));
+}
 
-Object models_of_cpu(PyObject* self, PyObject* /*none*/) { return tuple_of(take(CpuHandle::of(self).models())); }
+Object models_of_cpu(PyObject* self, PyObject* /*none*/) {
+  return tuple_of(take(CpuHandle::of(self).models()));
+}
 
 template <Result<std::vector<CatalogEntry>> (Cpu::*List)(std::string_view) const>
 Object search_cpu(PyObject* self, PyObject* given) {
@@ -20,7 +24,11 @@ Object search_cpu(PyObject* self, PyObject* given) {
   const std::vector<CatalogEntry> entries = take((CpuHandle::of(self).*List)(pattern));
   const Object type = class_named("CatalogEntry");
   return tuple_of(entries, [&](const CatalogEntry& entry) {
-    return Fields().set("name", entry.name).set("pmu", entry.pmu).set("description", entry.description).make(type);
+    return Fields()
+        .set("name", entry.name)
+        .set("pmu", entry.pmu)
+        .set("description", entry.description)
+        .make(type);
   });
 }
 

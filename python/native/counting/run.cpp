@@ -82,7 +82,8 @@ Query query_of(const Arguments& arguments) {
       "per", {"all", "cpu", "core", "cluster", "cache", "die", "socket", "node", "thread"});
   const bool per_thread = query.aggregation == Aggregation::thread;
   if (query.aggregation != Aggregation::all && (!query.target || query.counts_cpus() == per_thread))
-    raise(PyExc_ValueError, per_thread ? "per='thread' needs pids or tids" : "per needs all_cpus, cpus or cgroups");
+    raise(PyExc_ValueError,
+          per_thread ? "per='thread' needs pids or tids" : "per needs all_cpus, cpus or cgroups");
   query.strict = arguments.flag("strict");
   query.simulate = arguments.flag("simulate");
   return query;
@@ -103,15 +104,25 @@ Schedule schedule_of(const Arguments& arguments) {
 
 /// Sets only what tells this aggregate from others.
 void add_place(Fields& fields, const Aggregate& at) {
-  for (const auto& [name, id] : {std::pair("node", at.node), {"socket", at.socket}, {"die", at.die},
-                                 {"cache", at.cache}, {"cluster", at.cluster}, {"core", at.core}, {"cpu", at.cpu},
-                                 {"rank", at.rank}, {"process", at.process}, {"thread", at.thread}}) {
+  for (const auto& [name, id] : {std::pair("node", at.node),
+                                 {"socket", at.socket},
+                                 {"die", at.die},
+                                 {"cache", at.cache},
+                                 {"cluster", at.cluster},
+                                 {"core", at.core},
+                                 {"cpu", at.cpu},
+                                 {"rank", at.rank},
+                                 {"process", at.process},
+                                 {"thread", at.thread}}) {
     if (id >= 0) fields.set(name, id);
   }
   if (at.thread >= 0) fields.set("comm", at.comm);
   if (!at.cgroup.empty()) fields.set("cgroup", at.cgroup);
   if (!at.region.empty())
-    fields.set("region", at.region).set("calls", at.calls).set("threads", at.threads).set("seconds", at.seconds);
+    fields.set("region", at.region)
+        .set("calls", at.calls)
+        .set("threads", at.threads)
+        .set("seconds", at.seconds);
 }
 
 Fields fields_of(const Subject& subject, const Value& value) {
@@ -167,7 +178,8 @@ Object run_query(PyObject* /*module*/, PyObject* given) {
   if (arguments.flag("regions")) on_regions = [&](const Results& counted) { regions = counted; };
 
   const DefaultSignalsInChildren signals;
-  const Results results = take(without_gil([&] { return run(query, schedule, options, on_interval, on_regions); }));
+  const Results results =
+      take(without_gil([&] { return run(query, schedule, options, on_interval, on_regions); }));
   return Fields()
       .set("values", Object(PySequence_Tuple(values_of(results).get())))
       .set("regions", values_of(regions))

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "pmukit/samples.hpp"
 #include "profile/aggregate/rows.hpp"
+#include "profile/stream/event_names.hpp"
 
 namespace pmukit::python {
 namespace {
@@ -50,20 +51,13 @@ Object next_sample(PyObject* self, PyObject* /*none*/) {
   const CodeLocation& own = *sample->stack.front();
   const std::string_view source = own.frames.front().source;
   // In the order of the fields of pmukit.Sample.
-  const Object fields[] = {open.text(sample->event),
-                           to_python(sample->period),
-                           to_python(sample->time),
-                           to_python(sample->pid),
-                           to_python(sample->tid),
-                           to_python(sample->cpu),
-                           open.text(sample->comm),
-                           stack.front(),
-                           open.text(own.binary),
-                           source.empty() ? Object::none() : open.text(source),
-                           to_python(sample->ip),
-                           to_python(sample->data_address),
-                           to_python(sample->weight),
-                           tuple_of(stack)};
+  const Object fields[] = {open.text(sample->event),  to_python(sample->period),
+                           to_python(sample->time),   to_python(sample->pid),
+                           to_python(sample->tid),    to_python(sample->cpu),
+                           open.text(sample->comm),   stack.front(),
+                           open.text(own.binary),     source.empty() ? Object::none() : open.text(source),
+                           to_python(sample->ip),     to_python(sample->data_address),
+                           to_python(sample->weight), tuple_of(stack)};
   return Object(PyObject_CallObject(open.type.get(), tuple_of(fields).get()));
 }
 
@@ -75,7 +69,8 @@ Result<void> add_recordings(profile::Profile& profile, std::span<const std::stri
                             const profile::StreamOptions& options) {
   for (const std::string& path : PMUKIT_TRY(expand_input_names(names))) {
     perfdata::Reader recording = PMUKIT_TRY(perfdata::Reader::open(path));
-    const auto stream = PMUKIT_TRY(profile::SampleStream::open(std::move(recording), profile.frames, options));
+    const auto stream =
+        PMUKIT_TRY(profile::SampleStream::open(std::move(recording), profile.frames, options));
     PMUKIT_TRY(profile.add(*stream));
   }
   profile.note_truncated_stacks();
@@ -92,9 +87,12 @@ Object row_record(const profile::Profile& profile, const profile::Event& event, 
   Fields fields;
   for (const profile::Key key : profile.options.keys)
     fields.set(std::string(to_string(key)).c_str(), key_object(key, key_text(profile, row, key)));
-  fields.set("self", row.self.percent_of(event.total)).set("samples", row.self.samples).set("period", row.self.period);
+  fields.set("self", row.self.percent_of(event.total))
+      .set("samples", row.self.samples)
+      .set("period", row.self.period);
   if (profile.options.stacks && event.has_stacks())
-    fields.set("inclusive", row.inclusive.percent_of(event.total)).set("inclusive_samples", row.inclusive.samples);
+    fields.set("inclusive", row.inclusive.percent_of(event.total))
+        .set("inclusive_samples", row.inclusive.samples);
   return fields.set("event", event.name).dictionary();
 }
 
@@ -122,7 +120,10 @@ Object read_profile(PyObject* /*module*/, PyObject* given) {
     for (const profile::Row& row : take(tabulate(profile, id, query)))
       rows.push_back(row_record(profile, profile.events[id], row));
   }
-  return Fields().set("rows", tuple_of(rows)).set("notes", tuple_of(profile.notes)).make(class_named("Profile"));
+  return Fields()
+      .set("rows", tuple_of(rows))
+      .set("notes", tuple_of(profile.notes))
+      .make(class_named("Profile"));
 }
 
 Object make_module(PyObject* /*none*/, PyObject* /*none*/) {

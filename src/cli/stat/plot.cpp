@@ -28,16 +28,17 @@ class StatPlot final : public StatLayout {
       const bool is_under_tree = row.subject.kind == Subject::Kind::input && query_.topdown_level != 0;
       if (!shows(row) || (is_under_tree && !style_.verbose)) continue;
       const std::size_t subject = i % results.subjects.size();
-      const std::string label(trim(cli::label_of(row.aggregate, results.aggregation) + ' ' + row.aggregate.cgroup));
+      const std::string label(
+          trim(cli::label_of(row.aggregate, results.aggregation) + ' ' + row.aggregate.cgroup));
       const auto [entry, is_new] = series_.try_emplace({subject, label}, series_.size());
       if (is_new) series.push_back(series_of(row, subject, label));
       values.push_back(value_of(row, entry->second));
     }
     notes.reserve(results.notes.size());
     for (const std::string& note : results.notes) notes.push_back(string_of(note));
-    const std::string json =
-        format(R"({{"time":{},"elapsed":{},"series":[{}],"values":[{}],"notes":[{}]}})", number_of(results.time),
-               number_of(results.times.elapsed), join(series, ","), join(values, ","), join(notes, ","));
+    const std::string json = format(R"({{"time":{},"elapsed":{},"series":[{}],"values":[{}],"notes":[{}]}})",
+                                    number_of(results.time), number_of(results.times.elapsed),
+                                    join(series, ","), join(values, ","), join(notes, ","));
     append(text, "<p class=\"results\" hidden>{}</p>\n", html::text(json));
     return write_all(fd_, text, "the results");
   }
@@ -54,7 +55,7 @@ class StatPlot final : public StatLayout {
     const std::string_view body[] = {
 #include "plot_body.inc"
     };
-    return html::head(title_of_counts(), styles).append(body[0]).append(html::script(scripts));
+    return html::head("pmukit stat", styles).append(body[0]).append(html::script(scripts));
   }
 
   static std::string string_of(std::string_view text) {
@@ -68,9 +69,10 @@ class StatPlot final : public StatLayout {
   }
 
   static std::string series_of(const Row& row, std::size_t subject, std::string_view label) {
-    return format(R"({{"subject":{},"name":{},"unit":{},"isMetric":{},"addsUp":{},"isSystemWide":{},"label":{}}})", subject,
-                  string_of(name_of(row.subject)), string_of(unit_of(row.subject)), row.is_metric(), row.subject.adds_up,
-                  row.subject.system_wide, string_of(label));
+    return format(
+        R"({{"subject":{},"name":{},"unit":{},"isMetric":{},"addsUp":{},"isSystemWide":{},"label":{}}})",
+        subject, string_of(name_of(row.subject)), string_of(unit_of(row.subject)), row.is_metric(),
+        row.subject.adds_up, row.subject.system_wide, string_of(label));
   }
 
   static std::string value_of(const Row& row, std::size_t series) {
@@ -79,9 +81,10 @@ class StatPlot final : public StatLayout {
       return format("[{},{}]", series, number_of(row.number()));
     std::optional<double> error = value.error;
     if (error && row.subject.is_clock) *error /= 1e6;
-    return format(R"([{},{},{{"status":"{}","coverage":{},"error":{},"isPartial":{},"isOutOfRange":{},"reason":{}}}])", series,
-                  number_of(row.number()), to_string(value.status), number_of(value.coverage), number_of(error), value.partial,
-                  value.out_of_range, string_of(value.reason));
+    return format(
+        R"([{},{},{{"status":"{}","coverage":{},"error":{},"isPartial":{},"isOutOfRange":{},"reason":{}}}])",
+        series, number_of(row.number()), to_string(value.status), number_of(value.coverage), number_of(error),
+        value.partial, value.out_of_range, string_of(value.reason));
   }
 
   bool has_started_ = false;

@@ -191,7 +191,8 @@ std::optional<BpfNotice> CgroupProgram::take_notice() {
   const auto* produced = reinterpret_cast<const unsigned long*>(producer_.bytes().data());
   if (*consumed == __atomic_load_n(produced, __ATOMIC_ACQUIRE)) return std::nullopt;
   const std::byte* record = producer_.bytes().data() + getpagesize() + *consumed % sizes_.notice_bytes;
-  const std::uint32_t length = __atomic_load_n(reinterpret_cast<const std::uint32_t*>(record), __ATOMIC_ACQUIRE);
+  const std::uint32_t length =
+      __atomic_load_n(reinterpret_cast<const std::uint32_t*>(record), __ATOMIC_ACQUIRE);
   if ((length & BPF_RINGBUF_BUSY_BIT) != 0) return std::nullopt;
   BpfNotice notice{};
   std::memcpy(&notice, record + BPF_RINGBUF_HDR_SZ, std::min<std::size_t>(length, sizeof notice - 1));

@@ -26,7 +26,8 @@ struct Reply {
     std::array<int, kBpfParts> descriptors;
   } control{};
   iovec data{&code, sizeof code};
-  msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+  msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
 };
 
 }  // namespace pmukit::bpf

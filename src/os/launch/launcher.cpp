@@ -141,7 +141,7 @@ int Child::open_gate() {
 int Child::spawn() {
   const std::vector<const char*> arguments = as_arguments(words_);
   const std::vector<const char*> environment = environment_with(variables_);
-  const int missed = pending_keyboard_signal();
+  const volatile int missed = pending_keyboard_signal();
   volatile int code = 0;
   // NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): posix_spawn can't put a limit back.
   const int pid = vfork();

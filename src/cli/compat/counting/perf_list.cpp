@@ -54,7 +54,8 @@ class PerfLister {
         entries.push_back(&entry);
     }
     std::ranges::stable_sort(entries, {}, [](const browse::Entry* entry) {
-      return std::tuple(entry->category, entry->row.has_value(), entry->row ? entry->topic : "", entry->row ? "" : entry->name);
+      return std::tuple(entry->category, entry->row.has_value(), entry->row ? entry->topic : "",
+                        entry->row ? "" : entry->name);
     });
     for (const browse::Entry* entry : entries) entry->row ? add_described(*entry) : add_built_in(*entry);
     return search.has_categories() || line_.has("--unit") ? Result<void>() : add_metrics(search, false);

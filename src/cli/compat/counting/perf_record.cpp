@@ -23,8 +23,7 @@ Result<int> run_perf_record(CommandLine& line) {
   const bool has_tasks = line.has("--pid") || line.has("--tid") || line.has("--uid");
   if (has_tasks) std::erase(line.words, "--all-cpus");
   if (!has_tasks && line.operands.empty()) line.pass("--all-cpus");
-  if (!line.has("--output") && output_is_own_pipe())
-    line.pass("--output", "-");
+  if (!line.has("--output") && output_is_own_pipe()) line.pass("--output", "-");
   line.pass("--quiet");
   const std::optional<RecordJob> job = PMUKIT_TRY(parse_record_flags(line.arguments()));
   if (!job || line.has("--dry-run")) return 0;

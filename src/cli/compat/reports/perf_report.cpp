@@ -153,7 +153,8 @@ class PerfReporter {
   void break_ties(std::vector<profile::Row>& rows) const {
     for (auto first = rows.begin(); first != rows.end();) {
       const auto last = std::find_if(first, rows.end(), [&](const profile::Row& row) {
-        return row.self.period != first->self.period || (children_ && row.inclusive.period != first->inclusive.period);
+        return row.self.period != first->self.period ||
+               (children_ && row.inclusive.period != first->inclusive.period);
       });
       if (first->self.samples == 0) {
         std::reverse(first, last);

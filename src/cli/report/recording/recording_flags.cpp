@@ -70,8 +70,7 @@ Result<void> RecordingFlags::finish() {
 
 Result<std::string> RecordingFlags::only_input() const {
   if (inputs.size() == 1) return inputs[0];
-  return fail(ErrorKind::usage,
-              "more than one recording is named, and only a report of samples merges them",
+  return fail(ErrorKind::usage, "more than one recording is named, and only a report of samples merges them",
               format("give one, such as -i {}", inputs[0]));
 }
 

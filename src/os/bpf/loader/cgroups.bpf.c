@@ -136,7 +136,8 @@ __noinline int credit(__u32 counter, __u32 switching) {
   struct BpfShared* common = at(&shared, 0);
   struct bpf_perf_event_value now;
   const __u64 event = bpf_get_smp_processor_id() * sizes.counters + counter;
-  if (!cpu || !last || !common || bpf_perf_event_read_value(&events, (__u32)event, &now, sizeof now)) return 0;
+  if (!cpu || !last || !common || bpf_perf_event_read_value(&events, (__u32)event, &now, sizeof now))
+    return 0;
 
   const __u64 enabled = advance(&last->enabled, now.enabled);
   const __u64 waiting = advance(&last->waiting, now.enabled - now.running);
