@@ -18,6 +18,7 @@ pmukit stat -M ipc -p 4711 -I 1000
 pmukit stat --topdown --td-level 2 -- make
 pmukit stat --exact -ddd -- ./a.out
 pmukit stat -a --per-socket -M memory_bandwidth --format json -- sleep 5
+pmukit stat -I 100 --format html -o counts.html -- make
 pmukit stat record -e task-clock,page-faults -- ./a.out
 pmukit stat report -M 'faults_per_ms=page-faults / task-clock * 1e6'
 )";
@@ -120,7 +121,7 @@ class FlagReader {
   }
 
   void declare_output(cli::Options& options) {
-    out_.common.add_format(options);
+    options.option("--format", "NAME", format_, "table (default), csv, json, or html to plot the intervals");
     options.option("-x,--field-separator", "SEP", separator_, "Use perf's layout of separated fields");
     options.flag("-j,--json-output", perf_json_, "Use perf's JSON layout");
     const StatMode mode = out_.mode;
@@ -167,12 +168,28 @@ class FlagReader {
     return {};
   }
 
+  [[nodiscard]] Result<void> check_plot() const {
+    if (out_.mode == StatMode::record)
+      return misuse("stat record writes no page", "plot its file with `pmukit stat report --format html`");
+    if (out_.append) return misuse("--append doesn't go with --format html");
+    if (out_.mode == StatMode::report) return {};
+    if (!out_.schedule.interval) return misuse("--format html plots intervals", "add -I 100");
+    if (out_.output.empty() && !descriptor_)
+      return misuse("a page can't share standard error with messages", "add -o counts.html");
+    return {};
+  }
+
   Result<void> take_output() {
     StatStyle& style = out_.style;
-    style.format = PMUKIT_TRY(out_.common.format());
-    if ((separator_ ? 1 : 0) + (perf_json_ ? 1 : 0) + (style.format != cli::Format::table ? 1 : 0) > 1) {
+    style.plots = same_name(format_, "html");
+    Result<cli::Format> named = style.plots ? cli::Format::table : cli::parse_format(format_);
+    if (!named) named.error().remedy = "use table, csv, json or html";
+    style.format = PMUKIT_TRY(std::move(named));
+    const bool has_format = style.plots || style.format != cli::Format::table;
+    if ((separator_ ? 1 : 0) + (perf_json_ ? 1 : 0) + (has_format ? 1 : 0) > 1)
       return misuse("-x, -j and --format exclude each other");
-    }
+    if (style.plots) PMUKIT_TRY(check_plot());
+    style.summary = style.summary || style.plots;
     if (separator_ == "") return misuse("-x has no separator", "give one, as in -x,");
     style.separator = separator_ == "\\t" ? "\t" : separator_.value_or("");
     style.perf_json = perf_json_;
@@ -187,6 +204,7 @@ class FlagReader {
   StatInvocation out_;
   cli::QueryFlags query_;
   cli::ScheduleFlags schedule_;
+  std::string format_ = "table";
   std::optional<std::string> separator_;
   std::optional<std::int64_t> descriptor_;
   bool no_scale_ = false, perf_json_ = false, big_numbers_ = false, null_ = false, no_csv_summary_ = false;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace pmukit::commands {
 
@@ -36,6 +37,18 @@ bool StatLayout::shows(const Row& row) const {
 bool StatLayout::counts_cpus() const {
   const Aggregation per = query_.aggregation;
   return per != Aggregation::all && per != Aggregation::cpu && per != Aggregation::thread;
+}
+
+std::string StatLayout::target() const {
+  if (!query_.target) return "'" + join(query_.command, " ") + "'";
+  const Target& target = *query_.target;
+  if (target.every_thread) return "every thread";
+  if (!target.follows_tasks())
+    return target.cpus.empty() ? "the whole system" : "CPU " + format_cpu_list(target.cpus);
+  std::vector<std::string> tasks;
+  for (const int process : target.processes) tasks.push_back(format("process {}", process));
+  for (const int thread : target.threads) tasks.push_back(format("thread {}", thread));
+  return join(tasks, ", ") + (target.tree ? ", with descendants" : "");
 }
 
 std::string_view StatLayout::unit_of(const Subject& subject) {

@@ -13,6 +13,7 @@ struct StatStyle {
   cli::Format format = cli::Format::table;
   std::string separator;  // Set for perf's -x layout.
   bool perf_json = false;
+  bool plots = false;  // One HTML page.
   bool summary = false;
   bool marks_summary = true;  // Under -x, the totals have "summary" where intervals have their time.
   bool times_only = false;    // No event was asked for.
@@ -66,6 +67,8 @@ class StatLayout {
   [[nodiscard]] bool has_cgroups() const { return query_.target && !query_.target->cgroups.empty(); }
   /// Whether an aggregate is several CPUs, whose number is then shown.
   [[nodiscard]] bool counts_cpus() const;
+  /// What was counted, for a title.
+  [[nodiscard]] std::string target() const;
 
   [[nodiscard]] static std::string_view unit_of(const Subject& subject);
   /// The subject's name as perf shows it, with its box and with ":u" if kernel mode was left out.

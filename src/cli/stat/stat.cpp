@@ -10,6 +10,7 @@
 #include "cli/shared/counting/process.hpp"
 #include "count/saved/ranks.hpp"
 #include "count/saved/writer.hpp"
+#include "plot.hpp"
 #include "printer.hpp"
 #include "report.hpp"
 
@@ -121,6 +122,7 @@ Result<int> count_live(StatInvocation invocation, StatFrontEnd& front_end) {
 
 std::unique_ptr<StatLayout> StatFrontEnd::make_layout(const StatLayout::Context& context) {
   const StatStyle& style = context.style;
+  if (style.plots) return make_stat_plot(context);
   if (style.perf_json || !style.separator.empty()) return make_stat_perf(context);
   return style.format == cli::Format::table ? make_stat_table(context) : make_stat_records(context);
 }

@@ -79,18 +79,6 @@ class StatTable final : public StatLayout {
     }
   }
 
-  [[nodiscard]] std::string target() const {
-    if (!query_.target) return "'" + join(query_.command, " ") + "'";
-    const Target& target = *query_.target;
-    if (target.every_thread) return "every thread";
-    if (!target.follows_tasks())
-      return target.cpus.empty() ? "the whole system" : "CPU " + format_cpu_list(target.cpus);
-    std::vector<std::string> tasks;
-    for (const int process : target.processes) tasks.push_back(format("process {}", process));
-    for (const int thread : target.threads) tasks.push_back(format("thread {}", thread));
-    return join(tasks, ", ") + (target.tree ? ", with descendants" : "");
-  }
-
   void add_title(const Results& results) {
     std::string title = style_.source.empty() ? "Counts for " : "Counts from ";
     cli::append_printable(title, style_.source.empty() ? target() : style_.source);
