@@ -1,5 +1,7 @@
 #include "pmukit/session.hpp"
 
+#include <algorithm>
+
 #include "api/own_query.hpp"
 #include "count/regions/collector.hpp"
 #include "count/run/run.hpp"
@@ -77,8 +79,11 @@ Result<Results> run(const Query& query, const Schedule& schedule, const Options&
   // The last note says why the command couldn't be run.
   if (!observer.totals)
     return fail(ErrorKind::bad_input, observer.notes.empty() ? "nothing was counted" : observer.notes.back());
-  for (const Error& note : observer.regions.notes()) observer.note(note);
-  if (const std::optional<Results> regions = observer.regions.take_results()) on_regions(*regions);
+  for (const Error& note : observer.regions.notes()) {
+    if (std::ranges::count(observer.notes, note.message()) == 0) observer.note(note);
+  }
+  if (const std::optional<Results> regions = observer.regions.take_results(*observer.totals))
+    on_regions(*regions);
   observer.totals->exit_status = status;
   observer.totals->notes = std::move(observer.notes);
   return std::move(*observer.totals);

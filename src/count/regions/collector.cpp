@@ -163,9 +163,9 @@ void RegionCollector::list_inside(RegionIndex outer, Results& results) {
   }
 }
 
-std::optional<Results> RegionCollector::take_results() {
+std::optional<Results> RegionCollector::take_results(const Results& totals) {
   if (regions_.empty()) return std::nullopt;
-  Results results{.subjects = subjects_};
+  Results results{.subjects = subjects_, .times = totals.times, .runs = totals.runs};
   list_inside(kNoRegion, results);
   regions_.clear();
   return results;

@@ -22,8 +22,8 @@ class RegionCollector {
   /// What the user should know, once each.
   [[nodiscard]] const std::vector<Error>& notes() const { return notes_; }
   /// The mean of the runs; none if no region was counted. It has an aggregate for each region, and after it,
-  /// if several threads entered the region, one for each of them.
-  [[nodiscard]] std::optional<Results> take_results();
+  /// if several threads entered the region, one for each of them. The times are those of `totals`.
+  [[nodiscard]] std::optional<Results> take_results(const Results& totals);
 
  private:
   /// One aggregate, over the runs that had it.
