@@ -1,4 +1,4 @@
-pmukit_module(command_stat pmukit_html pmukit_saved pmukit_cli_counting)
+pmukit_module(command_stat pmukit_html pmukit_saved pmukit_regions pmukit_cli_counting)
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 set(shared ${PROJECT_SOURCE_DIR}/src/base/html)
 pmukit_embed(pmukit_command_stat plot_body page/body.html)

@@ -113,6 +113,7 @@ class FlagReader {
     query_.add_cgroups(options, true);
     query_.add_bpf_counters(options);
     query_.add_aggregation(options, true);
+    options.flag("--no-regions", out_.no_regions, "Don't count the regions that the command marks");
     query_.add_command(options);
     schedule_.add_intervals(options);
     schedule_.add_window(options);
@@ -145,7 +146,8 @@ class FlagReader {
     options.flag("-B,--big-num", big_numbers_, "Group the table's digits, as is the default");
     options.flag("--no-big-num", out_.style.plain_numbers, "Don't group the table's digits");
     options.flag("-q,--quiet", out_.quiet, cli::kQuietHelp);
-    options.flag("-v,--verbose", out_.style.verbose, "Show the events under the top-down tree too");
+    options.flag("-v,--verbose", out_.style.verbose,
+                 "Also show the events under the top-down tree, and regions' threads");
   }
 
   Result<void> take_query() {

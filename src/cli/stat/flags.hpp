@@ -26,6 +26,7 @@ struct StatInvocation {
       output;  // A file; empty for `descriptor`. `stat record` saves the counts there, and prints them too.
   bool append = false;
   bool quiet = false;
+  bool no_regions = false;
   bool silent = false;  // No results are printed.
   int descriptor = 2;
 

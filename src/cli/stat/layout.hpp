@@ -41,6 +41,9 @@ class StatLayout {
   virtual ~StatLayout() = default;
 
   virtual Result<void> write(const Results& results) = 0;
+  /// Other tools' layouts have no place for regions.
+  [[nodiscard]] virtual bool has_regions() const { return false; }
+  virtual Result<void> write_regions(const Results& regions) { return write(regions); }
 
  protected:
   /// One value, with what it is of.

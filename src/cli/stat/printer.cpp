@@ -34,6 +34,11 @@ void StatPrinter::note(const Error& note) {
 }
 
 Result<void> StatPrinter::report(const Results& results) {
+  if (!results.aggregates.empty() && !results.aggregates.front().region.empty()) {
+    if (invocation_.silent || !shows_regions()) return {};
+    PMUKIT_TRY(layout_->write_regions(results));
+    return file_ ? file_->commit() : Result<void>();
+  }
   gate_.observe(results);
   if (invocation_.silent || (!results.time && had_intervals_ && !invocation_.style.summary)) return {};
   had_intervals_ = had_intervals_ || results.time;

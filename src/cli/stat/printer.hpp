@@ -24,6 +24,8 @@ class StatPrinter : public count::Observer {
   Result<int> finish(int status);
 
  protected:
+  [[nodiscard]] bool shows_regions() const { return layout_->has_regions(); }
+
   const StatInvocation& invocation_;
 
  private:

@@ -25,6 +25,8 @@ class StatRecords final : public StatLayout {
     return writer_.flush();
   }
 
+  [[nodiscard]] bool has_regions() const override { return true; }
+
  private:
   /// Scripts may read CSV by position, so new columns go at the end.
   static std::vector<cli::Column> columns() {
@@ -34,7 +36,8 @@ class StatRecords final : public StatLayout {
              "coverage "
              "reason error stddev runs run_difference user_only system_wide level over_threshold bottleneck "
              "partial time_share out_of_range cluster cache elapsed "
-             "rank ranks min mean max imbalance min_rank max_rank",
+             "rank ranks min mean max imbalance min_rank max_rank "
+             "region calls threads seconds process min_thread max_thread",
              ' ')) {
       columns.push_back({name});
     }
@@ -59,6 +62,8 @@ class StatRecords final : public StatLayout {
     const std::uint64_t runs = results.runs.size() * results.turns;
     const bool has_spread = value.spread.has_value();
     const bool of_ranks = has_spread && results.ranks != 0;
+    const bool of_threads = has_spread && !of_ranks;
+    const bool of_region = !aggregate.region.empty();
     const Spread spread = value.spread.value_or(Spread());
     writer_.add({cell_of(results.time),
                  id(aggregate.cpu),
@@ -100,7 +105,14 @@ class StatRecords final : public StatLayout {
                  cell_if(has_spread, spread.max),
                  cell_if(has_spread, spread.imbalance()),
                  id(of_ranks ? spread.min_at : -1),
-                 id(of_ranks ? spread.max_at : -1)});
+                 id(of_ranks ? spread.max_at : -1),
+                 cell_of(std::string_view(aggregate.region)),
+                 cell_if(of_region, aggregate.calls),
+                 cell_if(of_region, std::uint64_t{aggregate.threads}),
+                 cell_if(of_region, aggregate.seconds),
+                 id(aggregate.process),
+                 id(of_threads ? spread.min_at : -1),
+                 id(of_threads ? spread.max_at : -1)});
   }
 
   cli::RowWriter writer_;

@@ -5,9 +5,11 @@
 
 #include <cerrno>
 #include <csignal>
+#include <set>
 
 #include "base/format.hpp"
 #include "cli/shared/counting/process.hpp"
+#include "count/regions/collector.hpp"
 #include "count/saved/ranks.hpp"
 #include "count/saved/writer.hpp"
 #include "plot.hpp"
@@ -32,6 +34,15 @@ class LivePrinter final : public StatPrinter {
                                                    .schedule = invocation_.schedule});
   }
 
+  void offer_regions(const Platform& platform) {
+    if (invocation_.no_regions || invocation_.style.times_only || !(shows_regions() || writer_)) return;
+    regions_.offer(platform, {invocation_.common.platform_options(), invocation_.query},
+                   invocation_.schedule);
+  }
+
+  [[nodiscard]] launch::Variables environment() const override { return regions_.environment(); }
+  Result<void> after_run() override { return regions_.end_run(); }
+
   Result<void> adjust(count::Resolved& resolved) override {
     if (rank_ && rank_->local > 0) PMUKIT_TRY(saved::leave_out_uncore(resolved, invocation_.query));
     if (writer_) writer_->begin(resolved);
@@ -39,6 +50,7 @@ class LivePrinter final : public StatPrinter {
   }
 
   void note(const Error& note) override {
+    if (!noted_.insert(note.message()).second) return;  // The regions repeat some.
     if (writer_) writer_->add_note(note);
     StatPrinter::note(note);
   }
@@ -47,11 +59,12 @@ class LivePrinter final : public StatPrinter {
     if (writer_) writer_->add_counts(session, view, results);
   }
 
-  /// A file that can't be written is no reason to stop counts that are printed too.
   Result<void> report(const Results& results) override {
-    if (writer_) writer_->add_report(results);
-    if (invocation_.silent) PMUKIT_TRY(check_saved());
-    return StatPrinter::report(results);
+    if (results.time) return save_and_print(results);
+    for (const Error& remark : regions_.notes()) note(remark);
+    PMUKIT_TRY(save_and_print(results));
+    const std::optional<Results> regions = regions_.take_results(results);
+    return regions ? save_and_print(*regions) : Result<void>();
   }
 
   Result<int> end(Result<int> counted) {
@@ -63,6 +76,13 @@ class LivePrinter final : public StatPrinter {
   }
 
  private:
+  /// A file that can't be written is no reason to stop counts that are printed too.
+  Result<void> save_and_print(const Results& results) {
+    if (writer_) writer_->add_report(results);
+    if (invocation_.silent) PMUKIT_TRY(check_saved());
+    return StatPrinter::report(results);
+  }
+
   [[nodiscard]] Result<void> check_saved() const {
     const std::optional<Error> failure = writer_ ? writer_->failure() : std::nullopt;
     if (!failure) return {};
@@ -71,6 +91,8 @@ class LivePrinter final : public StatPrinter {
 
   std::optional<Rank> rank_;
   std::optional<saved::Writer> writer_;
+  count::RegionCollector regions_;
+  std::set<std::string> noted_;
 };
 
 /// If standard error is closed, messages would go to whatever is opened next: the results, or the command's
@@ -113,6 +135,7 @@ Result<int> count_live(StatInvocation invocation, StatFrontEnd& front_end) {
     return fail_errno(errno, "write to", format("descriptor {}", invocation.descriptor));
   LivePrinter printer(invocation, front_end, std::move(file), std::move(rank));
   if (counts) printer.save_to(std::move(*counts));
+  printer.offer_regions(platform);
   cli::CountingProcess process;
   return printer.end(count::run(kernel::live(), process.launcher(), platform, invocation.query,
                                 invocation.schedule, printer));

@@ -37,9 +37,35 @@ class StatTable final : public StatLayout {
     return write_all(fd_, text_, "the output");
   }
 
+  [[nodiscard]] bool has_regions() const override { return true; }
+
+  Result<void> write_regions(const Results& regions) override {
+    text_ = time_.empty() ? "" : "\n";
+    time_.clear();
+    measure(regions);
+    for (std::size_t i = 0; i < regions.values.size(); ++i) {
+      const Row row(regions, i);
+      if (row.aggregate.thread >= 0 && !style_.verbose) continue;
+      if (i % names_.size() == 0) add_region_title(regions, row.aggregate);
+      if (lists(row)) add_row(regions, row, names_[i % names_.size()]);
+    }
+    return write_all(fd_, text_ + '\n', "the output");
+  }
+
  private:
   [[nodiscard]] std::string label_of(const Row& row) const {
-    return cli::label_of(row.aggregate, query_.aggregation);
+    return row.aggregate.region.empty() ? cli::label_of(row.aggregate, query_.aggregation) : "";
+  }
+
+  void add_region_title(const Results& regions, const Aggregate& at) {
+    std::string title = "Region " + utf8::printable(at.region);
+    if (at.thread >= 0) append(title, ", thread {}-{}", utf8::printable(at.comm), at.thread);
+    if (at.rank >= 0) append(title, ", rank {}", at.rank);
+    append(text_, "{} {} {:L} call{}", &at == regions.aggregates.data() ? "" : "\n",
+           palette_(cli::Palette::bold, title + ":"), at.calls, at.calls == 1 ? "" : "s");
+    if (at.threads > 1) append(text_, " on {:L} threads", at.threads);
+    append(text_, ", {:.6f} seconds{}\n", at.seconds, at.threads > 1 ? " in all" : "");
+    if (at.threads > 1 || regions.ranks != 0) add_spread_heading();
   }
 
   /// The dozens of events under a top-down tree would bury it.
@@ -64,6 +90,8 @@ class StatTable final : public StatLayout {
 
   /// Works out names and widths once, so that intervals line up.
   void measure(const Results& results) {
+    names_.clear();
+    label_width_ = 0;
     for (std::size_t i = 0; i < results.subjects.size(); ++i)
       names_.push_back(branches(results.subjects, i) + utf8::printable(name_of(results.subjects[i])));
     const auto widen = [](std::size_t& width, std::string_view text) {
@@ -98,12 +126,12 @@ class StatTable final : public StatLayout {
     text_ += '\n';
   }
 
-  void add_spread(const Row& row, const Spread& spread) {
+  void add_spread(const Row& row, const Spread& spread, std::string_view over) {
     for (const double figure : {spread.min, spread.mean, spread.max})
       append(text_, " {:>{}}", digits_of(row, row.subject.is_clock ? figure / 1e6 : figure, {}),
              kValueWidth - 1);
     append(text_, " {:9.1f}%", 100 * spread.imbalance());
-    if (spread.max > spread.min) append(text_, " (rank {})", spread.max_at);
+    if (spread.max > spread.min && spread.max_at >= 0) append(text_, " ({} {})", over, spread.max_at);
   }
 
   [[nodiscard]] std::string number(const Row& row) const {
@@ -152,9 +180,9 @@ class StatTable final : public StatLayout {
     text_ += ' ';
     add_padded(name, name_width_);
     add_padded(row.aggregate.cgroup, cgroup_width_);
+    if (row.value.spread) add_spread(row, *row.value.spread, results.ranks != 0 ? "rank" : "thread");
     if (const std::optional<Ratio> ratio = row.ratio())
       append(text_, " # {:8.3f} {:<17}", ratio->value, ratio->unit);
-    if (row.value.spread && results.ranks != 0) add_spread(row, *row.value.spread);
     add_remarks(results, row.subject, row.value);
     text_.erase(text_.find_last_not_of(' ') + 1) += '\n';
   }
