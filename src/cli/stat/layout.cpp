@@ -39,6 +39,12 @@ bool StatLayout::counts_cpus() const {
   return per != Aggregation::all && per != Aggregation::cpu && per != Aggregation::thread;
 }
 
+std::size_t StatLayout::index_in_perf_order(const Results& results, std::size_t i) const {
+  if (query_.aggregation != Aggregation::cpu && query_.aggregation != Aggregation::thread) return i;
+  const std::size_t aggregates = results.aggregates.size();
+  return i % aggregates * results.subjects.size() + i / aggregates;
+}
+
 std::string StatLayout::target() const {
   if (!query_.target) return "'" + join(query_.command, " ") + "'";
   const Target& target = *query_.target;
@@ -60,6 +66,13 @@ std::string StatLayout::name_of(const Subject& subject) {
   if (subject.user_only) name += name.ends_with('/') && subject.kind != Subject::Kind::metric ? "u" : ":u";
   if (!subject.pmu.empty()) append(name, " [{}]", subject.pmu);
   return name;
+}
+
+std::string StatLayout::group_digits(std::string number, std::string_view separator) {
+  const std::size_t sign = number.starts_with('-') ? 1 : 0;
+  for (std::size_t at = std::min(number.find_first_not_of("0123456789", sign), number.size()); at > sign + 3;)
+    number.insert(at -= 3, separator);
+  return number;
 }
 
 double StatLayout::spread_percent(double mean, double stddev, std::size_t runs) {

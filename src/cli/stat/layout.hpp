@@ -70,12 +70,16 @@ class StatLayout {
   [[nodiscard]] bool has_cgroups() const { return query_.target && !query_.target->cgroups.empty(); }
   /// Whether an aggregate is several CPUs, whose number is then shown.
   [[nodiscard]] bool counts_cpus() const;
+  /// perf lists CPUs and threads within each event, and events within any other aggregate.
+  [[nodiscard]] std::size_t index_in_perf_order(const Results& results, std::size_t i) const;
   /// What was counted, for a title.
   [[nodiscard]] std::string target() const;
 
   [[nodiscard]] static std::string_view unit_of(const Subject& subject);
   /// The subject's name as perf shows it, with its box and with ":u" if kernel mode was left out.
   [[nodiscard]] static std::string name_of(const Subject& subject);
+  /// Puts `separator` between the thousands of a number that is written out.
+  [[nodiscard]] static std::string group_digits(std::string number, std::string_view separator);
   /// As perf's "+-": the standard error of the mean, in percent of it.
   [[nodiscard]] static double spread_percent(double mean, double stddev, std::size_t runs);
   /// perf's --table: each run's elapsed time, with a bar for its distance from the mean.

@@ -23,15 +23,11 @@ class StatPerf final : public StatLayout {
     if (!time_.empty()) time_ += style_.separator;
     while (subjects_.size() < results.subjects.size())
       subjects_.push_back(words_of(results.subjects[subjects_.size()]));
-    // perf lists CPUs and threads within each event, and events within any other aggregate.
-    const bool by_event = query_.aggregation == Aggregation::cpu || query_.aggregation == Aggregation::thread;
-    const std::size_t subjects = results.subjects.size();
-    const std::size_t aggregates = results.aggregates.size();
     for (std::size_t i = 0; i < results.values.size(); ++i) {
-      const std::size_t index = by_event ? i % aggregates * subjects + i / aggregates : i;
+      const std::size_t index = index_in_perf_order(results, i);
       const Row row(results, index);
       if (!shows(row)) continue;
-      words_ = &subjects_[index % subjects];
+      words_ = &subjects_[index % results.subjects.size()];
       style_.perf_json ? add_object(results, row) : add_fields(results, row);
     }
     if (results.turns > 1 && !style_.perf_json) append(text_, "# {}\n", describe_differences(results));

@@ -151,12 +151,8 @@ class StatTable final : public StatLayout {
     if (!row.is_metric() && (unit.empty() || unit == "ns") && size >= 100) decimals = 0;
     if (!row.is_metric() && unit.empty() && row.value.spread && value == std::round(value)) decimals = 0;
     if (size != 0 && size < 1e-3) return format("{:.2e}", value);
-    std::string digits = whole ? std::to_string(*whole) : format("{:.{}f}", value, decimals);
-    if (style_.plain_numbers) return digits;
-    const std::size_t sign = digits.starts_with('-') ? 1 : 0;
-    for (std::size_t at = std::min(digits.find('.'), digits.size()); at > sign + 3;)
-      digits.insert(at -= 3, 1, ',');
-    return digits;
+    const std::string digits = whole ? std::to_string(*whole) : format("{:.{}f}", value, decimals);
+    return style_.plain_numbers ? digits : group_digits(digits, ",");
   }
 
   void add_padded(std::string_view text, std::size_t width) {
