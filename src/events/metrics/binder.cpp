@@ -1,5 +1,7 @@
 #include "events/metrics/binder.hpp"
 
+#include <linux/perf_event.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -42,6 +44,8 @@ std::string sharing_key(const Platform& platform, std::span<const Event> instanc
            config[1], config[2], config[3], event.breakpoint_type, modifier_letters(event.modifiers),
            event.per_package && event.pmu->kind != PmuKind::uncore, event.snapshot);
     for (const auto& [option, value] : event.options) append(key, " {}={}", option, value);
+    // Hardware and cache events are numbered apart, each from 0.
+    if (kind == EventKind::generic && event.type == PERF_TYPE_HW_CACHE) key += " cache";
     key += ';';
   }
   return key;
