@@ -173,14 +173,14 @@ class FormulaParser {
     return without_backslashes(take_to(end));
   }
 
-  /// Between a pair of '@', the signs of a PMU's terms need no backslash.
+  /// Between a pair of '@', the signs of a PMU's terms need no backslash. The '*' of a glob does.
   [[nodiscard]] std::size_t word_end(std::size_t at) const {
     for (bool in_terms = false;; ++at) {
       const char c = letter(at);
       const bool escaped = at > at_ && letter(at - 1) == '\\';
       if (c == '@') {
         in_terms = !in_terms;
-      } else if (!is_word_letter(c) && c != '\\' &&
+      } else if (!is_word_letter(c) && c != '\\' && !(escaped && c == '*') &&
                  !((in_terms || escaped) && (c == '-' || c == ',' || c == '='))) {
         return at;
       }
