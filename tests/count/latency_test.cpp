@@ -1,4 +1,6 @@
 // Retirement latencies, from samples that the tests write into the scripted kernel's rings.
+#include <gmock/gmock.h>
+
 #include <cerrno>
 #include <cstring>
 

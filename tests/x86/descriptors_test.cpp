@@ -92,8 +92,8 @@ TEST(GuestLatencies, AreSampledThroughTheDriver) {
     const std::string event =
         name == "lunarlake" ? "cpu_core@MEM_LOAD_RETIRED.L2_HIT@" : "MEM_LOAD_RETIRED.L2_HIT:";
     const double first = Model(name).rate(kL2Hit), second = Model(name).rate(kL2Hit, {.second_phase = true});
-    const double mean =
-        (first * retire_latency(kL2Hit, 0) + second * retire_latency(kL2Hit, 1)) / (first + second);
+    const auto latency = [](unsigned phase) { return static_cast<double>(retire_latency(kL2Hit, phase)); };
+    const double mean = (first * latency(0) + second * latency(1)) / (first + second);
     Script script(name, 2);
     for (const char* user : {"root", "nobody"}) {
       script.run(

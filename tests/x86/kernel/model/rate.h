@@ -16,6 +16,6 @@ static inline unsigned long long hashed_rate(unsigned long long code, unsigned l
 }
 
 /// The retirement latency in every precise record of a code: 5 to 36 cycles, and 40 more in the second phase.
-static inline unsigned retire_latency(unsigned long long code, unsigned phase) {
-  return 5 + (unsigned)((code ^ code >> 8) % 32) + 40 * phase;
+static inline unsigned long long retire_latency(unsigned long long code, unsigned phase) {
+  return 5 + (code ^ code >> 8) % 32 + 40ULL * phase;
 }

@@ -64,8 +64,7 @@ static void* write_fixed_record(void* at, const struct pt_regs* r, u64 counters)
   return append(at, words, x86_pmu.pebs_record_size);
 }
 
-static void* write_adaptive_record(void* at, const struct pt_regs* r, u64 counters, u64 groups,
-                                   unsigned latency) {
+static void* write_adaptive_record(void* at, const struct pt_regs* r, u64 counters, u64 groups, u64 latency) {
   const struct pebs_gprs gprs = {r->flags, r->ip, r->ax, r->cx,  r->dx,  r->bx,  r->sp,  r->bp,  r->si,
                                  r->di,    r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
   struct pebs_basic* basic = at;
