@@ -113,7 +113,7 @@ class RingWriter {
     std::string bytes;
     if (untold_ != 0) {
       std::string lost;
-      perfdata::put(lost, std::uint64_t{0}, untold_, std::array<std::uint64_t, 4>{});
+      perfdata::put(lost, std::uint64_t{0}, untold_, std::array<std::uint64_t, 2>{});  // Ends with TID TIME.
       perfdata::put_record(bytes, PERF_RECORD_LOST, 0, lost);
     }
     perfdata::put_record(bytes, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, body);
@@ -134,7 +134,8 @@ TEST_F(ScriptedSampler, KeepsRecordsThatGoRoundTheRingAndCountsTheRestAsLost) {
   kernel.refuse = [](const ScriptedEvent& event) {
     return (event.attr.read_format & PERF_FORMAT_LOST) != 0 ? EINVAL : 0;
   };
-  Sampler sampler = must(open("cycles", {.ring_pages = 1}));
+  Sampler sampler =
+      must(open("cycles", {.call_graph = {CallGraph::Method::frame_pointers}, .ring_pages = 1}));
   Recorder recorder(sampler);
   recorder.begin_file(must(perfdata::Writer::create(folder.path("data"), recorder.events(), {})));
   RingWriter ring(*std::ranges::find_if(
@@ -144,10 +145,16 @@ TEST_F(ScriptedSampler, KeepsRecordsThatGoRoundTheRingAndCountsTheRestAsLost) {
   constexpr std::uint64_t kSent = 2000;
   for (std::uint64_t i = 1; i <= kSent; ++i) {
     if (random() % 24 == 0 || i == kSent) must(recorder.drain());
-    std::string body(static_cast<std::size_t>(getpagesize()) / 512 * (1 + random() % 40),
-                     static_cast<char>(i));
-    body[7] = 1;  // No event has such an id.
-    if (ring.send(body)) accepted.push_back(body);
+    const std::uint64_t depth = static_cast<std::uint64_t>(getpagesize()) / 4096 * (random() % 35);
+    std::string start;  // IP TID TIME
+    perfdata::put(start, i, std::uint64_t{0}, i);
+    std::string rest;  // PERIOD CALLCHAIN
+    perfdata::put(rest, i, depth);
+    rest.append(depth * 8, static_cast<char>(i));
+    // The file also has the event's id, and the ring's CPU.
+    std::string whole;
+    perfdata::put(whole, sampler.events()[0].ids[0]);
+    if (ring.send(start + rest)) accepted.push_back(whole.append(start).append(8, '\0').append(rest));
   }
   recorder.stop(false);
   const Summary summary = must(recorder.end_file());

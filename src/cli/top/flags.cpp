@@ -78,6 +78,7 @@ Result<std::optional<TopJob>> parse_top_flags(cli::Arguments arguments) {
   query.add_all_cpus(options);
   query.add_cpus(options);
   query.add_cgroups(options, false);
+  query.add_bpf_counters(options);
   query.add_aggregation(options, false);
   options.option("-F,--freq", "HZ", job.frequency,
                  "Sample functions this often a second, or max (default 999)");

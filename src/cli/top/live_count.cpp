@@ -12,7 +12,7 @@ Result<std::unique_ptr<LiveCount>> LiveCount::open(std::shared_ptr<const count::
                                                    const Note& note) {
   auto live = std::make_unique<LiveCount>(std::move(resolved));
   count::Session& session = live->session_;
-  PMUKIT_TRY(session.open(target));
+  PMUKIT_TRY(session.open(target, {.lasting = true}));
   const count::Findings& findings = session.findings();
   for (const Error& failure : findings.failures(session.resolved())) note(failure);
   if (std::ranges::none_of(session.resolved().outputs, [&](const count::Output& output) {

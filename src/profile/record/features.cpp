@@ -71,6 +71,9 @@ Result<perfdata::Features> describe_recording(const Machine& machine,
                                  {Feature::os_release, text_feature(system.release)},
                                  {Feature::arch, text_feature(system.machine)},
                                  {Feature::command_line, perfdata::command_line_feature(command_line)}};
+  const CpuIdentity& cpu = machine.cpu();
+  if (const std::string& name = cpu.brand.empty() ? cpu.id : cpu.brand; !name.empty())
+    features[Feature::cpu_description] = text_feature(name);
   const CpuList online = PMUKIT_TRY(Result<CpuList>(machine.online()));
   put(features[Feature::cpu_count], static_cast<std::uint32_t>(online.back() + 1),
       static_cast<std::uint32_t>(online.size()));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <thread>
 
 #include "base/format.hpp"
 #include "events/machine/images.hpp"
@@ -31,7 +32,9 @@ Recorder::Recorder(Sampler& sampler)
       short_layout_(sampler.events().front().attr) {
   short_layout_.sample_type &= ~kImpliedFields;
   for (const perfdata::EventType& event : sampler.events()) written_events_.push_back(as_written(event));
-  if (settings_.wall_clock) written_events_.front().name = perfdata::kWallClockEvent;
+  if (!settings_.wall_clock) return;
+  written_events_.front().name = perfdata::kWallClockEvent;
+  wall_clock_.emplace(written_events_.front(), stacks_, pending_);
 }
 
 Processes::Mappings Recorder::mappings_wanted() const {
@@ -93,16 +96,17 @@ void Recorder::begin_file(std::optional<perfdata::Writer> writer) {
                      .truncated_before = stacks_.truncated()});
   perfdata::Encoder encoder(tracker_);
   describe_kernel(encoder);
-  if (settings_.wall_clock) WallClock::describe_states(encoder);
-  if (wall_clock_) wall_clock_->describe_functions(encoder);
+  if (wall_clock_) wall_clock_->describe_frames(encoder);
   for (const auto& [pid, process] : processes_.all()) process.describe(encoder);
   for (const Error& gap : gaps_) encoder.gap(gap.message());
   add_own(encoder.take(), tracker_);
 }
 
-void Recorder::start_sampling() {
-  if (settings_.wall_clock) {
-    wall_clock_.emplace(written_events_.front(), stacks_, pending_);
+Result<void> Recorder::start_sampling() {
+  if (sampler_.is_sampling()) return {};
+  if (wall_clock_) {
+    PMUKIT_TRY(take_records());  // For the threads that have come and gone.
+    wall_clock_->start();
     const std::span<const int> named = sampler_.threads();
     for (const auto& [pid, process] : processes_.all()) {
       for (const auto& [tid, name] : process.threads()) {
@@ -112,8 +116,29 @@ void Recorder::start_sampling() {
       }
     }
   }
-
   sampler_.start_sampling();
+  return {};
+}
+
+/// The kernel enables the events a little after the command's release returns, and before it maps any code.
+Result<void> Recorder::await_exec() {
+  using namespace std::chrono_literals;
+  const auto limit = std::chrono::steady_clock::now() + 1s;  // A setuid program is never seen.
+  while (true) {
+    PMUKIT_TRY(take_records());
+    if (task_log_.saw_mapping() || std::chrono::steady_clock::now() > limit) return {};
+    std::this_thread::sleep_for(100us);
+  }
+}
+
+Result<void> Recorder::pause_sampling() {
+  if (!sampler_.is_sampling()) return {};
+  if (std::exchange(may_precede_exec_, false)) PMUKIT_TRY(await_exec());
+  sampler_.pause_sampling();
+  if (!wall_clock_) return {};
+  PMUKIT_TRY(take_records());
+  wall_clock_->pause();
+  return {};
 }
 
 void Recorder::add_own(const std::string& records, const perfdata::EventType& event) {

@@ -29,7 +29,8 @@ struct Summary {
 };
 
 /// In order: start_tracking, begin_file, start_sampling; drain whenever the sampler's descriptors are ready;
-/// stop, end_file. Between drains, end_file and begin_file go on in another file.
+/// stop, end_file. Between drains, end_file and begin_file go on in another file, and sampling may be paused
+/// and started again.
 class Recorder {
  public:
   /// The sampler must outlive it.
@@ -45,7 +46,9 @@ class Recorder {
   /// With no writer, the records wait for `take_unwritten`, and the file has no end. To give a new reader
   /// what it needs, take them and begin again.
   void begin_file(std::optional<perfdata::Writer> writer);
-  void start_sampling();
+  /// These two do nothing if that is so already.
+  Result<void> start_sampling();
+  Result<void> pause_sampling();
 
   /// Returns how long it may be until the next call.
   Result<std::chrono::nanoseconds> drain();
@@ -81,6 +84,7 @@ class Recorder {
   [[nodiscard]] Processes::Mappings mappings_wanted() const;
   void describe_newcomer(std::uint32_t pid);
   Result<void> take_records();
+  Result<void> await_exec();
   void take_sample(const Merger::Item& item);
   void take_short_sample(const perfdata::Record& record, const Merger::Implied& implied);
   void take_other(const Merger::Item& item);
@@ -112,6 +116,7 @@ class Recorder {
   Sampler::Identity recent_identity_;
   bool has_kernel_samples_ = false;
 
+  bool may_precede_exec_ = settings_.start_on_exec;
   bool stopped_ = false;
   bool command_has_ended_ = false;
 };

@@ -23,27 +23,31 @@ std::vector<Merger::Implied> Sampler::implied_fields() const {
   return implied;
 }
 
-void Sampler::start(bool trackers) {
-  if (settings_.start_on_exec) return;
+void Sampler::set_enabled(bool trackers, bool enabled) {
   for (const Source& source : sources_) {
-    if (source.leads && is_tracker(source) == trackers) source.handle->enable();
+    if (source.leads && is_tracker(source) == trackers)
+      enabled ? source.handle->enable() : source.handle->disable();
   }
 }
 
-void Sampler::start_tracking() { start(true); }
+void Sampler::start_tracking() {
+  if (!settings_.start_on_exec) set_enabled(true, true);
+}
 
 void Sampler::start_sampling() {
   is_sampling_ = true;
-  start(false);
+  if (!settings_.start_on_exec || was_paused_) set_enabled(false, true);
+}
+
+void Sampler::pause_sampling() {
+  is_sampling_ = false;
+  was_paused_ = true;
+  set_enabled(false, false);
 }
 
 void Sampler::stop() {
-  is_sampling_ = false;
-  for (const bool trackers : {false, true}) {
-    for (const Source& source : sources_) {
-      if (source.leads && is_tracker(source) == trackers) source.handle->disable();
-    }
-  }
+  pause_sampling();
+  set_enabled(true, false);
 }
 
 bool Sampler::tasks_have_ended() {

@@ -58,7 +58,10 @@ class Sampler {
   // Events that wait for an exec start by themselves.
   void start_tracking();
   void start_sampling();
+  /// Tracking goes on, and `start_sampling` may follow. An exec that is yet to come would undo it.
+  void pause_sampling();
   void stop();
+  [[nodiscard]] bool is_sampling() const { return is_sampling_; }
 
   /// For poll: one is ready when there is something to drain.
   [[nodiscard]] std::span<pollfd> watched() { return watched_; }
@@ -99,7 +102,7 @@ class Sampler {
   [[nodiscard]] int ring_key(const Source& source) const;
   [[nodiscard]] bool is_tracker(const Source& source) const { return source.event + 1 == events_.size(); }
   [[nodiscard]] std::optional<std::uint64_t> lost_by(const Source& source) const;
-  void start(bool trackers);
+  void set_enabled(bool trackers, bool enabled);
   bool follow_cgroup(int cgroup);
 
   Settings settings_;
@@ -115,6 +118,7 @@ class Sampler {
   bool is_of_command_ = false;
   bool takes_whole_processes_ = true;
   bool is_sampling_ = false;
+  bool was_paused_ = false;
 
   std::vector<Source> sources_;
   std::unordered_map<std::uint64_t, std::pair<std::size_t, std::uint64_t>>

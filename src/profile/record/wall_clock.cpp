@@ -55,15 +55,12 @@ WallClock::WallClock(const perfdata::EventType& clock, Stacks& stacks, std::stri
       stacks_(stacks),
       out_(out) {}
 
-void WallClock::describe_states(perfdata::Encoder& encoder) {
+void WallClock::describe_frames(perfdata::Encoder& encoder) const {
   for (std::size_t i = 0; i < perfdata::kThreadStateNames.size(); ++i) {
     encoder.kernel_symbol({.start = address_of(static_cast<ThreadState>(i)),
                            .size = perfdata::kStateBytes,
                            .name = perfdata::kThreadStateNames[i]});
   }
-}
-
-void WallClock::describe_functions(perfdata::Encoder& encoder) const {
   for (const auto& [name, start] : kernel_functions_)
     encoder.kernel_symbol({.start = start, .size = perfdata::kStateBytes, .name = name});
 }
@@ -149,6 +146,7 @@ void WallClock::enter(Thread& thread, Phase phase, std::uint64_t time) {
 }
 
 void WallClock::see(const perfdata::Record& record, std::uint64_t time) {
+  if (!is_on_) return;
   if (record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE) {
     perfdata::Cursor cursor(record.body);
     if (record.type == PERF_RECORD_SWITCH_CPU_WIDE) cursor.u64();  // The other thread.
@@ -266,6 +264,7 @@ void WallClock::settle(Thread& thread, std::uint64_t time, bool everything) {
 }
 
 std::uint64_t WallClock::inspect() {
+  if (!is_on_) return kSettlementPeriod;
   const std::uint64_t start = now();
   // Records up to the last inspection have all been seen, though later ones may not have.
   if (start - last_settlement_ > kSettlementPeriod) {
@@ -297,6 +296,13 @@ std::uint64_t WallClock::inspect() {
 void WallClock::settle_all() {
   const std::uint64_t time = now();
   for (auto& [tid, thread] : threads_) settle(thread, time, true);
+}
+
+void WallClock::pause() {
+  settle_all();
+  threads_.clear();
+  switched_.clear();
+  is_on_ = false;
 }
 
 }  // namespace pmukit::record

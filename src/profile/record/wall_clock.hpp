@@ -25,11 +25,14 @@ class WallClock {
   /// Samples of `clock` are appended to `out`.
   WallClock(const perfdata::EventType& clock, Stacks& stacks, std::string& out);
 
-  /// Writes the records that name the states.
-  static void describe_states(perfdata::Encoder& encoder);
-  /// The same for the kernel's functions that waits have been found in so far.
-  void describe_functions(perfdata::Encoder& encoder) const;
+  /// Writes the records that name the states, and the kernel's functions that waits have been found in so
+  /// far.
+  void describe_frames(perfdata::Encoder& encoder) const;
 
+  /// Until this, records are ignored.
+  void start() { is_on_ = true; }
+  /// Writes all the time so far, and forgets every thread.
+  void pause();
   /// For a thread that is there already.
   void add_thread(std::uint32_t pid, std::uint32_t tid);
   /// Takes any record of the kernel's but a sample, in order of time.
@@ -102,6 +105,7 @@ class WallClock {
   std::uint64_t last_settlement_ = 0;
   std::minstd_rand jitter_;
   std::uint64_t samples_ = 0;
+  bool is_on_ = false;
   bool was_denied_ = false;
 };
 

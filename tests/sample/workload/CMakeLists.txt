@@ -18,3 +18,6 @@ target_compile_options(stacks PRIVATE -O0)
 target_compile_options(stacks_bare PRIVATE -O2 -fomit-frame-pointer)
 target_compile_definitions(plugin_one PRIVATE TOUCH=touch_in_one PAGES=30)
 target_compile_definitions(plugin_two PRIVATE TOUCH=touch_in_two PAGES=20)
+
+add_executable(phased phased.cpp)
+target_link_libraries(phased PRIVATE pmukit_launch)

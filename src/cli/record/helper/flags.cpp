@@ -14,6 +14,7 @@
 #include "cli/shared/counting/query_flags.hpp"
 #include "events/machine/tasks.hpp"
 #include "os/inspect/inspect.hpp"
+#include "os/launch/control.hpp"
 #include "profile/record/memory_events.hpp"
 
 namespace pmukit::commands {
@@ -291,6 +292,8 @@ Result<std::optional<RecordJob>> parse_record_flags(cli::Arguments arguments) {
   job.query = PMUKIT_TRY(query_flags.query(common));
   const Schedule schedule = PMUKIT_TRY(schedule_flags.schedule());
   job.delay = schedule.delay;
+  job.control = schedule.control;
+  job.start_disabled = schedule.start_disabled;
   job.wait_all = schedule.wait_all;
   Query& query = job.query;
   const std::size_t flag_count = arguments.size() - query.command.size();
@@ -301,6 +304,8 @@ Result<std::optional<RecordJob>> parse_record_flags(cli::Arguments arguments) {
   if (flags.user) PMUKIT_TRY(target_user(*flags.user, query));
   if (!query.target && query.command.empty())
     return fail(ErrorKind::usage, "there is nothing to sample", "give a command, -p PID or -a");
+  if (job.start_disabled && job.control.empty() && query.command.empty())
+    return fail(launch::Control::nobody_can_enable());
   if (query.target && std::ranges::count(query.target->cgroups, "") != 0)
     return fail(ErrorKind::usage, "-G has no cgroup", "name one");
   if (job.settings.per_thread && query.counts_cpus())
@@ -312,7 +317,7 @@ Result<std::optional<RecordJob>> parse_record_flags(cli::Arguments arguments) {
     job.settings.filters =
         PMUKIT_TRY(filters_by_list(arguments.first(flag_count), flags, query.events.size()));
   if (job.settings.wall_clock) PMUKIT_TRY(set_wall_clock(flags, job));
-  job.settings.start_on_exec = job.delay.count() == 0;
+  job.settings.start_on_exec = job.delay.count() == 0 && !job.start_disabled;
   job.platform = PMUKIT_TRY(common.counting_platform());
   if (is_mem) PMUKIT_TRY(choose_memory_events(flags, job));
   return job;

@@ -28,6 +28,8 @@ struct RecordJob {
   std::vector<std::string> command_line;  // The recorder's own, for the file's header.
   std::string output = "perf.data";
   std::chrono::nanoseconds delay{};
+  std::string control;  // As launch::Control takes it.
+  bool start_disabled = false;
   SwitchOutput switch_output;
   int compression_level = 0;
   bool keep_binaries = true;

@@ -9,6 +9,7 @@
 #include "cli/record/helper/files.hpp"
 #include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/process.hpp"
+#include "os/launch/control.hpp"
 #include "profile/record/features.hpp"
 
 namespace pmukit::commands {
@@ -49,11 +50,12 @@ Fd watch_switch_signal() {
 class Recording {
  public:
   Recording(const RecordJob& job, const RecordListener& listener, launch::Launcher& launcher,
-            launch::Child* child, record::Sampler& sampler)
+            launch::Child* child, launch::Control control, record::Sampler& sampler)
       : job_(job),
         listener_(listener),
         launcher_(launcher),
         child_(child),
+        control_(std::move(control)),
         sampler_(sampler),
         recorder_(sampler) {}
 
@@ -62,7 +64,7 @@ class Recording {
     if (job_.switch_output.on_signal) switch_signal_ = watch_switch_signal();
     PMUKIT_TRY(recorder_.start_tracking());
     PMUKIT_TRY(begin_file(std::move(output)));
-    if (job_.delay.count() == 0) recorder_.start_sampling();
+    if (job_.delay.count() == 0 && !job_.start_disabled) PMUKIT_TRY(start_sampling());
     listener_.started();
     if (const Result<void> released = child_ != nullptr ? child_->release() : Result<void>(); !released) {
       cli::say(released.error().message());
@@ -71,9 +73,15 @@ class Recording {
     Result<void> written = recorder_.writer().commit();
     const bool has_file = written.has_value();
     if (written) written = keep_draining();
-    recorder_.stop(sampler_.is_of_command() && child_->exit());
+    recorder_.stop(sampler_.is_of_command() && child_->exit() && sampler_.is_sampling());
+    control_ = {};  // Nobody is left waiting for an answer to a mark.
     if (written) written = end_file();
-    if (written) return has_gaps_ && job_.query.strict ? cli::kExitOwnFailure : status();
+    const int own_status = status();
+    if (told_to_stop_ && running_child() != nullptr) {
+      child_->send(SIGTERM);
+      launcher_.finish(*child_);
+    }
+    if (written) return has_gaps_ && job_.query.strict ? cli::kExitOwnFailure : own_status;
 
     if (running_child() != nullptr) {
       cli::say(format("sampling has stopped, and the command goes on: {}", written.error().cause));
@@ -147,35 +155,60 @@ class Recording {
   /// Until the command ends; or without one, until the tasks do or the user interrupts.
   bool is_over() {
     const bool tasks_have_ended = sampler_.tasks_have_ended();
+    if (told_to_stop_) return true;
     if (running_child() != nullptr) return false;
     const bool outlasts_command = child_ == nullptr || (job_.wait_all && sampler_.is_of_command());
     return !outlasts_command || tasks_have_ended || launcher_.interruption() != 0;
   }
 
+  Result<void> start_sampling() {
+    start_due_.reset();
+    has_sampled_ = true;
+    return recorder_.start_sampling();
+  }
+
+  Result<void> obey(launch::Request request) {
+    if (request == launch::Request::enable) return start_sampling();
+    told_to_stop_ = told_to_stop_ || request == launch::Request::stop;
+    return recorder_.pause_sampling();
+  }
+
+  Result<void> serve_control() {
+    Result<void> obeyed;
+    control_.serve({.obey = [&](launch::Request request) { obeyed = obeyed ? obey(request) : obeyed; },
+                    .note = [](const Error& note) { cli::say(note.message()); }});
+    return obeyed;
+  }
+
+  void wait_until(Clock::time_point deadline) {
+    if (start_due_) deadline = std::min(deadline, *start_due_);
+    if (job_.switch_output.period) deadline = std::min(deadline, file_start_ + *job_.switch_output.period);
+    const std::span<pollfd> rings = sampler_.watched();
+    std::vector<pollfd> watched(rings.begin(), rings.end());
+    watched.push_back({.fd = switch_signal_.get(), .events = POLLIN});
+    control_.add_watched(watched);
+    launcher_.wait(running_child(), deadline, watched);
+    std::copy_n(watched.begin(), rings.size(), rings.begin());
+  }
+
   Result<void> keep_draining() {
-    bool is_delayed = job_.delay.count() != 0;
-    const Clock::time_point sampling_start = Clock::now() + job_.delay;
+    if (job_.delay.count() != 0) start_due_ = Clock::now() + job_.delay;
     while (!is_over()) {
-      Clock::time_point deadline = Clock::now() + PMUKIT_TRY(recorder_.drain());
-      if (is_delayed && Clock::now() >= sampling_start) {
-        is_delayed = false;
-        recorder_.start_sampling();
-        continue;
-      }
+      if (start_due_ && Clock::now() >= *start_due_) PMUKIT_TRY(start_sampling());
+      PMUKIT_TRY(serve_control());
+      const Clock::time_point deadline = Clock::now() + PMUKIT_TRY(recorder_.drain());
       if (is_time_to_switch()) {
         PMUKIT_TRY(end_file());
         PMUKIT_TRY(begin_file(PMUKIT_TRY(claim_output(job_))));
         PMUKIT_TRY(recorder_.writer().commit());
       }
-      if (is_delayed) deadline = std::min(deadline, sampling_start);
-      if (job_.switch_output.period) deadline = std::min(deadline, file_start_ + *job_.switch_output.period);
-      std::vector<pollfd> watched(sampler_.watched().begin(), sampler_.watched().end());
-      watched.push_back({.fd = switch_signal_.get(), .events = POLLIN});
-      if (!is_over()) launcher_.wait(running_child(), deadline, watched);
-      std::copy(watched.begin(), watched.end() - 1, sampler_.watched().begin());
+      if (!is_over()) wait_until(deadline);
     }
-    if (is_delayed)
-      recorder_.add_gap({ErrorKind::usage, "it ended before the delay of -D did", "give a shorter one"});
+    if (!has_sampled_) {
+      recorder_.add_gap(job_.start_disabled ? launch::Control::never_enabled()
+                                            : Error{ErrorKind::usage, "it ended before the delay of -D did",
+                                                    "give a shorter one"});
+    }
     return {};
   }
 
@@ -183,11 +216,15 @@ class Recording {
   const RecordListener& listener_;
   launch::Launcher& launcher_;
   launch::Child* child_;
+  launch::Control control_;
   record::Sampler& sampler_;
   record::Recorder recorder_;
   Fd switch_signal_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point file_start_;
+  std::optional<Clock::time_point> start_due_;  // The end of -D's delay.
+  bool has_sampled_ = false;
+  bool told_to_stop_ = false;
   bool has_gaps_ = false;
   bool wrote_a_file_ = false;
 };
@@ -200,13 +237,16 @@ Result<int> run_record_command(cli::Arguments arguments) {
 }  // namespace
 
 Result<int> run_record(const RecordJob& job, const RecordListener& listener) {
+  // First, while every descriptor that it could name is the user's.
+  launch::Control control =
+      PMUKIT_TRY(launch::Control::open(job.control, job.start_disabled && !job.query.command.empty()));
   OutputFile output =
       PMUKIT_TRY(claim_output(job));  // It may wait for a FIFO's reader, so signals come later.
   cli::CountingProcess process;
   std::optional<launch::Child> child;
   if (!job.query.command.empty()) {
     const launch::Streams streams{.output = output.shares(STDOUT_FILENO) ? STDERR_FILENO : -1};
-    child.emplace(PMUKIT_TRY(process.launcher().prepare(job.query.command, streams)));
+    child.emplace(PMUKIT_TRY(process.launcher().prepare(job.query.command, streams, control.variables())));
   }
 
   int status = 0;
@@ -216,7 +256,8 @@ Result<int> run_record(const RecordJob& job, const RecordListener& listener) {
     record::Sampler sampler = PMUKIT_TRY(record::Sampler::open(kernel::live(), *job.platform, job.query,
                                                                job.settings, child ? child->pid() : 0));
     for (const Error& note : sampler.notes()) cli::say_note(note, job.quiet);
-    Recording recording(job, listener, process.launcher(), child ? &*child : nullptr, sampler);
+    Recording recording(job, listener, process.launcher(), child ? &*child : nullptr, std::move(control),
+                        sampler);
     status = PMUKIT_TRY(recording.run(std::move(output)));
     if (job.keep_binaries && recording.wrote_a_file()) update = recording.cache_update();
     elapsed = recording.elapsed();

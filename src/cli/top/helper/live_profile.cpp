@@ -25,7 +25,7 @@ Result<std::unique_ptr<LiveProfile>> LiveProfile::open(record::Sampler sampler) 
   PMUKIT_TRY(live->recorder_.start_tracking());
   PMUKIT_TRY(live->begin_stream());
   live->profile_.match_events(live->recorder_.events());
-  live->recorder_.start_sampling();
+  PMUKIT_TRY(live->recorder_.start_sampling());
   return live;
 }
 
