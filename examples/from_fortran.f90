@@ -38,6 +38,6 @@ program from_fortran
 
   report = regions%report()
   write (*, "(a)", advance="no") report%text
-  print "(a, f6.3)", "mean = ", sum(grid)/size(grid)
+  print "(a, f6.3)", "mean = ", sum(dble(grid))/size(grid)
   call regions%close()
 end program

@@ -1,4 +1,4 @@
-! pmukit for Fortran 2008. Compile this file with your own compiler, and link with -lpmukit-c. See docs/fortran.md.
+! pmukit for Fortran 2008. Compile this file with your own compiler, and link with -lpmukit-c. See docs/library.md.
 !
 !   type(pmukit_counters) :: counters
 !   type(pmukit_report) :: report
@@ -76,103 +76,145 @@ module pmukit
     procedure, non_overridable :: close => regions_close
   end type
 
-  ! The shapes of the functions of pmukit.h.
-  abstract interface
-    subroutine mark() bind(c)
+  ! The functions of pmukit.h. Each is spelled out: declared with procedure(...), gfortran 12 forgets `value` after the
+  ! first call.
+  interface
+    subroutine pmukit_phase_begin() bind(c)
     end subroutine
-    subroutine marker(name) bind(c)
+    subroutine pmukit_phase_end() bind(c)
+    end subroutine
+    subroutine c_region_begin(name) bind(c, name="pmukit_region_begin")
+      import; character(kind=c_char), intent(in) :: name(*)
+    end subroutine
+    subroutine c_region_end(name) bind(c, name="pmukit_region_end")
+      import; character(kind=c_char), intent(in) :: name(*)
+    end subroutine
+
+    type(c_ptr) function pmukit_options_new() bind(c)
       import
-      character(kind=c_char), intent(in) :: name(*)
-    end subroutine
-    subroutine action(handle) bind(c)
+    end function
+    integer(c_int) function pmukit_options_set(handle, key, value, error) bind(c)
       import
       type(c_ptr), value :: handle
-    end subroutine
-    type(c_ptr) function opener(names, options, error) bind(c)
+      character(kind=c_char), intent(in) :: key(*), value(*)
+      type(c_ptr), intent(out) :: error
+    end function
+    type(c_ptr) function pmukit_counters_open(names, options, error) bind(c)
       import
       character(kind=c_char), intent(in) :: names(*)
       type(c_ptr), value :: options
       type(c_ptr), intent(out) :: error
     end function
-    type(c_ptr) function reporter(handle, error) bind(c)
+    type(c_ptr) function pmukit_regions_open(names, options, error) bind(c)
       import
-      type(c_ptr), value :: handle
-      type(c_ptr), intent(out) :: error
-    end function
-    type(c_ptr) function whole_text(handle) bind(c)
-      import
-      type(c_ptr), value :: handle
-    end function
-    type(c_ptr) function row_text(report, row) bind(c)
-      import
-      type(c_ptr), value :: report
-      integer(c_size_t), value :: row
-    end function
-    real(c_double) function row_real(report, row) bind(c)
-      import
-      type(c_ptr), value :: report
-      integer(c_size_t), value :: row
-    end function
-    integer(c_int) function row_integer(report, row) bind(c)
-      import
-      type(c_ptr), value :: report
-      integer(c_size_t), value :: row
-    end function
-    integer(c_size_t) function size_of(handle) bind(c)
-      import
-      type(c_ptr), value :: handle
-    end function
-  end interface
-
-  procedure(mark), bind(c, name="pmukit_phase_begin") :: pmukit_phase_begin
-  procedure(mark), bind(c, name="pmukit_phase_end") :: pmukit_phase_end
-  procedure(marker), bind(c, name="pmukit_region_begin") :: c_region_begin
-  procedure(marker), bind(c, name="pmukit_region_end") :: c_region_end
-  procedure(opener), bind(c) :: pmukit_counters_open, pmukit_regions_open
-  procedure(action), bind(c) :: pmukit_counters_start, pmukit_counters_stop, pmukit_counters_reset, &
-    pmukit_counters_close, pmukit_regions_close, pmukit_report_free, pmukit_options_free, pmukit_error_free
-  procedure(reporter), bind(c) :: pmukit_counters_report, pmukit_regions_report, pmukit_regions_report_per_thread
-  procedure(whole_text), bind(c) :: pmukit_report_text, pmukit_report_notes, pmukit_error_message
-  procedure(row_text), bind(c) :: pmukit_report_name, pmukit_report_unit, pmukit_report_reason, pmukit_report_region
-  procedure(row_real), bind(c) :: pmukit_report_value, pmukit_report_coverage, pmukit_report_seconds, &
-    pmukit_report_min, pmukit_report_mean, pmukit_report_max, pmukit_report_imbalance
-  procedure(row_integer), bind(c) :: pmukit_report_status, pmukit_report_thread
-  procedure(size_of), bind(c) :: pmukit_report_size, strlen
-
-  interface
-    type(c_ptr) function pmukit_options_new() bind(c)
-      import
-    end function
-    integer(c_int) function pmukit_options_set(options, key, value, error) bind(c)
-      import
+      character(kind=c_char), intent(in) :: names(*)
       type(c_ptr), value :: options
-      character(kind=c_char), intent(in) :: key(*), value(*)
       type(c_ptr), intent(out) :: error
     end function
-    integer(c_int) function pmukit_regions_enter(regions, name) bind(c)
-      import
-      type(c_ptr), value :: regions
-      character(kind=c_char), intent(in) :: name(*)
+
+    subroutine pmukit_counters_start(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end subroutine
+    subroutine pmukit_counters_stop(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end subroutine
+    subroutine pmukit_counters_reset(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end subroutine
+    subroutine pmukit_counters_close(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end subroutine
+    subroutine pmukit_regions_close(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end subroutine
+    subroutine pmukit_report_free(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end subroutine
+    subroutine pmukit_options_free(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end subroutine
+    subroutine pmukit_error_free(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end subroutine
+    integer(c_int) function pmukit_regions_enter(handle, name) bind(c)
+      import; type(c_ptr), value :: handle; character(kind=c_char), intent(in) :: name(*)
     end function
-    integer(c_int) function pmukit_regions_leave(regions) bind(c)
-      import
-      type(c_ptr), value :: regions
+    integer(c_int) function pmukit_regions_leave(handle) bind(c)
+      import; type(c_ptr), value :: handle
     end function
-    integer(c_int) function pmukit_report_count(report, row, count) bind(c)
-      import
-      type(c_ptr), value :: report
-      integer(c_size_t), value :: row
-      integer(c_int64_t), intent(inout) :: count
+
+    type(c_ptr) function pmukit_counters_report(handle, error) bind(c)
+      import; type(c_ptr), value :: handle; type(c_ptr), intent(out) :: error
     end function
-    integer(c_int64_t) function pmukit_report_calls(report, row) bind(c)
-      import
-      type(c_ptr), value :: report
-      integer(c_size_t), value :: row
+    type(c_ptr) function pmukit_regions_report(handle, error) bind(c)
+      import; type(c_ptr), value :: handle; type(c_ptr), intent(out) :: error
     end function
-    integer(c_size_t) function pmukit_report_threads(report, row) bind(c)
-      import
-      type(c_ptr), value :: report
-      integer(c_size_t), value :: row
+    type(c_ptr) function pmukit_regions_report_per_thread(handle, error) bind(c)
+      import; type(c_ptr), value :: handle; type(c_ptr), intent(out) :: error
+    end function
+    type(c_ptr) function pmukit_report_text(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end function
+    type(c_ptr) function pmukit_report_notes(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end function
+    type(c_ptr) function pmukit_error_message(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end function
+    integer(c_size_t) function pmukit_report_size(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end function
+    integer(c_size_t) function strlen(handle) bind(c)
+      import; type(c_ptr), value :: handle
+    end function
+
+    type(c_ptr) function pmukit_report_name(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    type(c_ptr) function pmukit_report_unit(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    type(c_ptr) function pmukit_report_reason(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    type(c_ptr) function pmukit_report_region(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    real(c_double) function pmukit_report_value(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    real(c_double) function pmukit_report_coverage(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    real(c_double) function pmukit_report_seconds(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    real(c_double) function pmukit_report_min(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    real(c_double) function pmukit_report_mean(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    real(c_double) function pmukit_report_max(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    real(c_double) function pmukit_report_imbalance(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    integer(c_int) function pmukit_report_status(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    integer(c_int) function pmukit_report_thread(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    integer(c_int64_t) function pmukit_report_calls(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    integer(c_size_t) function pmukit_report_threads(handle, row) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row
+    end function
+    integer(c_int) function pmukit_report_count(handle, row, count) bind(c)
+      import; type(c_ptr), value :: handle; integer(c_size_t), value :: row; integer(c_int64_t), intent(inout) :: count
     end function
   end interface
 
@@ -331,7 +373,7 @@ contains
 
   recursive subroutine open_handle(handle, open, names, metrics, scope, cpu, catalog, dialect, stat, errmsg)
     type(c_ptr), intent(out) :: handle
-    procedure(opener) :: open
+    procedure(pmukit_counters_open) :: open
     character(*), intent(in) :: names
     character(*), intent(in), optional :: metrics, scope, cpu, catalog, dialect
     integer, intent(out), optional :: stat
@@ -372,7 +414,7 @@ contains
 
   recursive subroutine take_report(report, make, source)
     type(pmukit_report), intent(out) :: report
-    procedure(reporter) :: make
+    procedure(pmukit_counters_report) :: make
     type(c_ptr), intent(in) :: source
     type(c_ptr) :: made, error
     integer(c_size_t) :: row
