@@ -58,5 +58,6 @@ The event catalog is compiled in part from Linux's tables, which are under GPL-2
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS libexpected-dev) # The C++ headers include it.
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3, valgrind")
   include(CPack)
 endif()

@@ -1,7 +1,8 @@
 # The target `python` makes the package in build/python, and `wheel` packs it. The install component `wheel` is the
-# package with all that it needs inside it.
+# package with all that it needs inside it. An installed tree has the package where Debian's Python looks under /usr.
 
 set(package ${PROJECT_BINARY_DIR}/python/pmukit)
+set(site lib/python3/dist-packages)
 
 # An extension module, from the folder native/NAME. It holds the modules of pmukit that it needs, and libstdc++, so
 # that no other version of either can meet it in the interpreter.
@@ -17,6 +18,7 @@ function(pmukit_python_module name)
   target_link_options(python_${name} PRIVATE -Wl,--version-script=${map} -static-libstdc++ -static-libgcc)
   set_target_properties(python_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .abi3.so LINK_DEPENDS ${map}
                         LIBRARY_OUTPUT_DIRECTORY ${package}/_lib)
+  install(TARGETS python_${name} LIBRARY DESTINATION ${site}/pmukit/_lib)
   install(TARGETS python_${name} LIBRARY DESTINATION pmukit/_lib COMPONENT wheel EXCLUDE_FROM_ALL)
 endfunction()
 
@@ -32,8 +34,12 @@ endforeach()
 add_custom_target(python ALL DEPENDS ${copies})
 add_dependencies(python python_counting python_profiles catalog)
 
+install(DIRECTORY pmukit DESTINATION ${site} PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY pmukit DESTINATION . COMPONENT wheel EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
 install(FILES ${PMUKIT_CATALOG_FILE} DESTINATION pmukit/share/pmukit COMPONENT wheel EXCLUDE_FROM_ALL)
+if(TARGET pmukit_preload)
+  install(FILES $<TARGET_FILE:pmukit_preload> DESTINATION pmukit/libexec/pmukit COMPONENT wheel EXCLUDE_FROM_ALL)
+endif()
 
 add_custom_target(wheel COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/build_backend.py ${PROJECT_BINARY_DIR} VERBATIM)
 add_dependencies(wheel python)

@@ -74,9 +74,9 @@ class Span:
 
 
 def _region(begin: Callable[[bytes], object], end: Callable[[bytes], object], name: str | Function) -> Span | Function:
-    if callable(name):
-        return Span(begin, end, _encoded(getattr(name, "__qualname__", repr(name))))(name)
-    return Span(begin, end, _encoded(name))
+    if isinstance(name, str):
+        return Span(begin, end, _encoded(name))
+    return Span(begin, end, _encoded(getattr(name, "__qualname__", repr(name))))(name)
 
 
 class Regions(counting.Regions):

@@ -54,13 +54,13 @@ class Values:
 
         A thread's own value is found only by its `thread`.
         """
-        wanted = {"thread": None, **place}.items()
+        place.setdefault("thread", None)
         found = [each for each in self.values
-                 if each.is_named(name) and all(getattr(each, key) == value for key, value in wanted)]
+                 if each.is_named(name) and all(getattr(each, key) == value for key, value in place.items())]
         if len(found) == 1:
             return found[0]
         raise KeyError(f"{name} has {len(found)} values; choose one with find()" if found else
-                       f"{name} has no value{f' at {place}' if place else ''}; see records()")
+                       f"{name} has no value at {place}; see records()")
 
     def __getitem__(self, name: str) -> Value:
         return self.find(name)

@@ -15,8 +15,8 @@
 namespace pmukit {
 namespace {
 
-/// The deepest place of our code under the prefix is lib/TRIPLET/pmukit/libpfm/FILE.
-constexpr int kDeepestUnderPrefix = 5;
+/// The deepest place of our code under the prefix is lib/python3/dist-packages/pmukit/_lib/FILE.
+constexpr int kDeepestUnderPrefix = 6;
 
 /// The file that this code was loaded from.
 std::string own_file() {

@@ -165,12 +165,16 @@ Object values_of(const Results& results) {
 Object run_query(PyObject* /*module*/, PyObject* given) {
   const Arguments arguments(given);
   const Query query = query_of(arguments);
-  const Schedule schedule = schedule_of(arguments);
+  Schedule schedule = schedule_of(arguments);
+  // Ctrl-C ends a command by itself. With none, Python needs turns in which to run its handlers of signals.
+  const bool wants_intervals = schedule.interval.has_value();
+  if (!wants_intervals && query.command.empty()) schedule.interval = std::chrono::milliseconds(250);
   const Options options = platform_options(arguments);
   const Object callback = arguments.at("on_interval");
   // An exception from the callback ends the count, and the command with it.
   const auto on_interval = [&](const Results& interval) {
     const WithGil held;
+    if (!wants_intervals) return check(PyErr_CheckSignals());
     const Object ignored(PyObject_CallFunctionObjArgs(callback.get(), values_of(interval).get(), nullptr));
   };
   Results regions;
