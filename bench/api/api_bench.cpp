@@ -5,7 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdio>
 #include <latch>
 #include <memory>
 #include <thread>
@@ -49,6 +51,41 @@ int open_papi() {
   return set;
 }
 
+/// Seconds for each repetition of a statement about the Counters `c`: its best batch.
+double time_in_python(const std::string& statement) {
+  const std::string command = "PYTHONPATH='" + build_path("python") +
+                              "' python3 -Bc 'import pmukit, timeit; c = pmukit.Counters(\"" + kNames +
+                              "\"); print(min(timeit.repeat(\"" + statement +
+                              "\", globals=globals(), number=1000, repeat=200)) / 1000)'";
+  // NOLINTNEXTLINE(cert-env33-c): the command is our own.
+  const std::unique_ptr<FILE, int (*)(FILE*)> python(popen(command.c_str(), "r"), pclose);
+  std::array<char, 64> line{};
+  if (!python || std::fgets(line.data(), line.size(), python.get()) == nullptr)
+    throw std::runtime_error("Python can't run the package");
+  return std::stod(line.data());
+}
+
+void time_python(double from_c) {
+  if (!has_program("python3") || access(build_path("python/pmukit").c_str(), F_OK) != 0)
+    return report_skipped("start + stop, from Python", "the package isn't built");
+  const double calls = time_in_python("c.start(); c.stop()");
+  report({"the same, from Python", Unit::seconds, calls, "our C API", from_c});
+  report({"what Python adds to start + stop",
+          Unit::seconds,
+          std::max(calls - from_c, 0.0),
+          "",
+          {},
+          {},
+          at_most(1e-6)});
+  report({"the same, as a `with` block",
+          Unit::seconds,
+          std::max(time_in_python("with c: pass") - from_c, 0.0),
+          "",
+          {},
+          {},
+          at_most(1e-6)});
+}
+
 void time_counting() {
   Counters counters = must(Counters::open(kNames));
   Regions regions = must(Regions::open(kNames));
@@ -68,6 +105,7 @@ void time_counting() {
   report({"region start + stop, 4 events", Unit::seconds, spans[0], "PAPI", spans[1], spans[2],
           times_better(2.5)});
   report({"the same, from C", Unit::seconds, spans[4], "PAPI", spans[1], spans[2], times_better(2.5)});
+  time_python(spans[4]);
   report({"named region, enter + leave", Unit::seconds, spans[3], "PAPI", spans[1], spans[2]});
 
   check_papi(PAPI_start(papi));
