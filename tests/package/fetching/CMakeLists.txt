@@ -9,8 +9,8 @@ FetchContent_MakeAvailable(pmukit)
 find_package(GTest REQUIRED)
 set(tests ${pmukit_SOURCE_DIR}/tests)
 file(GLOB sources ${tests}/api/*_test.cpp)
-# These two reach inside the library.
-list(FILTER sources EXCLUDE REGEX "(scripted|guest)_test")
+# These reach inside the library, or need more of the build tree.
+list(FILTER sources EXCLUDE REGEX "(scripted|guest|markers|bindings)_test")
 add_executable(api_test ${sources} ${tests}/support/probe.cpp)
 set_source_files_properties(${tests}/support/probe.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(api_test PROPERTIES UNITY_BUILD ON)
