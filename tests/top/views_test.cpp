@@ -58,7 +58,8 @@ TEST_F(TopViews, GiveEachSampleToItsFunctionOnceAndEndWithTheProcess) {
 TEST_F(TopViews, SampleAUsersOwnProcessWithoutRootOrAPmu) {
   PMUKIT_NEEDS(unprivileged_counting);
   const std::string user = unprivileged();
-  must_run(format("cp {} libexec/pmukit", build_path("libexec/pmukit/pmukit-top")));
+  must_run(format("cp {} libexec/pmukit && mkdir -p share/pmukit && cp {} share/pmukit",
+                  build_path("libexec/pmukit/pmukit-top"), build_path("share/pmukit/pmukit.catalog")));
   const std::string frames = watch("spin", "-g -F 500", user.empty() ? "env " : user);
   EXPECT_THAT(frames, ContainsRegex("self +samples +inclusive +DSO +SYMBOL"));
   EXPECT_THAT(frames, ContainsRegex(" (100|9[0-9])\\.[0-9]+ +sampled +spin\n"));
@@ -85,7 +86,8 @@ TEST_F(TopViews, KeysAnnotateAndShowCallers) {
   EXPECT_THAT(listing, ContainsRegex("\x1b\\[7m +(100|99)\\.[0-9] +[0-9]+ +[0-9a-f]+ +movb \\$1, \\(%r"));
 #endif
   terminal.type("\x1b[H");
-  terminal.frame("sampled.cpp:17  PMUKIT_TOUCH(300);");
+  EXPECT_THAT(terminal.frame("PMUKIT_TOUCH(300);"),
+              ContainsRegex("(100|99)\\.[0-9] +sampled.cpp:[0-9]+  PMUKIT_TOUCH"));
   terminal.type("\x1b");
   terminal.frame("callees of middle");
   terminal.type("q");
@@ -130,7 +132,7 @@ TEST_F(TopViews, AnotherUsersProcessHasAccountsButNoCounts) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can be two users";
   const Outcome outcome =
       must_run(unprivileged() + "bin/pmukit top --by process -p $$ -e page-faults:u -n 1 -I 10; true");
-  EXPECT_THAT(outcome.out, ContainsRegex("[0-9] sh +[0-9.]+ .* n/c\n"));
+  EXPECT_THAT(outcome.out, ContainsRegex("[0-9] [a-z]*sh +[0-9.]+ .* n/c\n"));
 }
 
 TEST_F(TopViews, CgroupsComeBusiestFirst) {

@@ -88,7 +88,7 @@ Result<bool> Reader::is_cut_short(const RecordStream& finished) const {
 
 Result<void> Reader::read_tracing_data(const RecordStream& finished) {
   const Section section = finished.tracing_data();
-  if (holds(section))
+  if (section.size != 0 && holds(section))
     metadata_.add_feature(Feature::tracing_data, PMUKIT_TRY(read(section, section.offset, "tracing data")));
   return {};
 }
