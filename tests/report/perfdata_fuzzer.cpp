@@ -62,7 +62,6 @@ void report_on(std::string_view bytes) {
   if (samples != profile.events[kFirst].total.samples) std::abort();
   const std::vector<profile::StackId> stacks = profile.select_stacks(kFirst, {});
   static_cast<void>(to_folded(profile, stacks, &profile::Weight::samples));
-  static_cast<void>(to_flame_graph(profile, kFirst, stacks, "", 0));
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "base/error.hpp"
 #include "profile/aggregate/profile.hpp"
@@ -18,10 +17,5 @@ namespace pmukit::profile {
 
 /// pprof's profile.proto, gzipped.
 Result<std::string> to_pprof(const Profile& profile, EventId event, std::span<const StackId> stacks);
-
-/// A flame graph, as one HTML page that loads nothing. Frames under `least_percent` are left out.
-[[nodiscard]] std::string to_flame_graph(const Profile& profile, EventId event,
-                                         std::span<const StackId> stacks, std::string_view title,
-                                         double least_percent);
 
 }  // namespace pmukit::profile

@@ -166,7 +166,7 @@ class Flame {
     if (fits(name)) return name;
     const brief = this.view.briefName(fn);
     if (fits(brief)) return brief;
-    const parts = isCode(this.view.profile, fn) && !brief.startsWith("[") ? brief.split(/(?<=::|[./](?=[A-Za-z]{2}))/) : [brief];
+    const parts = this.view.nameParts(fn);
     const [two, one] = [parts.slice(-2).join(""), parts.at(-1)];
     if (fits(two)) return two;
     const text = two.includes("::") ? one : two;

@@ -17,7 +17,12 @@ function functionColumns(view) {
   const isClock = selection.events[0].unit === "ns";
   const amount = isClock ? duration : grouped;
   const text = (title, width, value, cell = value) => ({ title, width, value, cell, isText: true });
-  const named = (row, name) => [swatch(KINDS[kind[row.key]]), name];
+  const named = (row, ...name) => [swatch(KINDS[kind[row.key]]), ...name];
+  // Where there is too little room, a name's scope gives way.
+  const scoped = row => {
+    const parts = view.nameParts(row.key);
+    return named(row, element("span", { className: "scope" }, ...parts.slice(0, -1)), element("span", {}, parts.at(-1)));
+  };
   const verdict = row => changeOf(row.self).verdict;
   const columns = {
     self: share("Self", 70, "self"),
@@ -31,7 +36,7 @@ function functionColumns(view) {
     verdict: text("Verdict", "82px", verdict, row => [swatch(verdict(row)), verdict(row)]),
     symbol: text("Function", "minmax(0, 4fr)", row => profile.names[row.key],
                  row => named(row, view.readableName(row.key) + (kind[row.key] === INLINED ? " (inlined)" : ""))),
-    brief: text("Function", "minmax(0, 1fr)", row => profile.names[row.key], row => named(row, view.briefName(row.key))),
+    brief: { ...text("Function", "minmax(0, 1fr)", row => profile.names[row.key], scoped), style: "name" },
     dso: text("Binary", "minmax(120px, 1fr)", row => profile.binaries[row.key]),
   };
   for (const [key, column] of Object.entries(columns)) column.key = key;

@@ -114,6 +114,6 @@ class List {
 
 function swatch(colour) {
   const made = element("span", { className: "swatch" });
-  made.style.background = `var(--${colour})`;
+  made.style.background = `var(--${colour}-mark, var(--${colour}))`;
   return made;
 }

@@ -44,11 +44,14 @@ class Viewer {
     const { view } = this;
     const { events } = view.profile.sides[0];
     const openTab = tab => view.set({ view: tab === TABS[0] ? "" : tab });
+    const toggle = key => view.set({ [key]: view.state[key] ? "" : "1", zoom: "", inverted: "", callers: "", callees: "" });
     const actions = {
       theme: () => view.set({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),
       help: () => byId("keys").showModal(),
       closer: () => view.interval("time") && view.set({ window: view.state.time }),
       everything: () => view.set({ time: "", window: "", threads: "" }),
+      merge: () => toggle("merge"),
+      fold: () => toggle("fold"),
       unzoom: () => view.set(Object.fromEntries(this.zoomKeys.map(key => [key, ""]))),
     };
     for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
@@ -69,6 +72,8 @@ class Viewer {
       a: actions.everything,
       d: actions.theme,
       e: () => view.set({ event: view.keyOfEvent((view.event + 1) % events.length) }),
+      m: actions.merge,
+      r: actions.fold,
       t: () => this.timeline.focus(),
       z: actions.closer,
       Escape: () => {
@@ -147,6 +152,9 @@ class Viewer {
     const showsGraph = this.zoomKeys.length > 0;
     for (const tab of byId("tabs").children) tab.ariaSelected = tab.value === view.tab;
     byId("unzoom").hidden = !this.zoomKeys.some(key => state[key]);
+    for (const id of ["merge", "fold"]) byId(id).ariaPressed = Boolean(state[id]);
+    byId("merge").hidden = profile.isDiff || !showsGraph;
+    byId("fold").hidden = !showsGraph;
     byId("colours").hidden = byId("widths").hidden = !profile.isDiff || !showsGraph;
     const legend = profile.isDiff && showsGraph && state.colours !== "kind"
       ? Object.entries({ higher: "Higher", lower: "Lower", unclear: "Within noise" })
@@ -166,7 +174,9 @@ class Viewer {
     const { view, panes } = this;
     const { selection, tab } = view;
     const side = view.profile.isDiff && view.state.widths === "baseline" ? BASELINE : 0;
-    const tree = (Kind, fn) => view.memo(`${tab} ${Kind.name}`, [selection, side, fn], () => new Kind(selection, side, fn));
+    const options = { side, mergesThreads: Boolean(view.state.merge), foldsRecursion: Boolean(view.state.fold) };
+    const tree = (Kind, fn) =>
+      view.memo(`${tab} ${Kind.name}`, [selection, fn, ...Object.values(options)], () => new Kind(selection, options, fn));
     const empty = "The selection has no samples.";
     if (tab === "flame") panes.flame.show(tree(CalleeTree, 0), empty);
     if (tab === "inverted") panes.inverted.show(tree(CallerTree, 0), empty);

@@ -146,7 +146,7 @@ class Timeline {
         heights[bin] += height;
         context.rect(this.left + bin * step, y + LANE - 1 - heights[bin], step, height);
       }
-      context.fillStyle = kind !== MARKED ? colours[KINDS[kind]] : this.view.search ? colours.match : colours.accent;
+      context.fillStyle = kind !== MARKED ? colours.marks[kind] : this.view.search ? colours.match : colours.accent;
       context.fill();
     }
   }

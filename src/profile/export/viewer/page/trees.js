@@ -2,11 +2,9 @@
 // found when they are first wanted, so the cost of a graph follows what is on the screen.
 
 class Tree {
-  /** Widths are of `side`: 0, or BASELINE. */
-  constructor(selection, side) {
-    this.selection = selection;
-    this.nodes = selection.profile.nodes;
-    this.side = side;
+  /** Widths are of `side`: 0, or BASELINE. The other options leave out threads' names, and a function's calls of itself. */
+  constructor(selection, { side, mergesThreads, foldsRecursion }) {
+    Object.assign(this, { selection, nodes: selection.profile.nodes, side, mergesThreads, foldsRecursion });
     this.boxOfFunction = new Array(selection.profile.names.length).fill(null);
   }
 
@@ -27,6 +25,12 @@ class Tree {
     const fn = this.nodes.fn[node];
     if (this.boxOfFunction[fn]?.parent !== box) box.children.push((this.boxOfFunction[fn] = this.makeBox(fn, box)));
     return this.boxOfFunction[fn];
+  }
+
+  /** Whether a node gets no box beside `box`, which then leads straight to what is beyond the node. */
+  skips(box, node) {
+    const fn = this.nodes.fn[node];
+    return (this.foldsRecursion && fn === box.fn) || (this.mergesThreads && !isCode(this.selection.profile, fn));
   }
 
   /** The heaviest first. */
@@ -56,8 +60,8 @@ class Tree {
 
 /** From callers to their callees: those of everything, or of one function. A box's members are nodes. */
 class CalleeTree extends Tree {
-  constructor(selection, side, fn = 0) {
-    super(selection, side);
+  constructor(selection, options, fn) {
+    super(selection, options);
     this.root = this.makeBox(fn, null);
     this.root.members = fn ? this.outermostNodesOf(fn) : [0];
     for (const node of this.root.members) this.join(this.root, node, selection.total, node);
@@ -69,6 +73,10 @@ class CalleeTree extends Tree {
     for (const member of box.members) {
       for (let node = member + 1; node < end[member]; node = end[node]) {
         if (!total.has(node)) continue;
+        if (this.skips(box, node)) {
+          box.members.push(node);
+          continue;
+        }
         const child = this.childFor(box, node);
         child.members.push(node);
         this.join(child, node, total, node);
@@ -82,8 +90,8 @@ class CalleeTree extends Tree {
  * members are pairs: the next node to go to, and the node that the weight came from.
  */
 class CallerTree extends Tree {
-  constructor(selection, side, fn = 0) {
-    super(selection, side);
+  constructor(selection, options, fn) {
+    super(selection, options);
     const root = (this.root = this.makeBox(fn, null));
     this.weights = fn ? selection.total : selection.self;
     if (fn) {
@@ -102,7 +110,9 @@ class CallerTree extends Tree {
   findChildren(box) {
     const { members } = box;
     for (let i = 0; i < members.length; i += 2) {
-      const node = members[i], origin = members[i + 1];
+      const origin = members[i + 1];
+      let node = members[i];
+      while (node !== 0 && this.skips(box, node)) node = this.nodes.parent[node];
       if (node === 0) continue;
       const child = this.childFor(box, node);
       child.members.push(this.nodes.parent[node], origin);

@@ -17,7 +17,7 @@ function duration(time) {
 function briefName(name) {
   if (name.startsWith("[")) return name;
   let brief = "", depth = 0;
-  for (const [piece] of name.replaceAll("(anonymous namespace)::", "").matchAll(/operator\W+?(?=[(<]|$)|->|./g)) {
+  for (const [piece] of name.replace(/\(anonymous namespace\)::|__cxx11::/g, "").matchAll(/operator\W+?(?=[(<]|$)|->|./g)) {
     // Rust's "<T as Trait>::f" and Go's "pkg.(*T).f" have brackets that hold the name itself.
     const opens = (piece === "<" || piece === "(") && (depth > 0 || /[^.:<]$/.test(brief));
     if (opens) depth++;
@@ -157,12 +157,23 @@ class View {
   get colours() {
     const theme = document.documentElement.dataset.theme;
     const names = [...KINDS, "match", "higher", "lower", "unclear", "page", "panel", "rule", "text", "faint", "accent", "chosen"];
-    return this.memo("colours", [theme], () => Object.fromEntries(names.map(name => [name, cssValue(`--${name}`)])));
+    return this.memo("colours", [theme], () => ({
+      ...Object.fromEntries(names.map(name => [name, cssValue(`--${name}`)])),
+      marks: KINDS.map(kind => cssValue(`--${kind}-mark`) || cssValue(`--${kind}`)),
+    }));
   }
 
   briefName(fn) {
     const name = this.profile.names[fn];
     return (this.briefNames[fn] ??= (isCode(this.profile, fn) && briefName(name)) || name);
+  }
+
+  /** The brief name, split after each of its scopes. */
+  nameParts(fn) {
+    const brief = this.briefName(fn);
+    // A space means a JIT's "name file:line", or words. A dot may start the suffix of a clone.
+    if (!isCode(this.profile, fn) || /^\[|^[^{]* /.test(brief)) return [brief];
+    return brief.split(/(?<=::|[./](?=[A-Za-z<]{2})(?!(?:constprop|isra|part|cold|lto_priv)\b))/);
   }
 
   /** The whole name, unless its templates would bury the part that tells it from others. */
