@@ -1,5 +1,6 @@
 #include "plot.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -21,6 +22,9 @@ class StatPlot final : public StatLayout {
   Result<void> write(const Results& results) override {
     if (!results.time && !has_started_)
       return fail(ErrorKind::usage, "there are no intervals to plot", "count with -I");
+    // A program's regions have totals only, which are not the command's.
+    if (std::ranges::any_of(results.aggregates, [](const Aggregate& at) { return !at.region.empty(); }))
+      return {};
     std::string text = std::exchange(has_started_, true) ? "" : start_of_page();
     std::vector<std::string> series, values, notes;
     for (std::size_t i = 0; i < results.values.size(); ++i) {
@@ -55,7 +59,9 @@ class StatPlot final : public StatLayout {
     const std::string_view body[] = {
 #include "plot_body.inc"
     };
-    return html::head("pmukit stat", styles).append(body[0]).append(html::script(scripts));
+    std::string title = style_.source.empty() ? "Counts for " + target() : "Counts from " + style_.source;
+    if (style_.rank >= 0) append(title, ", rank {}", style_.rank);
+    return html::head(title, styles).append(body[0]).append(html::script(scripts));
   }
 
   static std::string string_of(std::string_view text) {

@@ -31,8 +31,6 @@ class FirefoxWriter {
     for (StackId id{}; id != profile_.stacks.end_id(); ++id) stacks_.push_back(UINT32_MAX);
     for (const Track& track : timeline.tracks) {
       for (const TimedSample& sample : track.samples) {
-        if (event_.is_wall_clock())
-          lead_ = std::max(lead_, sample.period - std::min(sample.period, sample.time));
         if (stacks_[sample.stack] != UINT32_MAX) continue;
         const std::span<const FrameId> frames = profile_.stacks[sample.stack];
         path.clear();
@@ -143,12 +141,12 @@ class FirefoxWriter {
   /// start.
   [[nodiscard]] std::vector<TimedSample> in_pieces(const std::vector<TimedSample>& samples) const {
     constexpr std::uint64_t kMostPieces = 500;
-    const std::uint64_t longest =
-        std::max<std::uint64_t>((lead_ + timeline_.duration) / kMostPieces, 1'000'000);
+    const std::uint64_t usual = std::max<std::uint64_t>(timeline_.duration / kMostPieces, 1'000'000);
     std::vector<TimedSample> pieces;
     for (const TimedSample& sample : samples) {
+      const std::uint64_t longest = std::max(usual, sample.period / kMostPieces);
       for (std::uint64_t left = sample.period; left != 0; left -= pieces.back().period)
-        pieces.push_back({lead_ + sample.time - left, std::min(left, longest), sample.stack});
+        pieces.push_back({sample.time - std::min(left, sample.time), std::min(left, longest), sample.stack});
     }
     std::ranges::stable_sort(pieces, {}, &TimedSample::time);
     return pieces;
@@ -188,7 +186,6 @@ class FirefoxWriter {
   const Timeline& timeline_;
   const Profile& profile_;
   const Event& event_;
-  std::uint64_t lead_ = 0;  // How long before the first sample the time that is accounted for starts.
   StackTree tree_;
   Table<StackId, std::uint32_t> stacks_;  // In the tree.
   Names strings_;

@@ -15,7 +15,7 @@ enum class SiteId : std::uint32_t {};
 enum class ThreadId : std::uint32_t {};
 
 struct TimedSample {
-  std::uint64_t time = 0;  // Nanoseconds from its recording's first sample; 0 if that has no times.
+  std::uint64_t time = 0;  // Nanoseconds from the start of its stream's sample_times; 0 if it has none.
   std::uint64_t period = 0;
   StackId stack{};
   SiteId site{};

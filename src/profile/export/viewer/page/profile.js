@@ -7,7 +7,7 @@
 //   side      The profile, and then any baseline. Both have their stacks among the same nodes.
 //   track     The samples of one event in one thread, in order of time.
 //
-// Times are nanoseconds from the recording's first sample.
+// Times are nanoseconds from the recording's first sample, or from the start of the time that it stands for.
 
 const KINDS = ["user", "inlined", "kernel", "jit", "runnable", "waiting", "other"]; // As FrameKind.
 const INLINED = KINDS.indexOf("inlined");
@@ -107,7 +107,6 @@ async function readProfile(base64) {
   profile.instructionChains = Int32Array.from(column.instructionChain, step => (chain += signed(step)));
 
   profile.isDiff = profile.sides.length > 1;
-  profile.start = 0; // The first sample of a wall-clock profile stands for time before it.
   let first = 0;
   for (const [index, side] of profile.sides.entries()) {
     for (const thread of side.threads) {
@@ -119,7 +118,6 @@ async function readProfile(base64) {
       track.thread = side.threads[track.thread];
       readTrack(track, first, column, track.isSpan, profile.tick);
       first += track.count;
-      if (track.isSpan) profile.start = Math.min(profile.start, track.time[0] - track.period[0]);
     }
   }
   profile.end = Math.max(profile.duration, profile.tick);

@@ -33,7 +33,7 @@ class Selection {
   constructor(profile, event, range, threads) {
     this.profile = profile;
     this.events = profile.sides.map(side => side.events[event]);
-    this.from = range && range[0] > 0 ? range[0] : -Infinity;
+    this.from = range ? range[0] : -Infinity;
     this.to = range ? range[1] : Infinity;
     this.tracks = profile.sides.map(side => {
       const isNarrowed = side.threads.some(thread => threads.has(thread.key));

@@ -73,7 +73,7 @@ class Timeline {
     this.root.style.height = `${height + 2}px`;
     this.left = Math.min(220, Math.round(this.sheet.clientWidth / 3));
     this.width = Math.max(BIN, this.sheet.clientWidth - this.left - 6);
-    [this.from, this.to] = view.interval("window") ?? [profile.start, profile.end];
+    [this.from, this.to] = view.interval("window") ?? [0, profile.end];
     this.bins = view.memo("bins", [this.lanes, this.width, this.from, this.to, view.marks], () => new Map());
     this.draw();
   }
@@ -174,17 +174,16 @@ class Timeline {
     context.fillStyle = colours.faint;
     if (profile.duration === 0) return context.fillText("The samples have no times, or all the same.", this.left, RULER / 2);
     const step = roundStep(((this.to - this.from) * 90) / this.width);
-    for (let time = Math.ceil(Math.max(0, this.from) / step) * step; time <= this.to; time += step) {
+    for (let time = Math.ceil(this.from / step) * step; time <= this.to; time += step) {
       context.fillRect(Math.round(this.xOf(time)), 5, 1, RULER - 5);
       const label = `${seconds(time)} s`, x = this.xOf(time) + 4;
       if (x + context.measureText(label).width < width) context.fillText(label, x, RULER / 2);
     }
   }
 
-  /** The range that is chosen, or being dragged. One from the first sample has the time that led up to that. */
+  /** The range that is chosen, or being dragged. */
   get range() {
-    const range = this.dragged?.range ?? this.view.interval("time");
-    return range && [range[0] || this.view.profile.start, range[1]];
+    return this.dragged?.range ?? this.view.interval("time");
   }
 
   draw() {
@@ -284,7 +283,7 @@ class Timeline {
     if (lane) this.cursor = index;
     if (isOnName) return lane && this.choose(lane, event.ctrlKey || event.metaKey || event.shiftKey);
     if (this.view.profile.duration === 0) return;
-    this.dragged = { x, anchor: grip >= 0 ? Math.max(0, this.range[1 - grip]) : this.timeAt(x), range: null };
+    this.dragged = { x, anchor: grip >= 0 ? this.range[1 - grip] : this.timeAt(x), range: null };
     this.sheet.setPointerCapture(event.pointerId);
   }
 
@@ -334,7 +333,7 @@ class Timeline {
   /** Moves either end, or both, by a round step. The first press chooses a tenth or so at one side. */
   moveRange(direction, movesStart, movesEnd) {
     const step = Math.max(this.view.profile.tick, roundStep((this.to - this.from) / 80));
-    const least = Math.floor(Math.max(0, this.from) / step) * step, most = Math.ceil(this.to / step) * step;
+    const least = Math.floor(this.from / step) * step, most = Math.ceil(this.to / step) * step;
     const range = this.view.interval("time");
     if (!range) return this.setRange(direction > 0 ? [least, least + 5 * step] : [Math.max(0, most - 5 * step), most]);
     const shift = clamp(direction * step, movesStart ? least - range[0] : -step, movesEnd ? most - range[1] : step);
