@@ -119,7 +119,7 @@ std::optional<Rank> own_rank() {
     const std::optional<int> number = as_rank(variable(names.rank));
     const std::optional<int> size = as_rank(variable(names.size));
     if (!number || !size) continue;
-    if (*size < 2) break;
+    if (*size < 2 || *number >= *size) break;
     Rank rank{*number, *size, as_rank(variable(names.local)), std::string(variable(names.job))};
     // Slurm's PMI-2 plugin leaves the rest to Slurm's own variables.
     if (!rank.local && as_rank(variable(kSlurm.rank)) == number) rank.local = as_rank(variable(kSlurm.local));

@@ -17,6 +17,8 @@ struct Rank {
   int size = 1;              // The job's ranks.
   std::optional<int> local;  // Its number among the ranks of its node.
   std::string job;           // The same for all ranks of one launch. Empty if the launcher gives none.
+
+  [[nodiscard]] bool is_in_job() const { return number >= 0 && number < size; }
 };
 
 /// Under Open MPI, MPICH and its kin, or a step of Slurm. None for a job of one rank.

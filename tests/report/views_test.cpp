@@ -45,7 +45,9 @@ TEST(Views, AddUpSeveralRecordings) {
   second.share_functions(first);
   second.samples(1, {"shared"});
   second.samples(1, {"own"});
-  EXPECT_EQ(rows_of(first, {"-i", second.write(), "--no-children"}), "shared,80,4,4\nown,20,1,1\n");
+  // Then come min, mean, max, imbalance, max_rank and ranks.
+  EXPECT_EQ(rows_of(first, {"-i", second.write(), "--no-children"}),
+            "shared,80,4,4,1,2,3,0.5,0,2\nown,20,1,1,0,0.5,1,1,1,2\n");
   EXPECT_THAT(run_on(first, "script", {"-i", second.write()}).err, HasSubstr("more than one recording"));
 }
 

@@ -3,9 +3,9 @@
 #include <unordered_map>
 
 #include "base/format.hpp"
-#include "base/rank.hpp"
 #include "base/text.hpp"
 #include "profile/aggregate/profile.hpp"
+#include "profile/perfdata/rank_record.hpp"
 #include "profile/stream/data_source.hpp"
 
 namespace pmukit::profile {
@@ -42,6 +42,11 @@ class Aggregator {
 
  private:
   using Branch = perfdata::BranchStack::Entry;
+
+  [[nodiscard]] int find_rank() const {
+    if (const std::optional<Rank> rank = perfdata::recorded_rank(stream_.all_records())) return rank->number;
+    return rank_in_name(stream_.recording().name()).value_or(static_cast<int>(profile_.ranks.size()));
+  }
 
   void add_sample(EventId event, const Sample& sample) {
     const Weight weight{
@@ -158,7 +163,7 @@ class Aggregator {
   bool has_stacks_ = options_.stacks && std::ranges::any_of(profile_.events, &Event::has_stacks);
   EventId last_event_ = kNone<EventId>;
   OriginId origin_{};
-  int rank_ = rank_in_name(stream_.recording().name()).value_or(static_cast<int>(profile_.ranks.size()));
+  int rank_ = options_.keeps_ranks || has_key(options_.keys, Key::rank) ? find_rank() : 0;
   std::unordered_map<StackId, std::uint64_t> periods_;
   std::uint64_t selected_ = 0;
   std::map<const Binary*, std::uint64_t> nameless_;

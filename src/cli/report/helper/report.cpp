@@ -7,6 +7,7 @@
 
 #include "base/format.hpp"
 #include "base/rank.hpp"
+#include "cli/report/helper/job_files.hpp"
 #include "cli/report/helper/stacks.hpp"
 #include "cli/report/helper/tables.hpp"
 #include "cli/shared/pager.hpp"
@@ -22,14 +23,18 @@ using profile::Unit;
 Result<Profile> read_profile(std::span<const std::string> paths, const ReportRequest& request,
                              std::string& headers) {
   Profile profile{request.profile};
+  JobFiles job;
   for (const std::string& path : paths) {
     const auto stream = PMUKIT_TRY(request.recording.open(path, profile.frames));
     if (request.header || request.header_only) headers += describe_header(*stream);
     if (!request.header_only) PMUKIT_TRY(profile.add(*stream));
+    if (paths.size() > 1) PMUKIT_TRY(job.add(*stream, std::exchange(profile.notes, {})));
   }
+  if (paths.size() > 1) profile.notes = job.notes();
   profile.note_truncated_stacks();
   for (const std::string& note : profile.notes) {
-    request.recording.say(request.baseline.empty() ? note : format("{}: {}", paths[0], note));
+    request.recording.say(request.baseline.empty() || paths.size() > 1 ? note
+                                                                       : format("{}: {}", paths[0], note));
   }
   return profile;
 }
