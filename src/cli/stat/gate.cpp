@@ -24,7 +24,7 @@ std::vector<std::string> StatGate::metrics() const {
 void StatGate::judge(const Subject& subject, const Value& value) {
   const auto take = [&](const std::string& condition, bool settled, bool holds) {
     const std::string text = format("'{}' holds", condition);
-    if (holds && std::ranges::count(crossed_, text) == 0) crossed_.push_back(text);
+    if (holds && !value.partial && std::ranges::count(crossed_, text) == 0) crossed_.push_back(text);
     if (settled && !value.partial) return;
     unsettled_ = {
         ErrorKind::unsupported,
@@ -60,7 +60,7 @@ void StatGate::observe(const Results& results) {
 Result<int> StatGate::status() const {
   if (!crossed_.empty()) return cli::kExitFindings;
   if (unsettled_) return fail(*unsettled_);
-  if (!on_threshold || has_threshold_) return 0;
+  if (!on_threshold || has_threshold_ || lacks_uncore) return 0;
   return fail(ErrorKind::usage, "--fail-on-threshold finds no metric with a threshold",
               "choose one with -M, or give a condition with --fail-if");
 }

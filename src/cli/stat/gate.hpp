@@ -14,6 +14,7 @@ class StatGate {
  public:
   bool on_threshold = false;
   std::vector<std::string> conditions;
+  bool lacks_uncore = false;  // Another rank judges the metrics that need it.
 
   /// The conditions as metrics, which must be counted.
   [[nodiscard]] std::vector<std::string> metrics() const;

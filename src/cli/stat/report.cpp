@@ -28,9 +28,11 @@ void take_header(StatInvocation& invocation, const saved::Header& header, const 
   if (header.from_perf) invocation.style.source = name;
 }
 
-Result<saved::Counts> merge_ranks(std::span<const std::string> paths, saved::Reevaluation& metrics) {
+Result<saved::Counts> merge_ranks(saved::Source& first, std::span<const std::string> others,
+                                  saved::Reevaluation& metrics) {
   saved::RankMerger merger;
-  for (const std::string& path : paths) PMUKIT_TRY(merger.add(PMUKIT_TRY(saved::load(path, &metrics))));
+  PMUKIT_TRY(merger.add(PMUKIT_TRY(saved::load(first, &metrics))));
+  for (const std::string& path : others) PMUKIT_TRY(merger.add(PMUKIT_TRY(saved::load(path, &metrics))));
   return std::move(merger).finish();
 }
 
@@ -41,14 +43,15 @@ Result<int> report_saved_counts(StatInvocation invocation, StatFrontEnd& front_e
   saved::Reevaluation metrics(choice_of(invocation));
   std::optional<OutputFile> file =
       PMUKIT_TRY(claim_stat_output(invocation, invocation.output, {.inputs = paths}));
-  if (paths.size() == 1) {
-    const std::unique_ptr<saved::Source> source = PMUKIT_TRY(saved::open_counts(paths[0]));
+  const std::unique_ptr<saved::Source> source = PMUKIT_TRY(saved::open_counts(paths[0]));
+  // A name that stands for a job's files asks for the job, even if only one rank left its own.
+  if (paths.size() == 1 && (paths == invocation.inputs || !source->header().rank)) {
     take_header(invocation, source->header(), metrics.choice(), source->name());
     StatPrinter printer(invocation, front_end, std::move(file));
     PMUKIT_TRY(saved::replay(*source, &metrics, printer));
     return printer.finish(0);
   }
-  const saved::Counts merged = PMUKIT_TRY(merge_ranks(paths, metrics));
+  const saved::Counts merged = PMUKIT_TRY(merge_ranks(*source, std::span(paths).subspan(1), metrics));
   take_header(invocation, merged.header, metrics.choice(), merged.name + " and the others");
   StatPrinter printer(invocation, front_end, std::move(file));
   for (const Error& note : merged.notes) printer.note(note);

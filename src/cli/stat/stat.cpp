@@ -124,6 +124,7 @@ Result<int> count_live(StatInvocation invocation, StatFrontEnd& front_end) {
   const Platform platform = PMUKIT_TRY(invocation.common.counting_platform());
   std::optional<Rank> rank = own_rank();
   if (rank) invocation.style.rank = rank->number;
+  invocation.gate.lacks_uncore = rank && rank->local > 0;
   const bool saves = invocation.mode == StatMode::record;
   // Ranks that append to one file mean to share it.
   std::optional<OutputFile> file = PMUKIT_TRY(claim_stat_output(

@@ -89,14 +89,20 @@ class Source {
   [[nodiscard]] const std::shared_ptr<RatioUnits>& ratio_units() const { return ratio_units_; }
   /// Null at the end. The frame lasts until the next call.
   virtual Result<const Frame*> next() = 0;
+  /// Of the run, once all is read. A run that has no end failed.
+  [[nodiscard]] int exit_status() const { return exit_status_; }
 
  protected:
   explicit Source(std::string name) : name_(std::move(name)) {}
 
   std::string name_;
   Header header_;
+  int exit_status_ = 0;
   std::shared_ptr<RatioUnits> ratio_units_ = std::make_shared<RatioUnits>();
 };
+
+/// Why a line of JSON is too large to read, if it is. Parsing takes some hundred bytes for each value.
+[[nodiscard]] std::optional<Error> line_excess(std::string_view line);
 
 /// The longest time that a file may give, which keeps its nanoseconds within 63 bits.
 inline constexpr double kMostSeconds = 4e9;

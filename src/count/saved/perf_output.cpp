@@ -12,7 +12,10 @@ namespace pmukit::saved {
 namespace {
 
 /// Of one interval or run.
-constexpr std::size_t kMostPerfValues = 2'000'000;
+constexpr std::size_t kMostPerfValues = 1'000'000;
+/// Of the whole file. An interval has a place for each event of each thread, though few of them may run.
+constexpr std::size_t kMostPerfPlaces = 100'000'000;
+constexpr std::size_t kLongestPerfLine = 16384;
 constexpr std::string_view kUsualSeparators = ",;\t|: ";
 
 /// One count, as its line has it.
@@ -252,12 +255,12 @@ class PerfOutput final : public Source {
     std::size_t number = 0;
     std::size_t strays = 0;
     std::size_t first_stray = 0;
-    for (const std::string_view line : lines(text)) {
+    for (std::string_view line; !text.empty();) {
+      std::tie(line, text) = cut(text, '\n');
       ++number;
       if (line.starts_with("# started on")) starts_run_ = true;
       if (trim(line).empty() || line.starts_with('#')) continue;
-      const std::optional<PerfLine> parsed =
-          trim(line).starts_with('{') ? parse_json_line(trim(line)) : parse_fields(line);
+      const std::optional<PerfLine> parsed = parse_line(line);
       if (!parsed || !is_sound(*parsed)) {
         if (strays++ == 0) first_stray = number;
       } else if (const Result<void> added = parsed->count.empty() ? Result<void>() : add(*parsed); !added) {
@@ -335,6 +338,11 @@ class PerfOutput final : public Source {
     if (name == "system_time") times.system = seconds;
   }
 
+  std::optional<PerfLine> parse_line(std::string_view line) {
+    if (line.size() > kLongestPerfLine) return std::nullopt;
+    return trim(line).starts_with('{') ? parse_json_line(trim(line)) : parse_fields(line);
+  }
+
   /// The first count settles the separator: one of the usual, or whatever follows its first number.
   std::optional<PerfLine> parse_fields(std::string_view text) {
     if (separator_) return parse_separated(text, *separator_);
@@ -370,9 +378,12 @@ class PerfOutput final : public Source {
     const auto [subject, is_new_subject] =
         subjects_.try_emplace({name, copies_[{name, aggregate->second}]++}, subjects_.size());
     if (is_new_subject) results.subjects.push_back(subject_of(line));
-    if (subjects_.size() * aggregates_.size() > kMostPerfValues)
-      return fail(ErrorKind::limit, format("it has over {} values at a time", kMostPerfValues),
+    const std::size_t width = subjects_.size() * aggregates_.size();
+    if (width > kMostPerfValues || width * blocks_.size() > kMostPerfPlaces) {
+      return fail(ErrorKind::limit,
+                  format("it has over {} values at a time, or {} in all", kMostPerfValues, kMostPerfPlaces),
                   "split the file");
+    }
     blocks_.back().cells.push_back({aggregate->second, subject->second, value_of(line, *ratio_units_)});
     return {};
   }

@@ -34,6 +34,14 @@ Results with_elapsed_time(Results results) {
   return results;
 }
 
+void mark_if_short(Value& value, std::size_t present, std::size_t expected, std::string_view what) {
+  if (!value.value || present >= expected) return;
+  value.status = weakest(value.status, Status::estimated);
+  value.partial = true;
+  value.coverage *= static_cast<double>(present) / static_cast<double>(expected);
+  value.reason = format("only {} of {} {}", present, expected, what);
+}
+
 std::optional<double> sum_of_times(std::optional<double> a, std::optional<double> b) {
   return a && b ? std::optional(*a + *b) : std::nullopt;
 }
@@ -154,17 +162,11 @@ Value RankMerger::Table::value_of(const Cell& cell, const Subject& subject, std:
   value.under_threshold = weakest_value.under_threshold && !value.over_threshold;
   value.out_of_range = cell.out_of_range;
   value.bottleneck = 2 * cell.bottleneck > size;
-  if (size < expected) {
-    value.status = weakest(value.status, Status::estimated);
-    value.partial = true;
-    value.coverage *= static_cast<double>(size) / static_cast<double>(expected);
-    value.reason =
-        format("only {} of {} {} have a value", size, expected, cell.node_wide ? "nodes" : "ranks");
-  }
+  mark_if_short(value, size, expected, cell.node_wide ? "nodes have a value" : "ranks have a value");
   return value;
 }
 
-Results RankMerger::Table::finish(std::uint32_t ranks, std::size_t nodes) && {
+Results RankMerger::Table::finish(std::uint32_t ranks, std::size_t absent, std::size_t nodes) && {
   for (std::size_t aggregate = 0; aggregate < cells_.size(); ++aggregate) {
     cells_[aggregate].resize(subjects_.size());
     const Aggregate& at = merged_.aggregates[aggregate];
@@ -173,46 +175,32 @@ Results RankMerger::Table::finish(std::uint32_t ranks, std::size_t nodes) && {
     for (std::size_t subject = 0; subject < subjects_.size(); ++subject) {
       const Cell& cell = cells_[aggregate][subject];
       const std::size_t expected = cell.node_wide ? (in_all ? nodes : 0) : in_all ? ranks : cell.seen;
-      merged_.values.push_back(value_of(cell, merged_.subjects[subject], expected));
+      Value& value = merged_.values.emplace_back(value_of(cell, merged_.subjects[subject], expected));
+      if (at.thread < 0) mark_if_short(value, ranks, ranks + absent, "ranks left their totals");
     }
   }
   merged_.ranks = ranks;
   return std::move(merged_);
 }
 
-Result<void> RankMerger::check(const Counts& counts) const {
-  const auto refuse = [&](std::string cause, std::string remedy) {
-    return fail(ErrorKind::bad_input, std::move(cause), std::move(remedy), counts.name);
-  };
-  if (files_ != 0 && counts.header.query.aggregation != merged_.header.query.aggregation)
-    return refuse(format("its counts are broken down otherwise than those of {}", merged_.name),
-                  "report each alone");
-  const std::optional<Rank>& rank = counts.header.rank;
-  if (!rank || !first_rank_) return {};
-  if (rank->size != first_rank_->first.size || rank->job != first_rank_->first.job) {
-    return refuse(format("it is from another job than {}", first_rank_->second),
-                  "remove what an earlier job left, or name only one job's files");
-  }
-  const auto same = ranks_.find(rank->number);
-  if (same == ranks_.end()) return {};
-  return refuse(format("it is from rank {}, as {} is", rank->number, same->second), "name only one of them");
-}
-
 void RankMerger::add_notes(const Counts& counts) {
   for (const Error& note : counts.notes) {
     const bool is_of_file = note.place == counts.name;
-    const auto [entry, is_new] =
-        noted_.try_emplace(is_of_file ? count::without_place(note) : note.message(), merged_.notes.size(), 0);
+    const auto [entry, is_new] = noted_.try_emplace(is_of_file ? count::without_place(note) : note.message(),
+                                                    Noted{merged_.notes.size()});
     if (is_new) merged_.notes.push_back(note);
-    if (is_of_file) ++entry->second.second;
+    if (is_of_file) ++entry->second.files;
   }
 }
 
 Result<void> RankMerger::add(const Counts& counts) {
-  PMUKIT_TRY(check(counts));
   const Header& header = counts.header;
-  if (header.rank) ranks_.emplace(header.rank->number, counts.name);
-  if (header.rank && !first_rank_) first_rank_.emplace(*header.rank, counts.name);
+  if (header.rank) PMUKIT_TRY(roster_.add(*header.rank, counts.name));
+  if (files_ != 0 && header.query.aggregation != merged_.header.query.aggregation) {
+    return fail(ErrorKind::bad_input,
+                format("its counts are broken down otherwise than those of {}", merged_.name),
+                "report each alone", counts.name);
+  }
   if (!counts.totals) {
     without_totals_.push_back(counts.name);
     return {};
@@ -242,22 +230,16 @@ Result<Counts> RankMerger::finish() && {
     return fail(ErrorKind::bad_input, "none of the files has totals, which are what is merged",
                 "report each alone");
   const auto and_more = [](std::size_t files) { return files > 1 ? format(" and {} more", files - 1) : ""; };
-  for (const auto& [text, note] : noted_) merged_.notes[note.first].place += and_more(note.second);
+  for (const auto& [text, note] : noted_) merged_.notes[note.index].place += and_more(note.files);
   if (!without_totals_.empty()) {
     merged_.notes.push_back({ErrorKind::bad_input, "it has intervals but no totals, and is left out",
                              "report it alone", without_totals_.front() + and_more(without_totals_.size())});
   }
-  if (const int size = first_rank_ ? first_rank_->first.size : 0; std::ssize(ranks_) < size) {
-    int lacking = 0;
-    while (ranks_.contains(lacking)) ++lacking;
-    merged_.notes.push_back({ErrorKind::bad_input,
-                             format("only {} of the job's {} ranks are here; the first that is missing is {}",
-                                    ranks_.size(), size, lacking)});
-  }
-  // A file without totals is a rank whose work is missing.
-  const auto ranks = static_cast<std::uint32_t>(files_ + without_totals_.size());
-  merged_.totals.emplace(std::move(totals_).finish(ranks, nodes_.size())).times = times_;
-  if (has_regions_) merged_.regions.emplace(std::move(regions_).finish(ranks, nodes_.size())).times = times_;
+  if (const std::optional<Error> missing = roster_.note()) merged_.notes.push_back(*missing);
+  const std::size_t absent = roster_.missing() + without_totals_.size();
+  merged_.totals.emplace(std::move(totals_).finish(files_, absent, nodes_.size())).times = times_;
+  if (has_regions_)
+    merged_.regions.emplace(std::move(regions_).finish(files_, absent, nodes_.size())).times = times_;
   merged_.header.rank.reset();
   merged_.header.schedule = {};
   return std::move(merged_);

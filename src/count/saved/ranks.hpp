@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/job_roster.hpp"
 #include "count/saved/replay.hpp"
 
 namespace pmukit::saved {
@@ -24,7 +25,8 @@ class RankMerger {
   class Table {
    public:
     void add(const Results& results, const Header& header, int rank);
-    [[nodiscard]] Results finish(std::uint32_t ranks, std::size_t nodes) &&;
+    /// `absent` ranks gave no totals.
+    [[nodiscard]] Results finish(std::uint32_t ranks, std::size_t absent, std::size_t nodes) &&;
 
    private:
     struct Cell {
@@ -52,7 +54,6 @@ class RankMerger {
     std::vector<std::vector<Cell>> cells_;  // For each aggregate, and each subject.
   };
 
-  [[nodiscard]] Result<void> check(const Counts& counts) const;
   void add_notes(const Counts& counts);
 
   Counts merged_;
@@ -60,12 +61,14 @@ class RankMerger {
   Table regions_;
   bool has_regions_ = false;
   std::uint32_t files_ = 0;
-  std::map<int, std::string> ranks_;  // The file of each.
-  std::optional<std::pair<Rank, std::string>> first_rank_;
+  JobRoster roster_;
   std::set<std::string> nodes_;
   std::vector<std::string> without_totals_;
-  std::map<std::string, std::pair<std::size_t, std::size_t>>
-      noted_;  // Each note's place, and how many files have it.
+  struct Noted {
+    std::size_t index;  // Among the merged notes.
+    std::size_t files = 0;
+  };
+  std::map<std::string, Noted> noted_;
   Times times_;
 };
 

@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kMachineStart = R"({"record":"machine",)";
 constexpr int kDeepestSavedLevel = 64;
+constexpr int kStatusOfNoEnd = 125;
 
 /// The lines of a descriptor, after some text that has been read already.
 class Lines {
@@ -111,17 +112,17 @@ class SavedFile final : public Source {
     fields(in, header_);
     const Query& query = header_.query;
     if (query.target && !is_cpu_list(query.target->cpus)) return damaged("its list of CPUs is out of order");
-    if (header_.rank && (header_.rank->number < 0 || header_.rank->number >= header_.rank->size))
-      return damaged("its rank is outside its job");
+    if (header_.rank && !header_.rank->is_in_job()) return damaged("its rank is outside its job");
     return check(in);
   }
 
   Result<const Frame*> next() override {
     while (const std::optional<std::string_view> line = PMUKIT_TRY(lines_.next())) {
+      if (const std::optional<Error> excess = line_excess(*line)) return fail_at(lines_.place(), *excess);
       // Most readers never need the machine, and a job's files are mostly that.
       const nlohmann::json record = line->starts_with(kMachineStart) ? nlohmann::json() : parse_object(*line);
       if (line->starts_with(kMachineStart) || record_of(record) == "machine") {
-        header_.machine = *line;
+        if (header_.machine.empty()) header_.machine = *line;
       } else if (record.is_null() && lines_.is_whole()) {
         return damaged("the line is no JSON object");
       } else if (!record.is_null() && PMUKIT_TRY(take(record, *line))) {
@@ -129,6 +130,7 @@ class SavedFile final : public Source {
       }
     }
     if (std::exchange(has_ended_, true)) return nullptr;
+    exit_status_ = kStatusOfNoEnd;
     frame_.kind = Frame::Kind::note;
     frame_.note = {ErrorKind::bad_input,
                    "it has no end, so its run was killed, met a full disk or is still going",
@@ -163,7 +165,12 @@ class SavedFile final : public Source {
       in("counters", frame_.counters);
       frame_.counters_text = line;
     }
-    if (name == "end") has_ended_ = true;
+    if (name == "end") {
+      has_ended_ = true;
+      in("status", exit_status_);
+      if (exit_status_ != 0) kind = Frame::Kind::note;
+      frame_.note = {ErrorKind::system, format("its run ended with status {}", exit_status_), {}, name_};
+    }
     if (name == "note") {
       kind = Frame::Kind::note;
       fields(in, frame_.note);
@@ -194,8 +201,19 @@ class SavedFile final : public Source {
     const std::size_t width = results.subjects.size();
     if (results.values.size() != width * results.aggregates.size())
       return damaged("it doesn't have one value for each subject and aggregate");
-    if (kind != Frame::Kind::regions && std::exchange(width_, width).value_or(width) != width)
-      return damaged("its subjects have changed");
+    const auto fits_kind = [&](const Aggregate& each) {
+      return each.region.empty() != (kind == Frame::Kind::regions);
+    };
+    if (!std::ranges::all_of(results.aggregates, fits_kind))
+      return damaged("it mixes regions with other counts");
+    if (kind != Frame::Kind::regions) {
+      if (!first_subjects_) first_subjects_ = results.subjects;
+      const auto is_same = [](const Subject& a, const Subject& b) {
+        return a.kind == b.kind && a.name == b.name;
+      };
+      if (!std::ranges::equal(*first_subjects_, results.subjects, is_same))
+        return damaged("its subjects have changed");
+    }
     const auto has_level = [](const Subject& each) {
       return each.level >= 0 && each.level <= kDeepestSavedLevel;
     };
@@ -223,13 +241,14 @@ class SavedFile final : public Source {
 
   Lines lines_;
   Frame frame_;
-  std::optional<std::size_t> width_;
+  std::optional<std::vector<Subject>> first_subjects_;
   bool has_ended_ = false;
 };
 
 Result<std::unique_ptr<Source>> open_lines(Lines lines) {
   const std::string name = lines.name();
   const std::string_view first = PMUKIT_TRY(lines.next()).value_or("");
+  if (const std::optional<Error> excess = line_excess(first)) return fail_at(name, *excess);
   const nlohmann::json record = parse_object(first);
   if (record_of(record) == kHeaderRecord) {
     auto file = std::make_unique<SavedFile>(std::move(lines));
@@ -255,6 +274,18 @@ Result<std::unique_ptr<Source>> open_lines(Lines lines) {
 }
 
 }  // namespace
+
+std::optional<Error> line_excess(std::string_view line) {
+  constexpr std::ptrdiff_t kMostJsonValues = 10'000'000;
+  const auto starts_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  const bool fits =
+      std::ssize(line) <= kMostJsonValues ||
+      (line.size() <= kLargestTextFile && std::ranges::count_if(line, starts_value) <= kMostJsonValues);
+  if (fits) return std::nullopt;
+  return Error{ErrorKind::limit,
+               format("a line is over the limit of {} fields or {} bytes", kMostJsonValues, kLargestTextFile),
+               "count fewer events at a time, or break them down less finely"};
+}
 
 Result<std::unique_ptr<Source>> open_counts(const std::string& path) {
   const bool is_input = path == "-";

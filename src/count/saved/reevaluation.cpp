@@ -85,7 +85,11 @@ class Binding {
     count::Findings findings = frame.findings;
     for (const Counting& counting : countings_->all()) findings.outcomes.push_back(counting.outcome);
     const auto is_kept = [&](const Subject& subject) {
-      return keeps_saved || subject.kind != Subject::Kind::metric;
+      const auto replaces_it = [&](count::OutputIndex metric) {
+        return resolved_.outputs[metric].subject.name == subject.name;
+      };
+      return subject.kind != Subject::Kind::metric ||
+             (keeps_saved && std::ranges::none_of(metrics_, replaces_it));
     };
 
     Results results{.aggregation = saved.aggregation,

@@ -99,6 +99,7 @@ Result<Counts> load(Source& source, Reevaluation* metrics) {
   Loader loader(counts);
   PMUKIT_TRY(replay(source, metrics, loader));
   counts.header = source.header();
+  if (counts.totals) counts.totals->exit_status = source.exit_status();
   return counts;
 }
 

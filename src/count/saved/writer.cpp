@@ -99,7 +99,9 @@ void Writer::add_counts(const count::Session& session, count::ViewIndex view, co
   value_fields(out, const_cast<Results&>(results));
   out("sums", sums);
   fields(out, const_cast<count::Findings&>(session.findings()));
-  pending_ += std::move(out).line();
+  const std::string line = std::move(out).line();
+  if (!failure_) failure_ = line_excess(line);
+  pending_ += line;
   has_counts_ = true;
   flush();
 }
