@@ -33,7 +33,9 @@ std::string amount_of(double value, std::string_view unit) {
 
 std::string percent_of(const compare::Change& change, double amount) {
   const std::optional<double> percent = change.percent(amount);
-  return percent ? format("{:+.1f}%", *percent) : format("{:+.4g}", amount);
+  if (!percent) return format("{:+.4g}", amount);
+  // An exact count may be `higher` by very little.
+  return format("{:+.{}f}%", *percent, *percent != 0 && std::abs(*percent) < 0.05 ? 4 : 1);
 }
 
 /// One for each heading.
@@ -48,14 +50,21 @@ std::array<std::string, kHeadings.size()> words_of(const Row& row) {
           percent_of(change, change.difference),
           interval ? format("{} to {}", percent_of(change, interval->low), percent_of(change, interval->high))
                    : "too few runs",
-          format("{}{}", verdict_of(row), row.status == Status::estimated ? " (estimated)" : "")};
+          row.status == Status::exact ? std::string(verdict_of(row))
+                                      : format("{} ({})", verdict_of(row), to_string(row.status))};
+}
+
+std::string runs_of(const compare::Comparison& comparison, std::size_t command) {
+  const std::size_t own = comparison.runs[command];
+  if (own != comparison.runs[0]) return format("{} and {} runs", own, comparison.runs[0]);
+  return format("{} run{} each", own, own == 1 ? "" : "s");
 }
 
 Result<void> show_tables(const compare::Comparison& comparison, std::span<const std::string> commands) {
   for (std::size_t command = 1; command < commands.size(); ++command) {
     PMUKIT_TRY(cli::print(format("{}{}\n\n", command > 1 ? "\n" : "",
-                                 utf8::printable(format("'{}' beside '{}', {} runs each:", commands[command],
-                                                        commands[0], comparison.rounds)))));
+                                 utf8::printable(format("'{}' beside '{}', {}:", commands[command],
+                                                        commands[0], runs_of(comparison, command))))));
     std::vector<cli::Column> columns;
     columns.reserve(kHeadings.size());
     for (const std::string_view heading : kHeadings)
@@ -123,7 +132,8 @@ Result<void> show_comparison(const compare::Comparison& comparison, std::span<co
     writer.add({std::string_view(commands[row.command]), metric ? cli::Cell() : name,
                 metric ? name : cli::Cell(), std::string_view(row.subject.unit), or_null(baseline),
                 or_null(value), or_null(change), or_null(low), or_null(high), verdict_of(row),
-                std::uint64_t{comparison.rounds}, to_string(row.status),
+                std::uint64_t{std::min(comparison.runs[0], comparison.runs[row.command])},
+                to_string(row.status),
                 row.reason.empty() ? cli::Cell(nullptr) : cli::Cell(std::string_view(row.reason)),
                 row.subject.user_only ? cli::Cell(true) : cli::Cell()});
   }
@@ -136,9 +146,9 @@ Result<void> show_comparison_as_markdown(const compare::Comparison& comparison,
   std::size_t command = 0;
   for (const Row& row : comparison.rows) {
     if (std::exchange(command, row.command) != row.command) {
-      append(text, "{}**{}** beside **{}**, {} runs each:\n\n| {} |\n|---|--:|--:|--:|--:|---|\n",
+      append(text, "{}**{}** beside **{}**, {}:\n\n| {} |\n|---|--:|--:|--:|--:|---|\n",
              command > 1 ? "\n" : "", as_markdown(trim(commands[command])), as_markdown(trim(commands[0])),
-             comparison.rounds, join(kHeadings, " | "));
+             runs_of(comparison, command), join(kHeadings, " | "));
     }
     for (const std::string& word : words_of(row)) append(text, "| {} ", as_markdown(word));
     text += "|\n";

@@ -58,6 +58,7 @@ void Repeats::add(const Results& run) {
       series.running += static_cast<double>(value.running);
       series.squared_errors += std::pow(value.error.value_or(0), 2);
       series.over_threshold += value.over_threshold ? 1 : 0;
+      series.under_threshold += value.under_threshold ? 1 : 0;
       series.bottleneck += value.bottleneck ? 1 : 0;
     }
   }
@@ -80,6 +81,7 @@ Value Repeats::mean_of(const Series& series) const {
   value.running = static_cast<std::uint64_t>(series.running / runs);
   if (value.error) value.error = std::sqrt(series.squared_errors) / static_cast<double>(moments.size);
   value.over_threshold = 2 * series.over_threshold > size();
+  value.under_threshold = 2 * series.under_threshold >= size();
   value.bottleneck = 2 * series.bottleneck > size();
   if (moments.size != 0 && moments.size != size()) {
     value.status = weakest(value.status, Status::estimated);

@@ -25,6 +25,7 @@ class Repeats {
     double running = 0;
     double squared_errors = 0;
     std::size_t over_threshold = 0;
+    std::size_t under_threshold = 0;
     std::size_t bottleneck = 0;
   };
   struct Row {

@@ -134,7 +134,8 @@ class Runner final : Work {
   Result<Prepared> prepare() override {
     PMUKIT_TRY(settle());
     if (!query_.command.empty()) {
-      const launch::Streams streams{.input = input_ ? PMUKIT_TRY(input_->next_run()) : schedule_.input};
+      launch::Streams streams = observer_.streams();
+      streams.input = input_ ? PMUKIT_TRY(input_->next_run()) : schedule_.input;
       launch::Variables variables = observer_.environment();
       if (query_.simulate) return prepare_simulation(streams, std::move(variables));
       if (control_) std::ranges::copy(control_->variables(), std::back_inserter(variables));

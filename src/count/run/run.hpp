@@ -33,6 +33,8 @@ class Observer {
 
   /// What the command's environment gets, besides the caller's own.
   [[nodiscard]] virtual launch::Variables environment() const { return {}; }
+  /// Where the command's output and errors go. Its input is the schedule's.
+  [[nodiscard]] virtual launch::Streams streams() const { return {}; }
   /// Called just before each run starts, after --pre.
   virtual Result<void> before_run() { return {}; }
   /// Called once a run's totals are taken, unless the run is left out.

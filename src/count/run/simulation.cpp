@@ -15,6 +15,7 @@
 #include "base/text.hpp"
 #include "events/encode/encode.hpp"
 #include "events/encode/symbols.hpp"
+#include "os/launch/phase.hpp"
 
 namespace pmukit::count {
 namespace {
@@ -131,6 +132,8 @@ Result<Resolved> resolve_simulated(const Platform& platform, const Query& query)
   }
   Resolved resolved =
       PMUKIT_TRY(resolve(PMUKIT_TRY(Platform::make(machine, platform.model()->catalogs())), modelled));
+  // No event takes turns with another, whatever their groups.
+  for (plan::BundlePlan& bundle : resolved.plan.bundles) bundle.split.clear();
 
   for (Output& output : resolved.outputs) {
     if (output.failure && output.metric) {
@@ -214,6 +217,8 @@ void Simulation::lay_out(const Resolved& resolved) {
 }
 
 std::vector<std::string> Simulation::words_for(std::span<const std::string> command) const {
+  // Its own exec will fail, and tell why as it does without a simulation.
+  if (!launch::find_program(command[0])) return {command.begin(), command.end()};
   std::vector<std::string> words = {valgrind_};
   words.insert(words.end(), kValgrindOptions.begin(), kValgrindOptions.end());
   words.push_back(format("--cache-sim={}", needs_caches_ ? "yes" : "no"));
@@ -225,8 +230,10 @@ std::vector<std::string> Simulation::words_for(std::span<const std::string> comm
 
 launch::Variables Simulation::variables() const {
   const char* const others = std::getenv("LD_PRELOAD");
-  return {format("LD_PRELOAD={}{}{}{}", others != nullptr ? others : "", others != nullptr ? ":" : "",
-                 folder_, kPreloadName)};
+  launch::Variables variables = {format("LD_PRELOAD={}{}{}{}", others != nullptr ? others : "",
+                                        others != nullptr ? ":" : "", folder_, kPreloadName)};
+  if (phased_) variables.push_back(launch::simulated_phases_variable());
+  return variables;
 }
 
 void Simulation::drain() {
@@ -261,10 +268,9 @@ std::vector<Gap> Simulation::gaps() const {
                      "link that program dynamically, or simulate its children one by one"}});
   }
   if (phased_ && !log_.saw_phase()) {
-    gaps.push_back(
-        {.why = {ErrorKind::usage, "it started disabled, and the command marked no phase",
-                 "call pmukit_phase_begin() from a dynamically linked program that has its symbols"},
-         .total = true});
+    gaps.push_back({.why = {ErrorKind::usage, "it started disabled, and the command marked no phase",
+                            "call pmukit_phase_begin() from a dynamically linked program"},
+                    .total = true});
   }
   return gaps;
 }

@@ -12,10 +12,14 @@
 
 #include "base/format.hpp"
 
+/// Defined only in a simulated process, by count/run/preload/preload.c.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void pmukit_simulated_mark(int begins);
+
 namespace pmukit::launch {
 namespace {
 
 constexpr const char* kPhaseVariable = "PMUKIT_PHASES";
+constexpr std::string_view kSimulatedKey = "simulated";
 /// A key has two halves. Anybody can list the first, which names the socket.
 constexpr std::size_t kHalfKey = 16;
 /// Anybody can connect too, so those who stay silent are not kept without end.
@@ -31,7 +35,9 @@ sockaddr_un address_of(std::string_view key) {
 }
 
 struct Listener {
-  bool exists = false;
+  enum class Kind : std::uint8_t { none, socket, simulator };
+
+  Kind kind = Kind::none;
   sockaddr_un address{};
   MarkMessage message{};
 };
@@ -39,8 +45,9 @@ struct Listener {
 Listener listener_of_this_process() {
   const char* const value = secure_getenv(kPhaseVariable);
   const std::string_view key = value != nullptr ? value : "";
+  if (key == kSimulatedKey && pmukit_simulated_mark != nullptr) return {Listener::Kind::simulator};
   if (key.size() != 2 * kHalfKey) return {};
-  Listener listener{true, address_of(key)};
+  Listener listener{Listener::Kind::socket, address_of(key)};
   std::ranges::copy(key.substr(kHalfKey), listener.message.begin());
   return listener;
 }
@@ -59,11 +66,14 @@ void tell(const Listener& listener, Mark mark) {
 
 void send_mark(Mark mark) noexcept {
   static const Listener listener = listener_of_this_process();
-  if (!listener.exists) return;
+  if (listener.kind == Listener::Kind::none) return;
+  if (listener.kind == Listener::Kind::simulator) return pmukit_simulated_mark(mark == Mark::begin ? 1 : 0);
   const int saved = errno;
   tell(listener, mark);
   errno = saved;
 }
+
+std::string simulated_phases_variable() { return format("{}={}", kPhaseVariable, kSimulatedKey); }
 
 Result<PhaseListener> PhaseListener::open() {
   std::array<std::uint64_t, 2> random{};

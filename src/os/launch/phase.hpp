@@ -22,6 +22,9 @@ enum class Mark : char { begin = '+', end = '-' };
 /// Returns once the mark has had its effect, or at once if nobody listens. It keeps errno.
 void send_mark(Mark mark) noexcept;
 
+/// NAME=VALUE, which sends a command's marks to the library that --simulate loads into it.
+[[nodiscard]] std::string simulated_phases_variable();
+
 class PhaseListener {
  public:
   static Result<PhaseListener> open();

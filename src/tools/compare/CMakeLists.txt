@@ -1,1 +1,1 @@
-pmukit_module(compare pmukit_count pmukit_launch)
+pmukit_module(compare pmukit_saved)

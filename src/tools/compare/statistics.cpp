@@ -39,6 +39,13 @@ std::size_t implausible_counts(std::size_t tosses, double risk, Stopping stoppin
   }
 }
 
+std::optional<Change::Interval> interval_of_median(std::span<const double> sorted, double risk,
+                                                   Stopping stopping) {
+  const std::size_t outer = implausible_counts(sorted.size(), risk, stopping);
+  if (outer == 0) return std::nullopt;
+  return Change::Interval{sorted[outer - 1], sorted[sorted.size() - outer]};
+}
+
 }  // namespace
 
 Verdict Change::verdict() const {
@@ -56,11 +63,20 @@ Change change_between(std::span<const double> baseline, std::span<const double> 
   std::vector<double> differences(values.size());
   std::ranges::transform(values, baseline, differences.begin(), std::minus());
   std::ranges::sort(differences);
-  Change change{.baseline = median_of_sorted(sorted_copy(baseline)),
-                .value = median_of_sorted(sorted_copy(values)),
-                .difference = median_of_sorted(differences)};
-  if (const std::size_t outer = implausible_counts(differences.size(), risk, stopping); outer != 0)
-    change.interval = {differences[outer - 1], differences[differences.size() - outer]};
+  return {.baseline = median_of_sorted(sorted_copy(baseline)),
+          .value = median_of_sorted(sorted_copy(values)),
+          .difference = median_of_sorted(differences),
+          .interval = interval_of_median(differences, risk, stopping)};
+}
+
+Change change_between_batches(std::span<const double> baseline, std::span<const double> values, double risk) {
+  const std::vector<double> first = sorted_copy(baseline);
+  const std::vector<double> second = sorted_copy(values);
+  Change change{.baseline = median_of_sorted(first), .value = median_of_sorted(second)};
+  change.difference = change.value - change.baseline;
+  const auto from = interval_of_median(first, risk / 2, Stopping::fixed);
+  const auto to = interval_of_median(second, risk / 2, Stopping::fixed);
+  if (from && to) change.interval = {to->low - from->high, to->high - from->low};
   return change;
 }
 

@@ -31,7 +31,7 @@ struct Change {
 
   double baseline = 0;  // The medians.
   double value = 0;
-  double difference = 0;             // The median of the pairs' differences.
+  double difference = 0;             // The median of the pairs' differences, or the medians' difference.
   std::optional<Interval> interval;  // None if there are too few pairs.
 
   [[nodiscard]] Verdict verdict() const;
@@ -42,5 +42,10 @@ struct Change {
 /// `risk` is the chance that the interval may miss. There is at least one pair.
 [[nodiscard]] Change change_between(std::span<const double> baseline, std::span<const double> values,
                                     double risk, Stopping stopping);
+
+/// The same for runs that weren't paired. Each median gets an interval at half the risk, and the change's
+/// spans their extremes. It holds only if the machine was alike for both batches.
+[[nodiscard]] Change change_between_batches(std::span<const double> baseline, std::span<const double> values,
+                                            double risk);
 
 }  // namespace pmukit::compare

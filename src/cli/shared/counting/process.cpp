@@ -55,8 +55,10 @@ ServiceProcess::ServiceProcess() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-ServiceProcess::Wake ServiceProcess::wait(int descriptor, std::chrono::milliseconds longest) const {
-  std::array<pollfd, 2> watched = {{{descriptor, POLLIN, 0}, {signals_.get(), POLLIN, 0}}};
+ServiceProcess::Wake ServiceProcess::wait(int descriptor, std::chrono::milliseconds longest,
+                                          std::span<const int> others) const {
+  std::vector<pollfd> watched = {{descriptor, POLLIN, 0}, {signals_.get(), POLLIN, 0}};
+  for (const int other : others) watched.push_back({other, POLLIN, 0});
   poll(watched.data(), watched.size(), static_cast<int>(longest.count()));
   signalfd_siginfo info{};
   const bool signalled = watched[1].revents != 0 && read(signals_.get(), &info, sizeof info) > 0;

@@ -1,6 +1,8 @@
 // What a command that counts changes about its own process. Libraries change none of it.
 #pragma once
 
+#include <span>
+
 #include "base/file.hpp"
 #include "os/launch/launcher.hpp"
 
@@ -37,8 +39,9 @@ class ServiceProcess {
     bool readable = false;
     int signal = 0;
   };
-  /// Sleeps until `descriptor` is readable, a signal comes or the time is up.
-  [[nodiscard]] Wake wait(int descriptor, std::chrono::milliseconds longest) const;
+  /// Sleeps until `descriptor` or one of the `others` is readable, a signal comes or the time is up.
+  [[nodiscard]] Wake wait(int descriptor, std::chrono::milliseconds longest,
+                          std::span<const int> others = {}) const;
 
  private:
   Fd signals_;

@@ -18,9 +18,8 @@
 #include <unistd.h>
 #include <valgrind/valgrind.h>
 
-/* In Valgrind's spelling, "libc.*" and "*". */
+/* In Valgrind's spelling, "libc.*". */
 #define IN_LIBC(function) I_WRAP_SONAME_FNNAME_ZU(libcZdZa, function)
-#define ANYWHERE(function) I_WRAP_SONAME_FNNAME_ZU(Za, function)
 #define EXPORTED __attribute__((visibility("default")))
 
 static const char kPreload[] = "LD_PRELOAD=";
@@ -152,6 +151,5 @@ EXPORTED int IN_LIBC(fexecve)(int file, char* const* words, char* const* environ
                         environment);
 }
 
-/* These take the place of the library's marks. */
-EXPORTED void ANYWHERE(pmukit_phase_begin)(void) { take_snapshot("begin", 0); }
-EXPORTED void ANYWHERE(pmukit_phase_end)(void) { take_snapshot("end", 0); }
+/* The library's phase marks call this, by a weak reference. */
+EXPORTED void pmukit_simulated_mark(int begins) { take_snapshot(begins ? "begin" : "end", 0); }
