@@ -101,7 +101,7 @@ TEST(Topdown, EveryRecentCpuHasALevelOneThatEvaluates) {
 }
 
 TEST(Topdown, EveryMethodsNodesEvaluateAtEveryLevel) {
-  for (const char* cpu : {"power9", "power10", "amdzen2", "amdzen3"}) {
+  for (const char* cpu : {"power8", "power9", "power10", "amdzen2", "amdzen3"}) {
     Worked worked(cpu);
     worked.evaluate({.topdown_level = 6});
     for (const Metric& node : worked.set.metrics()) {
@@ -109,6 +109,26 @@ TEST(Topdown, EveryMethodsNodesEvaluateAtEveryLevel) {
       EXPECT_THAT(node.method, HasSubstr("cycles")) << cpu;
     }
   }
+}
+
+TEST(Topdown, LevelOneHasTheSameNamesFromEveryVendor) {
+  for (const char* cpu : {"skylake", "amdzen4", "neoverse-v1", "ampereone", "hip08", "power8", "power10"}) {
+    Worked worked(cpu);
+    worked.evaluate({{"frontend_bound", "bad_speculation", "backend_bound", "retiring"}});
+    EXPECT_EQ(worked.set.metrics().size(), 4U) << cpu;
+  }
+}
+
+// In IBM's stack, other_cpi is what these terms leave of the run cycles. Here it is 0.
+TEST(Topdown, ThePower8StackAddsUp) {
+  Worked worked("power8");
+  give_all(worked,
+           "PM_RUN_CYC 1000; PM_GRP_CMPL 200; PM_CMPLU_STALL 500; PM_CMPLU_STALL_THRD 40; PM_NTCG_ALL_FIN 10;"
+           "PM_GCT_NOSLOT_CYC 250; PM_GCT_NOSLOT_BR_MPRED 30; PM_GCT_NOSLOT_BR_MPRED_ICMISS 20;"
+           "PM_GCT_NOSLOT_DISP_HELD_MAP 5; PM_GCT_NOSLOT_DISP_HELD_SRQ 10; PM_GCT_NOSLOT_DISP_HELD_ISSQ 15;"
+           "PM_GCT_NOSLOT_DISP_HELD_OTHER 20");
+  EXPECT_THAT(tree_of(worked), ElementsAre(is("backend_bound*", 60), is("bad_speculation", 5),
+                                           is("frontend_bound", 15), is("retiring", 20)));
 }
 
 TEST(Topdown, AnUnknownIntelModelHasTheDriversEvents) {

@@ -208,12 +208,14 @@ void MetricRegistry::add_vendors(const Model& model, const Pmu* only) {
 void MetricRegistry::add_other_names() {
   for (const catalog::Node other :
        platform_.model()->catalogs().back()->documents()["metric_names"].children()) {
-    for (const Definition* same : find(other.text(), Author::vendor)) {
-      Definition copy = *same;
-      copy.name = other.key();
-      copy.groups = {};
-      copy.hidden = true;
-      add(std::move(copy));
+    for (const std::string_view own : texts_of(other)) {
+      for (const Definition* same : find(own, Author::vendor)) {
+        Definition copy = *same;
+        copy.name = other.key();
+        copy.groups = {};
+        copy.hidden = true;
+        add(std::move(copy));
+      }
     }
   }
 }

@@ -28,6 +28,7 @@ struct Correction {
   bool user_only = false;   // They are right only in user mode.
   std::unordered_map<std::string, Repair> repairs;            // By the event's name in lower case.
   std::vector<std::pair<std::string, std::string>> formulas;  // Wrong text in metrics, and its replacement.
+  std::string metric;  // If set, `formulas` are whole formulas of this metric alone.
 };
 
 Result<Repair> read_repair(const catalog::DraftNode& node) {
@@ -48,7 +49,7 @@ Result<Repair> read_repair(const catalog::DraftNode& node) {
 }
 
 Result<Correction> read_correction(const catalog::DraftNode& node) {
-  PMUKIT_TRY(expect_keys(node, "models pmu evidence unverified refuse user_only events formulas"));
+  PMUKIT_TRY(expect_keys(node, "models pmu metric evidence unverified refuse user_only events formulas"));
   for (const std::string_view key :
        {"models", "evidence", member(node, "formulas") != nullptr ? "formulas" : "events"}) {
     if (member(node, key) == nullptr)
@@ -58,6 +59,7 @@ Result<Correction> read_correction(const catalog::DraftNode& node) {
   correction.evidence = PMUKIT_TRY(expect_text(*member(node, "evidence")));
 
   if (const auto* pmu = member(node, "pmu")) correction.pmu = PMUKIT_TRY(expect_text(*pmu));
+  if (const auto* metric = member(node, "metric")) correction.metric = PMUKIT_TRY(expect_text(*metric));
   if (const auto* doubt = member(node, "unverified")) correction.unverified = !is_false(*doubt);
   if (const auto* refuse = member(node, "refuse")) correction.refuse = !is_false(*refuse);
   if (const auto* levels = member(node, "user_only")) correction.user_only = !is_false(*levels);
@@ -94,8 +96,11 @@ void repair_event(catalog::DraftEvent& event, std::string_view source, const Rep
   for (const auto& [field, value] : repair.now) term_slot(event.terms, field) = value;
 }
 
-void repair_formula(std::string& formula, const Correction& correction) {
+void repair_formula(catalog::DraftMetric& metric, const Correction& correction) {
+  std::string& formula = metric.expression;
   for (const auto& [was, now] : correction.formulas) {
+    if (!correction.metric.empty() && (!same_name(metric.name, correction.metric) || formula != was))
+      continue;
     for (std::size_t at = 0; (at = formula.find(was, at)) != std::string::npos; at += now.size())
       formula.replace(at, was.size(), now);
   }
@@ -121,7 +126,7 @@ std::size_t correct_table(catalog::DraftTable& table, const Correction& correcti
     if (repair.drop) event.name.clear();
   }
   std::erase_if(table.events, [](const catalog::DraftEvent& event) { return event.name.empty(); });
-  for (catalog::DraftMetric& metric : table.metrics) repair_formula(metric.expression, correction);
+  for (catalog::DraftMetric& metric : table.metrics) repair_formula(metric, correction);
   return skipped;
 }
 
@@ -134,7 +139,7 @@ Result<void> apply_corrections(catalog::Draft& draft, const catalog::DraftNode& 
   for (const catalog::DraftNode& node : members(*corrections)) {
     const Correction correction = PMUKIT_TRY(read_correction(node));
     for (catalog::DraftTable& table : draft.tables) {
-      const auto is_its_model = [&](const std::string& model) { return same_name(model, table.model); };
+      const auto is_its_model = [&](const std::string& model) { return matches_glob(model, table.model); };
       if (is_hand_written(table) ||
           std::none_of(correction.models.begin(), correction.models.end(), is_its_model))
         continue;
