@@ -57,7 +57,9 @@ class FlagReader {
       : table_(table), flags_(flags_of(table)), letters_(table.runs_command ? "+:" : "-:") {
     words_.insert(words_.end(), arguments.begin(), arguments.end());
     for (const Flag& flag : flags_) {
-      if (flag.letter != 0) (letters_ += flag.letter).append(static_cast<std::size_t>(flag.value), ':');
+      // getopt_long also answers '?' to a flag that it doesn't know, so -? is left for it not to know.
+      if (flag.letter != 0 && flag.letter != '?')
+        (letters_ += flag.letter).append(static_cast<std::size_t>(flag.value), ':');
       if (flag.long_name.empty()) continue;
       long_names_.push_back({flag.long_name.c_str(), flag.value, nullptr,
                              kFirstLongFlag + static_cast<int>(&flag - flags_.data())});
@@ -72,7 +74,7 @@ class FlagReader {
         line_.operands.emplace_back(optarg);
       } else if (code == ':') {
         return misuse(format("{} needs a value", find(optopt)->names()));
-      } else if (code == '?') {
+      } else if (code == '?' && (optopt != '?' || find('?') == nullptr)) {
         return refuse_unknown();
       } else {
         PMUKIT_TRY(take(*find(code)));

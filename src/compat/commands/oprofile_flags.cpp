@@ -30,8 +30,8 @@ constexpr FlagRow kOperfRows[] = {
 
 constexpr FlagRow kOphelpRows[] = {
     own("-c,--cpu-type= -d,--get-default-event -e,--check-events -i,--ignore-count -r,--get-cpu-type "
-        "-u,--unit-mask "
-        "-?,--help --usage -v,--version"),
+        ""
+        "-u,--unit-mask -?,--help --usage -v,--version"),
     ignored("--callgraph="),
     refused("-E,--extra-mask", "`pmukit explain EVENT` shows every field"),
     refused("-X,--xml", "use `pmukit list --format json`"),

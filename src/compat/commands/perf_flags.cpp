@@ -23,11 +23,12 @@ constexpr FlagRow kStatRows[] = {
         "-t,--tid= "
         "-x,--field-separator= --all-kernel --all-user --append --bpf-counters --control= --for-each-cgroup= "
         "--interval-count= --log-fd= --metric-only --no-big-num --no-csv-summary --no-merge --no-scale "
-        "--per-cluster --per-core --per-die --per-node --per-socket --per-thread --post= --pre= --summary "
+        "--per-cluster --per-core --per-die --per-node --per-socket --per-thread --post= --summary "
         "--table --td-level= --timeout= --topdown"),
     passed("-C,--cpu=", "--cpus"),
     passed("--pfm-events=", "--event"),
-    own("-S,--sync -v,--verbose --cputype= --interval-clear --per-cache[=] --percore-show-thread --quiet"),
+    own("-S,--sync -v,--verbose --cputype= --interval-clear --per-cache[=] --percore-show-thread "
+        "--pre= --quiet"),
     kPerfHelp,
     ignored("-B,--big-num --hybrid-merge --metric-no-group --metric-no-merge --metric-no-threshold --scale"),
     refused("-T,--transaction", "use -M transaction, on a CPU that has those metrics"),
@@ -101,7 +102,11 @@ constexpr FlagRow kTopRows[] = {
         "-i,--no-inherit -j,--branch-filter= -K,--hide_kernel_symbols -k,--vmlinux= -M,--disassembler-style= "
         "-m,--mmap-pages= -n,--show-nr-samples -r,--realtime= -s,--sort= -U,--hide_user_symbols -u,--uid= "
         "-w,--column-widths= --call-graph= --children --no-children --comms= --dsos= --fields= --filter= "
-        "--percent-limit= --symbols= --sym-annotate=",
+        "--percent-limit= --symbols= --sym-annotate= --addr2line= --all-cgroups --asm-raw --branch-history "
+        "--demangle-kernel --force --group-sort-idx= --ignore-callees= --ignore-vmlinux --kallsyms= "
+        "--max-stack= "
+        "--namespaces --objdump= --overwrite --percentage= --prefix= --prefix-strip= --raw-trace "
+        "--show-on-off-events --show-total-period --source --stitch-lbr --switch-off= --switch-on=",
         "see `pmukit top --help`, or use `perf record` and `perf report`"),
 };
 

@@ -1,1 +1,1 @@
-pmukit_module(compat_counting pmukit_compat_cli pmukit_command_stat pmukit_record_helper pmukit_browse)
+pmukit_module(compat_counting pmukit_compat_cli pmukit_command_stat pmukit_command_mem pmukit_record_helper pmukit_browse)

@@ -5,11 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cmath>
 
+#include "base/file.hpp"
 #include "base/format.hpp"
-#include "base/installation.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "cli/compat/counting/tools.hpp"
@@ -18,20 +17,14 @@
 #include "compat/commands/pmcstat_flags.hpp"
 
 namespace pmukit::commands {
+
+extern const cli::Command mem_command;
+
 namespace {
 
 constexpr std::string_view kPerfCommands =
     "annotate archive buildid-list diff evlist help inject list mem record report script stat test top "
     "version";
-
-Result<int> exec_pmukit(const char* command, cli::Arguments arguments) {
-  const std::string path = PMUKIT_TRY(installed_file("bin/pmukit"));
-  std::vector<const char*> words = {path.c_str(), command};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  words.push_back(nullptr);
-  execv(path.c_str(), const_cast<char* const*>(words.data()));
-  return fail_errno(errno, "run", path);
-}
 
 Result<int> exec_reader(const std::string& tool, cli::Arguments arguments) {
   std::vector<const char*> words = {tool.c_str()};
@@ -61,7 +54,7 @@ Result<int> run_perf_top(CommandLine& line) {
   const double seconds = PMUKIT_TRY(number_of_flag(line, "--delay", 0.001, 86400)).value_or(2);
   line.pass("--interval", std::to_string(std::llround(1000 * seconds)));
   line.pass("--by", "function");
-  return exec_pmukit("top", line.arguments());
+  return cli::exec_helper("top", line.arguments());
 }
 
 Result<int> refuse_perf_command(std::string_view name) {
@@ -88,7 +81,8 @@ Result<int> run_perf_command(const std::string& name, cli::Arguments arguments) 
   if (name == "buildid-list")
     return run(compat::kPerfBuildIdList,
                [](CommandLine& line) { return cli::exec_helper("buildid-list", line.arguments()); });
-  if (name == "mem" || name == "archive") return exec_pmukit(name.c_str(), arguments);
+  if (name == "mem") return mem_command.run(arguments);
+  if (name == "archive") return cli::exec_helper("archive", arguments);
   if (name == "test") {
     const Result<CommandLine> line = read_flags(compat::kPerfTest, arguments);
     if (line && line->has("--workload")) return run(compat::kPerfTest, run_perf_workload);

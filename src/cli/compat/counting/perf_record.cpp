@@ -1,4 +1,5 @@
 // `perf record`.
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/format.hpp"

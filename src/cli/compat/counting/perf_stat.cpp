@@ -122,13 +122,14 @@ class PerfStatFrontEnd final : public StatFrontEnd {
     for (std::string& list : query.events) PMUKIT_TRY(check_events(platform, query, list));
     if (const auto type = line_.value("--cputype")) PMUKIT_TRY(choose_core_type(platform, *type, query));
     if (view_.has_placeholder) query.events.emplace_back(kPlaceholder);
-    if (!invocation.output.empty() && !invocation.style.perf_json) {
+    const bool prints_to_file = !invocation.output.empty() && invocation.mode != StatMode::record;
+    if (prints_to_file && !invocation.style.perf_json) {
       const std::time_t now = std::time(nullptr);
       std::array<char, 32> date{};
       view_.first_lines = format("# started on {}\n", ctime_r(&now, date.data()));
     }
     const bool for_programs = invocation.style.perf_json || !invocation.style.separator.empty();
-    keeps_stderr_clean_ = for_programs && invocation.output.empty() && invocation.descriptor == STDERR_FILENO;
+    keeps_stderr_clean_ = for_programs && !prints_to_file && invocation.descriptor == STDERR_FILENO;
     return {};
   }
 
@@ -242,6 +243,7 @@ Result<int> report_saved_counts(CommandLine& line) {
   PMUKIT_TRY(limit_operands(line, 0));
   pass_piped_input(line);
   if (!line.has("--input")) line.pass("--input", "perf.data");
+  if (!line.has("--output") && !line.has("--log-fd")) line.pass("--log-fd", "2");
   return PerfStatFrontEnd(line, line.value("--input") == "-" ? "'pipe'" : "").run(line.arguments());
 }
 
@@ -259,7 +261,8 @@ Result<int> run_perf_stat(CommandLine& line) {
                   "use --per-cluster or --per-core");
     line.pass("--per-cache");
   }
-  if (line.has("--sync")) sync();
+  if (const std::optional<std::string> hook = line.value("--pre"); hook || line.has("--sync"))
+    line.pass("--pre", line.has("--sync") ? format("{{ {}\n}} && sync", hook.value_or(":")) : *hook);
   if (!line.has("--pfm-events")) line.pass("--dialect", "perf");
   if (line.has("--repeat")) line.pass("--ignore-failure");
   const bool has_tasks = line.has("--pid") || line.has("--tid");

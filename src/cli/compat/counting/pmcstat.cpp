@@ -149,7 +149,7 @@ class PmcstatLayout final : public StatLayout {
     bool cumulative;
     std::uint64_t sum = 0;
     bool has_gap = false;
-    bool was_estimated = false;
+    bool was_inexact = false;
 
     /// At least the digits of a counter of 48 bits.
     [[nodiscard]] std::size_t width() const { return std::max<std::size_t>(title.size(), 15); }
@@ -174,8 +174,8 @@ class PmcstatLayout final : public StatLayout {
   static std::string next_cell(Column& column, const Results& results) {
     const Value& value = results.values[column.index];
     // The layout has no room for a status.
-    if (value.status == Status::estimated && !std::exchange(column.was_estimated, true))
-      cli::say(format("{} is an estimate: {}", column.title, value.reason));
+    if ((value.partial || value.status == Status::estimated) && !std::exchange(column.was_inexact, true))
+      cli::say(format("{} is {}: {}", column.title, value.partial ? "partial" : "an estimate", value.reason));
     column.has_gap = (column.cumulative && column.has_gap) || !value.count;
     column.sum = (column.cumulative ? column.sum : 0) + value.count.value_or(0);
     return column.has_gap ? "<not-counted>" : std::to_string(column.sum);

@@ -251,6 +251,13 @@ Result<int> run_perf_report(CommandLine& line) {
   // These views are our own report's.
   for (const char* view : {"--tasks", "--branch-stack", "--mem-mode", "--group"}) {
     if (!line.has(view)) continue;
+    for (const char* flag : {"--fields", "--field-separator", "--header-only", "--hide-unresolved",
+                             "--percentage", "--stats", "--symbol-filter"}) {
+      if (line.has(flag)) {
+        return fail(ErrorKind::usage, format("{} is not supported with {}", flag, view),
+                    format("use `pmukit report {} --format csv`", view));
+      }
+    }
     line.pass(view);
     for (const char* flag : {"--sort", "--percent-limit"}) {
       if (const std::optional<std::string> value = line.value(flag)) line.pass(flag, *value);

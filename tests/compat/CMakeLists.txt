@@ -1,0 +1,2 @@
+pmukit_test(compat pmukit_command_lines pmukit_perfdata pmukit_guest_harness)
+add_dependencies(compat_test pmukit_app pmukit_compat pmukit-compat-report pmukit-report program_chores program_loop)
