@@ -136,12 +136,6 @@ class PerfTable final : public PerfFrame {
   }
 
  private:
-  /// perf lists CPUs and threads within each event, and events within any other aggregate.
-  [[nodiscard]] std::size_t index_in_perf_order(const Results& results, std::size_t i) const {
-    if (query_.aggregation != Aggregation::cpu && query_.aggregation != Aggregation::thread) return i;
-    return i % results.aggregates.size() * results.subjects.size() + i / results.aggregates.size();
-  }
-
   [[nodiscard]] std::string number(const Row& row) const {
     const std::optional<double> value = row.number();
     if (!value) return row.value.status == Status::unsupported ? "<not supported>" : "<not counted>";

@@ -75,11 +75,4 @@ void append_padded(std::string& out, std::string_view text, std::size_t width) {
   out.append(shown).append(width - std::min(width, utf8::display_width(shown)), ' ');
 }
 
-std::string group_digits(std::string number, std::string_view separator) {
-  const std::size_t sign = number.starts_with('-') ? 1 : 0;
-  for (std::size_t at = std::min(number.find_first_not_of("0123456789", sign), number.size()); at > sign + 3;)
-    number.insert(at -= 3, separator);
-  return number;
-}
-
 }  // namespace pmukit::commands

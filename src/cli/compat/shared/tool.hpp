@@ -44,7 +44,5 @@ void pass_piped_input(CommandLine& line);
 
 /// Appends printable text, and then spaces up to `width` columns.
 void append_padded(std::string& out, std::string_view text, std::size_t width);
-/// Puts `separator` between the thousands of a number that is written out.
-[[nodiscard]] std::string group_digits(std::string number, std::string_view separator);
 
 }  // namespace pmukit::commands
