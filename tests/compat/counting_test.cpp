@@ -39,6 +39,11 @@ TEST_F(Counting, PerfStatRunsTheCommandWhenNothingCounts) {
   EXPECT_THAT(outcome.err, testing::MatchesRegex("<not supported>,,cycles[^\n]*\n"));
 }
 
+TEST_F(Counting, PerfStatSucceedsWhenItsTimeIsUp) {
+  for (const char* limit : {"--timeout 50", "-I 50 --interval-count 1"})
+    EXPECT_THAT(output(format("perf stat -x, {} -e faults:u sleep 600", limit)), HasSubstr(",faults:u,"));
+}
+
 TEST_F(Counting, PerfStatSyncsAndRunsItsHookBeforeEachRun) {
   EXPECT_EQ(output("printf '#!/bin/sh\\necho sync' >sync; chmod +x sync; "
                    "PATH=$PWD:$PATH perf stat -S --pre 'echo pre # note' -r 2 -o out -e faults:u echo run"),
@@ -70,7 +75,8 @@ TEST_F(Counting, PerfReportAndDiffPrintWhatPerfPrints) {
        {"report --stdio -n -s comm", "report --stdio -t, -F sample,period,dso -d chores",
         "diff -s comm -p -c ratio", "evlist -F -i perf.data | grep faults"}) {
     const auto printed = [&](const char* perf) {
-      return output(format("{} {} | grep -v 'Tip\\|tips.txt' | sed 's/ *$//'", perf, command));
+      // perf diff ends with an empty table for the event that only follows threads and mappings.
+      return output(format("{} {} | sed -E '/Tip|tips.txt|^$/d; /dummy/,$d; s/ *$//'", perf, command));
     };
     EXPECT_EQ(printed("perf"), printed("$REAL")) << command;
   }

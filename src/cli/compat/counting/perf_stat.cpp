@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <ctime>
 #include <map>
 
@@ -159,7 +160,9 @@ class PerfStatFrontEnd final : public StatFrontEnd {
       held_.clear();
       status = run_stat(arguments, *this);
     }
-    if (status && wrote_) return status;
+    // A command that is ended for us hasn't failed.
+    const bool is_timed = line_.has("--timeout") || line_.has("--interval-count");
+    if (status && wrote_) return is_timed && *status == 128 + SIGTERM ? 0 : *status;
     // With no results, a status is that of a command that couldn't start.
     if (status) return *status != 0 ? kPerfStatuses.failure : 0;
     for (const Error& note : held_) cli::say(note.message());

@@ -123,17 +123,17 @@ class PerfReporter {
     return {};
   }
 
-  /// A column that a filter leaves one name for becomes a comment.
+  /// A column that a filter leaves one name for becomes a comment. If that would leave no key, all stay too.
   void drop_filtered_columns() {
     using profile::Key;
+    std::vector<ReportField> kept = fields_;
     for (const Key key : {Key::dso, Key::comm, Key::symbol}) {
       const std::vector<std::string> names = line_.list(format("--{}s", to_string(key)));
-      if (names.size() != 1 || is_glob(names[0]) ||
-          std::ranges::count(fields_, ReportFigure::none, &ReportField::figure) < 2)
-        continue;
-      if (std::erase(fields_, ReportField{.key = key}) != 0 && !quiet_)
+      if (names.size() != 1 || is_glob(names[0])) continue;
+      if (std::erase(kept, ReportField{.key = key}) != 0 && !quiet_)
         append(text_, "# {}: {}\n", to_string(key), utf8::printable(names[0]));
     }
+    if (std::ranges::count(kept, ReportFigure::none, &ReportField::figure) != 0) fields_ = std::move(kept);
   }
 
   Result<std::vector<profile::Row>> rows_of(profile::EventId event) const {
