@@ -111,7 +111,8 @@ Binary& Binaries::binary_of(const Region& region) {
     default:
       break;
   }
-  if (binary.elf) binary.symbols = binary.elf->read_symbols();
+  if (binary.elf)
+    binary.symbols = sources_.pool ? sources_.pool->symbols_of(*binary.elf) : binary.elf->read_symbols();
   return binary;
 }
 
@@ -136,8 +137,10 @@ bool Binaries::adopt_file(const Image& image, const std::string& path, Binary& b
   // An overlay file system may use the upper half of the number.
   const bool same_inode = image.inode == 0 || static_cast<std::uint32_t>(image.inode ^ file.st_ino) == 0;
   if (wanted.empty() && !same_inode && sources_.root.empty()) return false;
-  std::unique_ptr<ElfFile> elf = ElfFile::open(
-      path, {sources_.root, sources_.fetches, perfdata::find_kept(recording_.name(), wanted, "debug")});
+  const DebugSearch search{sources_.root, sources_.fetches,
+                           perfdata::find_kept(recording_.name(), wanted, "debug")};
+  std::shared_ptr<ElfFile> elf =
+      sources_.pool ? sources_.pool->open(path, search) : ElfFile::open(path, search);
   if (!elf || (!wanted.empty() && !perfdata::same_build_id(wanted, elf->build_id()))) return false;
 
   // The ids in a header are those of the files as the recording ended.

@@ -13,7 +13,7 @@
 
 #include "base/error.hpp"
 #include "profile/perfdata/reader.hpp"
-#include "profile/symbols/elf_file.hpp"
+#include "profile/symbols/elf_pool.hpp"
 #include "profile/symbols/history.hpp"
 #include "profile/symbols/symbols.hpp"
 
@@ -31,13 +31,14 @@ struct SymbolSources {
   std::string kallsyms;  // The recorded kernel's symbols. Empty: the running kernel's, if it is the same one.
   bool trusts_jit_files = false;  // Whatever their owner and age.
   bool fetches = false;           // Debug files, from the servers of $DEBUGINFOD_URLS.
+  std::shared_ptr<ElfPool> pool;  // If several recordings are read.
 };
 
 struct Binary {
   std::string path;
   std::string_view nameless = kUnknown;  // What to call code that has no symbol.
   std::string remedy;                    // How to get it one, unless a note has said so.
-  std::unique_ptr<ElfFile> elf;
+  std::shared_ptr<ElfFile> elf;
   std::string text;  // Holds the symbols' names, if nothing else does.
   Symbols symbols;
   SortedKallsyms* kernel_symbols = nullptr;  // For the kernel, they may take the place of `symbols`.

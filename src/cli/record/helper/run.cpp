@@ -10,6 +10,7 @@
 #include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/process.hpp"
 #include "os/launch/control.hpp"
+#include "profile/perfdata/rank_record.hpp"
 #include "profile/record/features.hpp"
 
 namespace pmukit::commands {
@@ -122,8 +123,12 @@ class Recording {
     if (job_.compression_level != 0) PMUKIT_TRY(set_compression(options, job_.compression_level));
     perfdata::Features features =
         PMUKIT_TRY(record::describe_recording(job_.platform->machine(), job_.command_line, sampler_));
-    recorder_.begin_file(PMUKIT_TRY(perfdata::Writer::create(std::move(output), recorder_.events(),
-                                                             std::move(features), std::move(options))));
+    perfdata::Writer writer = PMUKIT_TRY(perfdata::Writer::create(std::move(output), recorder_.events(),
+                                                                  std::move(features), std::move(options)));
+    // A rank's switched files are merged with each other, where a rank may not come twice.
+    if (const std::optional<Rank> rank = own_rank(); rank && !job_.switch_output.is_on())
+      PMUKIT_TRY(writer.append(perfdata::rank_record(*rank, recorder_.events().front())));
+    recorder_.begin_file(std::move(writer));
     file_start_ = Clock::now();
     return {};
   }

@@ -47,6 +47,7 @@ void RecordingFlags::add_inlines(cli::Options& options) {
 Result<void> RecordingFlags::finish() {
   if (inputs.empty()) inputs = {"perf.data"};
   inputs = PMUKIT_TRY(expand_input_names(inputs));
+  if (inputs.size() > 1) stream.sources.pool = std::make_shared<profile::ElfPool>();
   frames = {profile::Patterns(symbols_), profile::Patterns(dsos_)};
   profile::SampleFilter& filter = stream.filter;
   filter.comms = profile::Patterns(comms_);
