@@ -10,8 +10,8 @@
 #include "base/format.hpp"
 #include "cli/shared/counting/process.hpp"
 #include "count/regions/collector.hpp"
-#include "count/saved/ranks.hpp"
 #include "count/saved/writer.hpp"
+#include "count/uncore_once.hpp"
 #include "plot.hpp"
 #include "printer.hpp"
 #include "report.hpp"
@@ -44,7 +44,7 @@ class LivePrinter final : public StatPrinter {
   Result<void> after_run() override { return regions_.end_run(); }
 
   Result<void> adjust(count::Resolved& resolved) override {
-    if (rank_ && rank_->local > 0) PMUKIT_TRY(saved::leave_out_uncore(resolved, invocation_.query));
+    if (rank_ && rank_->local > 0) PMUKIT_TRY(count::leave_out_uncore(resolved, invocation_.query));
     if (writer_) writer_->begin(resolved);
     return {};
   }

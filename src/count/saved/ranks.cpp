@@ -48,33 +48,6 @@ std::optional<double> sum_of_times(std::optional<double> a, std::optional<double
 
 }  // namespace
 
-Result<void> leave_out_uncore(count::Resolved& resolved, const Query& query) {
-  Events events = resolved.requested_events();
-  if (std::erase_if(events, [](const Event& event) { return event.pmu->kind == PmuKind::uncore; }) == 0)
-    return {};
-  const auto is_dropped = [&](const count::Input& input) {
-    return !input.members.empty() && count::events_of_item(events, input.item).empty();
-  };
-  bool any_is_left = false;
-  for (count::Output& output : resolved.outputs) {
-    if (std::ranges::none_of(output.inputs, is_dropped)) {
-      any_is_left =
-          any_is_left || (!output.failure && !output.hidden && output.subject.kind != Subject::Kind::input);
-      continue;
-    }
-    output.failure = {ErrorKind::conflict, "the node's first rank counts it"};
-    output.hidden = true;
-    output.inputs.clear();
-    if (output.bundle) resolved.bundles[*output.bundle].items.clear();
-    if (output.metric) resolved.metric_sets[output.metric->set].outputs[output.metric->index].reset();
-  }
-  if (any_is_left) return resolved.make_plan(std::move(events), resolved.planning);
-  resolved = PMUKIT_TRY(count::resolve(
-      resolved.platform,
-      {.events = {std::string(kElapsedEvent)}, .target = query.target, .aggregation = query.aggregation}));
-  return {};
-}
-
 void RankMerger::Table::take(Cell& cell, const Value& value, int rank) {
   const Value& known = cell.weakest;
   const bool is_weaker =

@@ -1,4 +1,4 @@
-// The counts of a parallel job: what each rank leaves to another, and all of theirs merged.
+// The counts of a parallel job: all of its ranks', merged.
 #pragma once
 
 #include <map>
@@ -7,10 +7,6 @@
 #include "count/saved/replay.hpp"
 
 namespace pmukit::saved {
-
-/// For a rank that isn't the first of its node. An uncore counts for the whole node, and has few counters, so
-/// this drops each event and metric that needs one. The elapsed time stands in if that is all of them.
-Result<void> leave_out_uncore(count::Resolved& resolved, const Query& query);
 
 /// Takes one file at a time, and keeps only what they add up to. A value is the sum over the ranks if its
 /// subject adds up, and otherwise their mean. What a node counts as a whole is taken once for each node.

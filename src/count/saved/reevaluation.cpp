@@ -51,34 +51,33 @@ class Binding {
           bind({{"#system_tsc_freq", machine.tsc_hertz}, {"#has_pmem", machine.has_persistent_memory}}));
     }
 
-    const bool smt = choice.smt.value_or(platform.machine().settings().smt);
-    const bool of_cores =
-        header.query.aggregation > Aggregation::cpu && header.query.aggregation != Aggregation::thread;
-    std::shared_ptr<Binding> best;
-    for (const Sharing sharing : {Sharing{smt, of_cores || !smt}, Sharing{smt, true}, Sharing{false, true}}) {
-      if (best &&
-          (best->lacking_ == 0 || (sharing.smt != smt && (choice.smt || !choice.platform.sysroot.empty()))))
-        break;
-      Literals literals = {{"#smt_on", sharing.smt}, {"#core_wide", sharing.core_wide}};
-      for (const char* size : {"#num_packages", "#num_dies", "#num_cores", "#num_cpus", "#num_cpus_online"}) {
-        if (choice.platform.sysroot.empty()) literals.emplace(size, std::nullopt);
-      }
-      const std::shared_ptr<Binding> binding = PMUKIT_TRY(bind(std::move(literals)));
-      if (best && binding->lacking_ >= best->lacking_) continue;
-      best = binding;
-      if (sharing.smt != smt) {
-        best->notes_.push_back({ErrorKind::ambiguous,
-                                "its events are those of the formulas for SMT off, so those are used",
-                                "if cores ran two threads, give --smt on"});
-      }
+    Result<std::shared_ptr<Binding>> binding = bind_as_perf_counted(bind, header, choice, platform);
+    const Error unnamed{ErrorKind::usage,
+                        "perf's output doesn't name its CPU, so only generic events are known",
+                        "name it with --cpu"};
+    if (choice.platform.cpu.empty() && choice.platform.sysroot.empty()) {
+      if (!binding && binding.error().kind != ErrorKind::bad_input)
+        binding.error().remedy = unnamed.message();
+      if (binding && (*binding)->lacking_ != 0) (*binding)->notes_.push_back(unnamed);
     }
-    return best;
+    return PMUKIT_TRY(std::move(binding));
   }
 
   Binding(count::Resolved resolved, std::shared_ptr<const Countings> countings, bool from_perf)
       : resolved_(std::move(resolved)), countings_(std::move(countings)), from_perf_(from_perf) {}
 
-  [[nodiscard]] const std::vector<Error>& notes() const { return notes_; }
+  /// As in a live run, what is unsupported is explained once, and not in each row. `results` are its own.
+  [[nodiscard]] std::vector<Error> notes(const Results& results) const {
+    std::vector<Error> notes = notes_;
+    std::set<std::string_view> said;
+    const std::size_t width = results.subjects.size();
+    for (std::size_t i = width - metrics_.size(); i < width && !results.aggregates.empty(); ++i) {
+      const Value& value = results.at(0, i);
+      if (value.status == Status::unsupported && said.insert(value.reason).second)
+        notes.push_back({ErrorKind::unsupported, format("{}: {}", results.subjects[i].name, value.reason)});
+    }
+    return notes;
+  }
 
   [[nodiscard]] Results evaluate(const Frame& frame, bool keeps_saved) const {
     const Results& saved = frame.results;
@@ -118,6 +117,34 @@ class Binding {
 
  private:
   using Parts = std::vector<Countings::Copies>;
+
+  /// Takes the way of sharing a core whose formulas have most of their events.
+  static Result<std::shared_ptr<Binding>> bind_as_perf_counted(const auto& bind, const Header& header,
+                                                               const MetricChoice& choice,
+                                                               const Platform& platform) {
+    const bool smt = choice.smt.value_or(platform.machine().settings().smt);
+    const bool of_cores =
+        header.query.aggregation > Aggregation::cpu && header.query.aggregation != Aggregation::thread;
+    std::shared_ptr<Binding> best;
+    for (const Sharing sharing : {Sharing{smt, of_cores || !smt}, Sharing{smt, true}, Sharing{false, true}}) {
+      if (best &&
+          (best->lacking_ == 0 || (sharing.smt != smt && (choice.smt || !choice.platform.sysroot.empty()))))
+        break;
+      Literals literals = {{"#smt_on", sharing.smt}, {"#core_wide", sharing.core_wide}};
+      for (const char* size : {"#num_packages", "#num_dies", "#num_cores", "#num_cpus", "#num_cpus_online"}) {
+        if (choice.platform.sysroot.empty()) literals.emplace(size, std::nullopt);
+      }
+      const std::shared_ptr<Binding> binding = PMUKIT_TRY(bind(std::move(literals)));
+      if (best && binding->lacking_ >= best->lacking_) continue;
+      best = binding;
+      if (sharing.smt != smt) {
+        best->notes_.push_back({ErrorKind::ambiguous,
+                                "its events are those of the formulas for SMT off, so those are used",
+                                "if cores ran two threads, give --smt on"});
+      }
+    }
+    return best;
+  }
 
   void bind_all(const Frame& frame, bool lacks_boxes) {
     for (count::Output& output : resolved_.outputs) {
@@ -265,11 +292,11 @@ Result<Results> Reevaluation::evaluate(const Header& header, const Frame& frame,
   }
   if (bindings_.size() > kMostBindings) bindings_.clear();
   std::shared_ptr<const Binding>& binding = bindings_[key];
-  if (!binding) {
-    binding = PMUKIT_TRY(Binding::make(header, frame, choice_));
-    notes.insert(notes.end(), binding->notes().begin(), binding->notes().end());
-  }
-  return binding->evaluate(frame, choice_.keeps_saved);
+  const bool is_new = !binding;
+  if (is_new) binding = PMUKIT_TRY(Binding::make(header, frame, choice_));
+  Results results = binding->evaluate(frame, choice_.keeps_saved);
+  if (is_new) std::ranges::move(binding->notes(results), std::back_inserter(notes));
+  return results;
 }
 
 }  // namespace pmukit::saved

@@ -54,13 +54,15 @@ class Replay {
   Result<void> report_totals(const Results& ending) {
     if (runs_.size() == 0 || std::exchange(has_totals_, true)) return {};
     Results totals = std::exchange(runs_, {}).mean();
+    run_times_ = totals.runs;
     totals.turns = ending.turns;
     totals.differences = ending.differences;
     return observer_.report(totals);
   }
 
-  Result<void> report_regions(const Results& regions) {
+  Result<void> report_regions(Results regions) {
     if (!has_totals_) return {};
+    regions.runs = run_times_;
     if (metrics_ != nullptr && !metrics_->choice().keeps_saved)
       observer_.note({ErrorKind::unsupported, "regions keep the metrics that they were counted with"});
     return observer_.report(regions);
@@ -70,6 +72,7 @@ class Replay {
   Reevaluation* metrics_;
   count::Observer& observer_;
   count::Repeats runs_;
+  std::vector<Times> run_times_;
   bool has_intervals_ = false;
   bool has_totals_ = false;
 };
