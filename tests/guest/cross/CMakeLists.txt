@@ -21,6 +21,7 @@ function(pmukit_stage name target folder)
 endfunction()
 
 pmukit_stage(pmukit pmukit_app bin)
+pmukit_stage(perf pmukit_compat bin)
 get_property(helpers GLOBAL PROPERTY PMUKIT_HELPERS)
 foreach(helper ${helpers})
   pmukit_stage(${helper} ${helper} libexec/pmukit)
