@@ -145,6 +145,8 @@ Result<void> CgroupProgram::attach() {
   if (attach(kBpfOnSwitch, "sched_switch") && sees_moves("cgroup_attach_task") &&
       std::ranges::any_of(kInterruptTracepoints, sees_moves) && attach(kBpfOnMkdir, "cgroup_mkdir") &&
       attach(kBpfOnRmdir, "cgroup_rmdir") && attach(kBpfOnRename, "cgroup_rename")) {
+    // Some kernels leave sched_switch out for some switches. This runs in the new task, from Linux 6.16.
+    sees_moves("sched_exit_tp");
     return {};
   }
   return refusal(errno);

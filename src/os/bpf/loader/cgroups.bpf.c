@@ -205,7 +205,7 @@ int on_switch(struct bpf_raw_tracepoint_args* context) {
   return 0;
 }
 
-/// The running task may have been moved to another cgroup.
+/// The running task may have been moved to another cgroup, or switched to unannounced.
 SEC("raw_tp")
 int on_move(void* context) {
   follow((void*)bpf_get_current_task(), 0, 0);
@@ -242,11 +242,13 @@ int on_mkdir(struct bpf_raw_tracepoint_args* context) {
   struct BpfEntry entry = {.levels = parent->levels >> 1};
   if (entry.levels & 1) bpf_map_pop_elem(&free_slots, &notice.slot);
   entry.slot = notice.slot;
-  const long length =
-      bpf_probe_read_kernel_str(notice.name, sizeof notice.name, BPF_CORE_READ(cgroup, kn, name));
-  if (length > 0 && length <= kBpfLongestName && level < kLevels &&
+  __u64 length =
+      bpf_probe_read_kernel_str(notice.name, sizeof notice.name, BPF_CORE_READ(cgroup, kn, name)) - 1;
+  // Linux 6.1's verifier must see the very number that is used being checked.
+  asm volatile("" : "+r"(length));
+  if (length < kBpfLongestName && level < kLevels &&
       !bpf_map_update_elem(&entries, &notice.id, &entry, BPF_ANY)) {
-    if (!bpf_ringbuf_output(&notices, &notice, sizeof notice - kBpfLongestName + length, 0)) return 0;
+    if (!bpf_ringbuf_output(&notices, &notice, sizeof notice - kBpfLongestName + length + 1, 0)) return 0;
     bpf_map_delete_elem(&entries, &notice.id);
   }
   if (notice.slot) bpf_map_push_elem(&free_slots, &notice.slot, 0);
