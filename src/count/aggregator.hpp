@@ -53,6 +53,7 @@ class Aggregator {
   [[nodiscard]] Aggregation aggregation() const { return aggregation_; }
   /// In ascending order. There is always one, once a back end is followed.
   [[nodiscard]] std::span<const Row* const> rows() const { return ordered_; }
+  [[nodiscard]] const Totals& totals_of(TargetIndex target) const { return *of_target_[target]; }
 
  private:
   using Key = std::array<int, 9>;

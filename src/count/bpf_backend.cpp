@@ -124,19 +124,7 @@ std::vector<std::pair<int, Error>> BpfBackend::take_cgroup_gaps() {
   return {gaps.begin(), gaps.end()};
 }
 
-Result<std::unique_ptr<Backend>> BpfCgroupBackend::open(CgroupCounters& counters, const Shape& shape,
-                                                        CgroupId cgroup) {
-  const bpf::Slot slot = PMUKIT_TRY(counters.claim(cgroup));
-  return std::make_unique<BpfCgroupBackend>(counters, shape, cgroup, slot);
-}
-
-BpfCgroupBackend::BpfCgroupBackend(CgroupCounters& counters, const Shape& shape, CgroupId cgroup,
-                                   bpf::Slot slot)
-    : counters_(counters), sources_(shape.sources), cgroup_(cgroup), slot_(slot) {
-  layout_ = shape.layout;
-}
-
-void BpfCgroupBackend::read(std::span<Reading> totals) {
+void BpfSlotBackend::read(std::span<Reading> totals) {
   for (std::size_t i = 0; i < sources_.size(); ++i) totals[i] = counters_.reading(sources_[i], slot_);
 }
 

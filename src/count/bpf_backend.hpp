@@ -40,23 +40,14 @@ class BpfBackend final : public Backend {
   std::uint64_t lost_notices_ = 0;
 };
 
-/// One of the cgroups of counters that somebody else starts and refreshes. It holds that cgroup's slot.
-class BpfCgroupBackend final : public Backend {
+/// Reads any one cgroup of counters that somebody else starts and refreshes, and that must outlive it.
+class BpfSlotBackend final : public Backend {
  public:
-  /// What every cgroup of the same counters has.
-  struct Shape {
-    explicit Shape(const CgroupCounters& counters) : sources(counters.lay_out({.cgroups = {"/"}}, layout)) {}
-    Layout layout;
-    std::vector<CgroupCounters::Source> sources;
-  };
+  explicit BpfSlotBackend(const CgroupCounters& counters)
+      : counters_(counters), sources_(counters.lay_out({.cgroups = {"/"}}, layout_)) {}
 
-  /// The counters and the shape must outlive the result.
-  static Result<std::unique_ptr<Backend>> open(CgroupCounters& counters, const Shape& shape, CgroupId cgroup);
-
-  BpfCgroupBackend(CgroupCounters& counters, const Shape& shape, CgroupId cgroup, bpf::Slot slot);
-  BpfCgroupBackend(const BpfCgroupBackend&) = delete;
-  BpfCgroupBackend& operator=(const BpfCgroupBackend&) = delete;
-  ~BpfCgroupBackend() override { counters_.release(cgroup_); }
+  /// The cgroup that reads are of from now on.
+  void select(bpf::Slot slot) { slot_ = slot; }
 
   void enable() override {}
   void disable() override {}
@@ -65,10 +56,9 @@ class BpfCgroupBackend final : public Backend {
   Result<void> follow_cgroup(int /*cgroup*/) override { return {}; }
 
  private:
-  CgroupCounters& counters_;
-  std::span<const CgroupCounters::Source> sources_;
-  CgroupId cgroup_;
-  bpf::Slot slot_;
+  const CgroupCounters& counters_;
+  std::vector<CgroupCounters::Source> sources_;
+  bpf::Slot slot_ = bpf::Slot::none;
 };
 
 /// Opens the back end that Resolved::bpf_counters asks for. Left to choose, it takes BPF for cgroups where

@@ -41,7 +41,7 @@ class CgroupCounters final : public CgroupTree {
 
   /// Lays out the counters of a target's cgroups, as PerfBackend would. Returns a source for each reading.
   std::vector<Source> lay_out(const Target& target, Layout& layout) const;
-  [[nodiscard]] std::size_t descriptors() const { return cpu_wide_->layout().readings; }
+  [[nodiscard]] std::size_t descriptors() const { return cpu_wide_->layout().readings + 2 * kBpfParts; }
 
   void enable() { cpu_wide_->enable(); }
   void disable();
@@ -57,8 +57,6 @@ class CgroupCounters final : public CgroupTree {
             totals_[source.cpu_wide].lost};
   }
 
-  /// Whether the cgroup has a slot.
-  [[nodiscard]] bool is_counted(CgroupId cgroup) const { return slots_.contains(cgroup); }
   /// The cgroup's slot. If it has none, it is counted from now on.
   Result<bpf::Slot> claim(CgroupId cgroup);
   void release(CgroupId cgroup);

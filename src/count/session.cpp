@@ -130,10 +130,6 @@ void Session::start(bool paused) {
   interval_start_ = latest_ = origin_;
 }
 
-void Session::backdate(std::uint64_t start) {
-  for (Snapshot* snapshot : {&origin_, &interval_start_}) (*snapshot)[readings_ + kClock] = {start, start};
-}
-
 void Session::pause() {
   if (paused_at_) return;
   paused_at_ = kernel_->now();
@@ -153,20 +149,34 @@ void Session::measure_noise() {
   interval_noise_.emplace(readings_);
 }
 
+Snapshot Session::blank_snapshot(std::uint64_t time) const {
+  Snapshot snapshot(snapshot_size());
+  snapshot[readings_ + kClock] = {time, time};
+  return snapshot;
+}
+
+void Session::poll(Snapshot& out) {
+  Reading& clock = out[readings_ + kClock];
+  clock.value = unpaused_now();
+  backend_->poll(out);
+  clock.enabled = has_cpu_wide_ ? unpaused_now() : clock.value;
+}
+
 void Session::poll() {
   if (total_noise_) before_latest_ = latest_;
-  Reading& clock = latest_[readings_ + kClock];
-  clock.value = unpaused_now();
-  backend_->poll(latest_);
-  clock.enabled = unpaused_now();
+  poll(latest_);
   if (!total_noise_ || !interval_noise_) return;
   const std::span<const Reading> change = adjusted(since(before_latest_));
   total_noise_->observe(change);
   interval_noise_->observe(change);
 }
 
+void Session::subtract(const Snapshot& earlier, const Snapshot& later, Snapshot& change) const noexcept {
+  for (std::size_t i = 0; i < change.size(); ++i) change[i] = advanced(i, {}, earlier[i], later[i]);
+}
+
 std::span<const Reading> Session::since(const Snapshot& earlier) {
-  for (std::size_t i = 0; i < change_.size(); ++i) change_[i] = advanced(i, {}, earlier[i], latest_[i]);
+  subtract(earlier, latest_, change_);
   return change_;
 }
 

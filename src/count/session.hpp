@@ -57,8 +57,6 @@ class Session {
   /// Starts the counters, apart from those that wait for an exec, and counts from 0. If `paused`, they wait
   /// for `resume`.
   void start(bool paused = false);
-  /// After `start`, for a back end that has been counting since that time on Kernel::now's clock.
-  void backdate(std::uint64_t start);
   /// Stops the counters, and the clock with them: polls leave out the time until `resume`.
   void pause();
   void resume();
@@ -75,13 +73,21 @@ class Session {
   /// The same span as `load_interval` would take, without ending it: what each counter did.
   [[nodiscard]] std::span<const Reading> peek_interval();
 
-  // Snapshots. None of these three allocates or locks.
+  // Snapshots. Only the first of these allocates, and none locks.
 
+  /// Of counters that had counted nothing at that time on Kernel::now's clock.
+  [[nodiscard]] Snapshot blank_snapshot(std::uint64_t time) const;
   [[nodiscard]] std::size_t snapshot_size() const { return readings_ + kTimes; }
   void read(Reading* out);
+  /// The same, for a caller that may be moved to other CPUs. `out` must hold the previous snapshot.
+  void poll(Snapshot& out);
   /// Adds what happened between two reads at `index` to `total`.
   [[nodiscard]] Reading advanced(std::size_t index, const Reading& total, const Reading& earlier,
                                  const Reading& later) const noexcept;
+  /// The same for every reading, from totals of 0.
+  void subtract(const Snapshot& earlier, const Snapshot& later, Snapshot& change) const noexcept;
+  /// A snapshot of `advanced` readings as `load` will take them, with frozen counters marked as lost.
+  std::span<const Reading> adjusted(std::span<const Reading> change) noexcept;
   /// Takes a snapshot of `advanced` readings.
   void load(std::span<const Reading> change, const NoiseMeter* noise = nullptr) noexcept;
 
@@ -104,6 +110,10 @@ class Session {
   }
   /// Of the view's first aggregate.
   [[nodiscard]] const Totals& totals(ViewIndex view) const { return rows(view)[0]->totals; }
+  /// Of the aggregate that a target belongs to.
+  [[nodiscard]] const Totals& totals(ViewIndex view, TargetIndex target) const {
+    return views_[view].aggregator.totals_of(target);
+  }
   /// An event's count in the view's first aggregate. Doesn't allocate.
   [[nodiscard]] Count count_of(ViewIndex view, const Output& event) const noexcept;
   /// Lasts until the next call for the same view.
@@ -125,7 +135,6 @@ class Session {
   void read_times(Reading* out) noexcept;
   void read_with_care(Reading* out);
   std::span<const Reading> since(const Snapshot& earlier);
-  std::span<const Reading> adjusted(std::span<const Reading> change) noexcept;
   [[nodiscard]] std::string state_of_cpus() const;
 
   std::optional<OwnCounters> own_;  // First, so that a quick read finds it at once.

@@ -49,7 +49,7 @@ void Session::add_watched(std::vector<pollfd>& watched) const {
   if (cgroup_watch_) watched.push_back(cgroup_watch_->watched());
   if (const std::optional<int> due = backend_ ? backend_->samples_due() : std::nullopt)
     watched.push_back({.fd = *due, .events = POLLIN});
-  if (const std::optional<int> notices = backend_->cgroup_notices())
+  if (const std::optional<int> notices = backend_ ? backend_->cgroup_notices() : std::nullopt)
     watched.push_back({.fd = *notices, .events = POLLIN});
 }
 
@@ -71,7 +71,7 @@ void Session::inspect(bool thoroughly) {
     if (backend_->follow_cgroup(cgroup)) gap.interval = intervals_;
     add_gap(std::move(gap));
   }
-  for (auto& [cgroup, why] : backend_->take_cgroup_gaps())
+  for (auto& [cgroup, why] : backend_ ? backend_->take_cgroup_gaps() : std::vector<std::pair<int, Error>>())
     add_gap({.why = std::move(why), .cgroup = cgroup, .interval = intervals_});
   if (!cpus_at_start_ || (!thoroughly && kernel_->now() < next_look_at_cpus_)) return;
   next_look_at_cpus_ = kernel_->now() + kTimeBetweenLooksAtCpus;

@@ -75,6 +75,8 @@ TEST(Settings, AMistakeNamesItsLine) {
       {"[collect]\nevents = ['cycles']", "[collect.main]"},
       {"[collect.a]\nper = 'cpu'", "nothing is chosen"},
       {"[collect.a]\ncgroups = '../x'", "can't name cgroups"},
+      {"[collect.a]\ncgroups = '{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}{0,1}'",
+       "10000 names"},
       {"[serve]\ndefaults = 'no'", "true or false"},
       {"[server]", "'serve'"},
       {"[collect.a", "test.toml:1"}};

@@ -1,3 +1,4 @@
+#include "base/format.hpp"
 #include "guest/harness/guest.hpp"
 #include "scrape.hpp"
 
@@ -40,6 +41,43 @@ TEST(Guest, CountsOnAfterHotplugAndPicksDefaultsForArm) {
   const Scrape defaults = scrapes_in(run.commands[1]).at(0);
   EXPECT_NEAR(defaults[R"(pmukit_metric_value{metric="ipc",socket="0"})"], 1, 0.05) << defaults.text;
   EXPECT_EQ(defaults[R"(pmukit_metric_duty_cycle_ratio{metric="ipc",socket="0"})"], 1);
+}
+
+TEST(Guest, CreditsHardwareEventsToCgroupsAsDescriptorsDo) {
+  const std::string in_cgroups = R"sh(
+    cd /sys/fs/cgroup
+    job() { echo "sh -c 'echo 0 >$1/cgroup.procs; exec loop $2'"; }
+    config() { printf '[serve]\ndefaults = false\n[collect.a]\ncgroups = ["a", "a/*", "b"]\nevents = "%s"' "$1"; }
+    make='mkdir a a/x b' remove='rmdir a/x a b'
+    work="$(job a/x 20000000) & $(job b 30000000) & $(job a 5000000); wait")sh";
+  std::string ten = "instructions:u";
+  for (int i = 1; i < 10; ++i) append(ten, ",armv8_pmuv3/event=8,name=again{}/u", i);
+  const auto run = PMUKIT_BOOT({
+      .programs = {"scrape_after", "pmukit-bpf", "loop"},
+      .commands = {in_cgroups + R"sh(
+                     scrape_after "$(config instructions:u)" "$make; $work; $remove")sh",
+                   in_cgroups + format(R"sh(
+                     scrape_after "$(config {})" "$make; $(job a/x 150000000); $remove")sh",
+                                       ten),
+                   in_cgroups + R"sh(
+                     rm /libexec/pmukit/pmukit-bpf
+                     scrape_after "$(config instructions:u)" "$make" "$work; $remove")sh"},
+  });
+  const auto last_scrape = [&](std::size_t command) {
+    const std::vector<Scrape> scrapes = scrapes_in(run.commands[command]);
+    return scrapes.empty() ? Scrape{run.commands[command].err} : scrapes.back();
+  };
+  const Scrape bpf = last_scrape(0), multiplexed = last_scrape(1), descriptors = last_scrape(2);
+  // Two instructions a round, and a few thousand to start each program.
+  for (const auto& [cgroup, instructions] : {std::pair{"/a/x", 40e6}, {"/b", 60e6}, {"/a", 50e6}}) {
+    const std::string total =
+        format(R"(pmukit_cgroup_event_total{{event="instructions:u",cgroup="{}"}})", cgroup);
+    EXPECT_NEAR(bpf[total], instructions + 50e3, 50e3) << bpf.text;
+    EXPECT_EQ(bpf[total], descriptors[total]) << descriptors.text;
+  }
+  const std::string labels = R"({event="again9",cgroup="/a/x"})";
+  EXPECT_NEAR(multiplexed["pmukit_cgroup_event_total" + labels], 300e6, 6e6) << multiplexed.text;
+  EXPECT_NEAR(multiplexed["pmukit_cgroup_event_duty_cycle_ratio" + labels], 0.6, 0.1);
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ TEST(PerfeventConf, ReadsEveryKindOfLine) {
 }
 
 TEST(PerfeventConf, RefusesAFileWithoutClearSections) {
-  for (const char* text : {"\ncycles", "[a]\n[b", "\n[]", "[a]\n||", "\n[a:derive]", "\n# old Mac\r[perf]"}) {
+  for (const char* text : {"\ncycles", "[a]\n[b", "\n[]", "[a]\n||", "\n[a:derive]", "\n# old Mac\r[perf]",
+                           "\n[cgroups]\ncycles", "[cgroups]\n/my job"}) {
     EXPECT_EQ(test::refusal(perfevent::parse_conf(text, "f")).place, "f:2") << text;
   }
 }

@@ -121,8 +121,9 @@ TEST_F(ServeCgroups, WithTooFewDescriptorsItSkipsCgroupsAndKeepsItsTotals) {
   const std::string limited = scratch.write(
       "limited", format("#!/bin/sh\nulimit -n 256; exec {} \"$@\"", test::build_path("bin/pmukit")));
   chmod(limited.c_str(), 0755);
-  const test::Exporter exporter(limited, scratch.path(),
-                                {"--no-defaults", "-e", "page-faults", "-G", parent + "/job_*"});
+  const test::Exporter exporter(
+      limited, scratch.path(),
+      {"--no-defaults", "--no-bpf-counters", "-e", "page-faults", "-G", parent + "/job_*"});
   ASSERT_EQ(test::run_shell(format("echo $$ >'{}/cgroup.procs' && exec ls /", folder("job_000"))).status, 0);
   const std::string series =
       format(R"(pmukit_cgroup_event_total{{event="page-faults",cgroup="/{}/job_000"}})", parent);

@@ -1,5 +1,5 @@
-// Which cgroups are asked for, and what their folders say. A path is "/a/b" under the mount; the root's is
-// "".
+// Which cgroups are asked for, and what their folders say.
+// A path is "/a/b" under the mount, and the root's is "".
 #pragma once
 
 #include <chrono>

@@ -1,9 +1,6 @@
 #include "events/machine/watch.hpp"
 
-#include <glob.h>
-
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "events/machine/sysfs.hpp"
 #include "events/machine/tasks.hpp"
 
@@ -18,22 +15,6 @@ std::string hotplug_stamp(const Machine& machine) {
     append(stamp, "{}:{} ", cpu, tasks::folder_inode(folder).value_or(0));
   }
   return stamp;
-}
-
-std::map<std::string, std::uint64_t> find_cgroups(const std::string& mount,
-                                                  std::span<const std::string> globs) {
-  std::map<std::string, std::uint64_t> cgroups;
-  for (std::string_view pattern : globs) {
-    if (pattern.starts_with(mount + "/")) pattern.remove_prefix(mount.size());
-    glob_t found{};
-    glob(format("{}/{}", mount, join(split(pattern, '/'), "/")).c_str(),
-         GLOB_ONLYDIR | GLOB_NOSORT | GLOB_BRACE, nullptr, &found);
-    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
-      if (const auto inode = tasks::folder_inode(path)) cgroups.emplace(path + mount.size(), *inode);
-    }
-    globfree(&found);
-  }
-  return cgroups;
 }
 
 }  // namespace pmukit

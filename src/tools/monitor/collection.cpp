@@ -58,7 +58,9 @@ class ConfigResolver {
     if (found != drafts_.end()) {
       draft_ = &*found;
     } else {
-      const Query query{.target = Target{.cpus = selection.cpus, .cgroups = selection.cgroups}};
+      // A Meter opens descriptors for one cgroup at a time; BPF is its CgroupFeed's choice.
+      const Query query{.target = Target{.cpus = selection.cpus, .cgroups = selection.cgroups},
+                        .bpf_counters = BpfCounters::never};
       draft_ =
           &drafts_.emplace_back(DraftCollection{{selection.cpus, selection.cgroups}, {platform_, query}});
       // A host's counters that also run in guests keep KVM from lending the PMU to them.

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/user_file.hpp"
 #include "events/encode/encode.hpp"
+#include "events/machine/cgroups.hpp"
 #include "events/metrics/metrics.hpp"
 #include "events/toml/node.hpp"
 #include "events/toml/reader.hpp"
@@ -18,12 +19,15 @@ namespace {
 using catalog::DraftNode;
 
 Result<void> read_serve(const DraftNode& table, Settings& settings) {
-  PMUKIT_TRY(catalog::expect_keys(table, "listen defaults leave_free max_series"));
+  PMUKIT_TRY(catalog::expect_keys(table, "listen defaults leave_free linger max_series"));
   for (const DraftNode& node : catalog::members(table)) {
     if (same_name(node.key, "listen")) {
       settings.listen = PMUKIT_TRY(catalog::expect_text(node));
     } else if (same_name(node.key, "max_series")) {
       settings.config.max_series = PMUKIT_TRY(catalog::expect_unsigned(node));
+    } else if (same_name(node.key, "linger")) {
+      const std::uint64_t seconds = PMUKIT_TRY(catalog::expect_unsigned(node));
+      settings.config.linger = std::chrono::seconds(std::min<std::uint64_t>(seconds, INT32_MAX));
     } else if (same_name(node.key, "leave_free")) {
       const std::uint64_t counters = PMUKIT_TRY(catalog::expect_unsigned(node));
       settings.config.leave_free = static_cast<unsigned>(std::min<std::uint64_t>(counters, UINT8_MAX));
@@ -137,6 +141,7 @@ Result<void> finish_selection(Selection& selection) {
                   "give a path under the cgroup root, such as system.slice/docker-*.scope");
     }
   }
+  PMUKIT_TRY(CgroupGlobs::of_patterns({}, selection.cgroups));
   if (!selection.events.empty() || !selection.metrics.empty()) return {};
   if (selection.cgroups.empty())
     return fail(ErrorKind::usage, "nothing is chosen", "add events, metrics or cgroups");

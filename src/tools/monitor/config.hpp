@@ -1,6 +1,7 @@
 // What a collector is asked to count. It names no CPU model, so one serves a mixed fleet.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -10,6 +11,7 @@
 #include "base/cpu_list.hpp"
 #include "base/error.hpp"
 #include "events/spec/dialect.hpp"
+#include "pmukit/query.hpp"
 
 namespace pmukit::monitor {
 
@@ -44,6 +46,9 @@ struct Config {
   std::vector<Selection> selections;
   unsigned leave_free = 2;  // General counters of each core.
   std::size_t max_series = 50'000;
+  BpfCounters bpf_counters = BpfCounters::automatic;
+  /// How long a removed cgroup's series stay after every scraper has had their final totals.
+  std::chrono::seconds linger{0};
   /// As in metrics::Request.
   std::vector<std::string> definitions;
   std::map<std::string, std::string, std::less<>> files;

@@ -58,10 +58,8 @@ std::string_view help_for(const Export& exported) {
   return exported.total ? "The sum of a metric over time." : "A metric's value since the previous scrape.";
 }
 
-std::string labels_of(const SeriesSet& set, const Series& series) {
-  std::string labels = "{";
-  append_label(labels, word_for(series.exported->kind), series.exported->name);
-  if (!set.cgroup().empty()) append_label(labels += ',', "cgroup", set.cgroup());
+/// The labels after the cgroup's.
+void append_place(std::string& labels, const Series& series) {
   if (series.box != nullptr) append_label(labels += ',', "pmu", series.box->name);
   const Aggregate& where = series.where;
   for (const auto& [name, number] : {std::pair{"numa_node", where.node},
@@ -71,15 +69,16 @@ std::string labels_of(const SeriesSet& set, const Series& series) {
                                      {"cpu", where.cpu}}) {
     if (number >= 0) append(labels, ",{}=\"{}\"", name, number);
   }
-  return labels + "} ";
 }
 
+constexpr std::size_t kLongestNumber = 32;
+constexpr std::string_view kOne = "1\n";
+
 template <class Number>
-void append_line(std::string& out, std::string_view start, Number number) {
-  std::array<char, 32> digits;
-  char* end = std::to_chars(digits.data(), digits.data() + digits.size() - 1, number).ptr;
-  *end++ = '\n';
-  out.append(start).append(digits.data(), static_cast<std::size_t>(end - digits.data()));
+char* write_number(char* out, Number number) {
+  out = std::to_chars(out, out + kLongestNumber, number).ptr;
+  *out = '\n';
+  return out + 1;
 }
 
 void append_single(std::string& out, std::string_view name, std::string_view help, std::uint64_t value) {
@@ -127,30 +126,57 @@ void append_label(std::string& out, std::string_view name, std::string_view valu
   out += '"';
 }
 
-void Exposition::add(const SeriesSet& set, const Series& series) {
-  const Export& exported = *series.exported;
-  const BaseUnit unit = base_unit(exported.unit);
-  const std::string stem =
-      format("pmukit_{}{}", set.cgroup().empty() ? "" : "cgroup_", word_for(exported.kind));
-  const std::string labels = labels_of(set, series);
-  const auto add_line = [&](const std::string& name, std::string_view help, bool duty_cycle) {
-    Family& family = families_[name];
-    if (family.lines.empty()) family = {heading_of(name, help), duty_cycle};
-    family.lines.push_back({name + labels, &series, exported.scale * unit.factor});
+Exposition::Kin Exposition::kin_of(const Export& exported, bool of_cgroup) {
+  const auto family_of = [&](const std::string& name, std::string_view help, bool duty_cycle) {
+    Families::value_type& entry = *families_.try_emplace(name).first;
+    Family& family = entry.second;
+    if (family.text.empty()) family.heading = family.text.append(heading_of(name, help)).size();
+    family.duty_cycle = duty_cycle;
+    return &entry;
   };
+  const BaseUnit unit = base_unit(exported.unit);
+  const std::string stem = format("pmukit_{}{}", of_cgroup ? "cgroup_" : "", word_for(exported.kind));
   // OpenMetrics names a counter's family without "_total", so a gauge may not have that bare name.
-  add_line(
-      format("{}{}{}", stem, exported.total ? "" : "_value", unit.suffix) + (exported.total ? "_total" : ""),
-      help_for(exported), false);
-  add_line(stem + "_duty_cycle_ratio", "The share of the time since the previous scrape that it was counted.",
-           true);
+  const std::string name =
+      format("{}{}{}{}", stem, exported.total ? "" : "_value", unit.suffix, exported.total ? "_total" : "");
+  Kin kin{
+      .families = {family_of(name, help_for(exported), false),
+                   family_of(stem + "_duty_cycle_ratio",
+                             "The share of the time since the previous scrape that it was counted.", true)},
+      .label = "{",
+      .factor = exported.scale * unit.factor};
+  append_label(kin.label, word_for(exported.kind), exported.name);
+  return kin;
 }
 
 void Exposition::prepare(const Collector& collector) {
-  families_.clear();
-  for (const SeriesSet* set : collector.series_sets()) {
-    for (const Series& series : set->series()) add(*set, series);
+  for (auto& [name, family] : families_) {
+    family.text.clear();
+    family.lines.clear();
   }
+  std::map<const Export*, Kin> kins;
+  std::string cgroup;
+  std::string labels;
+  for (const SeriesSet* set : collector.series_sets()) {
+    cgroup.clear();
+    if (!set->cgroup().empty()) append_label(cgroup += ',', "cgroup", set->cgroup());
+    for (const Series& series : set->series()) {
+      const auto [known, is_new] = kins.try_emplace(series.exported);
+      Kin& kin = known->second;
+      if (is_new) kin = kin_of(*series.exported, !cgroup.empty());
+      append_place(labels.assign(kin.label).append(cgroup), series);
+      labels.append("} ").append(kOne);
+      for (Families::value_type* entry : kin.families) {
+        Family& family = entry->second;
+        family.lines.push_back({&series, family.text.append(entry->first).append(labels).size(), kin.factor});
+      }
+    }
+  }
+  std::erase_if(families_, [](const auto& entry) { return entry.second.lines.empty(); });
+  most_bytes_ = 0;
+  for (const auto& [name, family] : families_)
+    most_bytes_ += family.text.size() + family.lines.size() * kLongestNumber;
+
   state_.clear();
   const std::vector<Problem> problems = collector.problems();
   for (const Kind kind : {Kind::event, Kind::metric}) append_problems(state_, problems, kind);
@@ -164,33 +190,53 @@ void Exposition::prepare(const Collector& collector) {
   append_single(state_, "pmukit_released", "1 while the counters are lent to a user.", collector.released());
   append_single(state_, "pmukit_skipped_cgroups", "Cgroups that match and aren't counted.",
                 collector.skipped_cgroups());
+  append_single(state_, "pmukit_missed_cgroups_total",
+                "Cgroups that may have come and gone with none of their counts exported.",
+                collector.missed_cgroups());
   append_single(state_, "pmukit_reopens_total",
                 "Times that the counters were opened again, as after CPU hotplug.", collector.reopenings());
+  // Its value, which may change in one generation, ends the page.
+  constexpr std::string_view kReloaded = "pmukit_config_last_reload_successful";
+  append(state_, "{}{} ", heading_of(kReloaded, "0 if the last reload failed and changed nothing."),
+         kReloaded);
+}
+
+char* Exposition::write(char* out, const Family& family) {
+  const char* text = family.text.data();
+  std::size_t copied = 0;
+  const auto copy_up_to = [&](std::size_t end) { out = std::copy(text + copied, text + end, out); };
+  std::size_t start = family.heading;
+  for (const Line& line : family.lines) {
+    const Series& series = *line.series;
+    const std::size_t line_start = std::exchange(start, line.end);
+    // Most duty cycles are 1, so those lines are copied many at a time.
+    if (family.duty_cycle && series.duty_cycle == 1) continue;
+    const bool has_value = family.duty_cycle || series.known;
+    copy_up_to(has_value ? line.end - kOne.size() : line_start);
+    copied = line.end;
+    if (family.duty_cycle) {
+      out = write_number(out, series.duty_cycle);
+    } else if (has_value && series.exported->kind == Kind::metric) {
+      out = write_number(out, series.value * line.factor);
+    } else if (has_value && line.factor != 1) {
+      out = write_number(out, static_cast<double>(series.count) * line.factor);
+    } else if (has_value) {
+      out = write_number(out, series.count);
+    }
+  }
+  copy_up_to(family.text.size());
+  return out;
 }
 
 std::string_view Exposition::render(const Collector& collector, bool config_is_current) {
   if (std::exchange(generation_, collector.generation()) != collector.generation()) prepare(collector);
-  text_.clear();
-  for (const auto& [name, family] : families_) {
-    text_ += family.heading;
-    for (const Line& line : family.lines) {
-      const Series& series = *line.series;
-      if (family.duty_cycle) {
-        series.duty_cycle == 1 ? append_line(text_, line.start, 1)
-                               : append_line(text_, line.start, series.duty_cycle);
-      } else if (series.known && series.exported->kind == Kind::metric) {
-        append_line(text_, line.start, series.value * line.factor);
-      } else if (series.known && line.factor != 1) {
-        append_line(text_, line.start, static_cast<double>(series.count) * line.factor);
-      } else if (series.known) {
-        append_line(text_, line.start, series.count);
-      }
-    }
-  }
-  text_ += state_;
-  append_single(text_, "pmukit_config_last_reload_successful",
-                "0 if the last reload failed and changed nothing.", config_is_current);
-  return text_;
+  const std::string_view reloaded = config_is_current ? "1\n" : "0\n";
+  if (page_.use_count() != 1) page_ = std::make_shared<std::string>();
+  page_->resize(most_bytes_ + state_.size() + reloaded.size());
+  char* out = page_->data();
+  for (const auto& [name, family] : families_) out = write(out, family);
+  out = std::ranges::copy(reloaded, std::ranges::copy(state_, out).out).out;
+  return {page_->data(), out};
 }
 
 }  // namespace pmukit::monitor

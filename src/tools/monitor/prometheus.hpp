@@ -1,8 +1,10 @@
 // A collector's series in Prometheus's text format, version 0.0.4.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,26 +29,38 @@ class Exposition {
  public:
   /// The text lasts until the next call. `config_is_current` is false after a reload that failed.
   std::string_view render(const Collector& collector, bool config_is_current);
+  /// Makes the last text last for as long as the result does.
+  [[nodiscard]] std::shared_ptr<const void> keep() const { return page_; }
 
  private:
   struct Line {
-    std::string start;
     const Series* series = nullptr;
-    double factor = 1;
+    std::size_t end = 0;  // In its family's text.
+    double factor = 1;    // From a count or a value to the base unit.
   };
   struct Family {
-    std::string heading;
+    std::string text;  // The heading, and then each line with a value of 1.
+    std::size_t heading = 0;
     bool duty_cycle = false;
     std::vector<Line> lines;
   };
+  using Families = std::map<std::string, Family>;
+  /// What the series of one export have in common.
+  struct Kin {
+    std::array<Families::value_type*, 2> families;  // Of the value, and of the duty cycle.
+    std::string label;
+    double factor = 1;
+  };
 
   void prepare(const Collector& collector);
-  void add(const SeriesSet& set, const Series& series);
+  Kin kin_of(const Export& exported, bool of_cgroup);
+  static char* write(char* out, const Family& family);
 
   std::optional<std::uint64_t> generation_;
-  std::map<std::string, Family> families_;
+  Families families_;
   std::string state_;  // The lines that change only with the generation.
-  std::string text_;
+  std::size_t most_bytes_ = 0;
+  std::shared_ptr<std::string> page_;
 };
 
 }  // namespace pmukit::monitor

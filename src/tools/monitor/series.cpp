@@ -2,124 +2,104 @@
 
 #include <algorithm>
 
-#include "base/format.hpp"
-
 namespace pmukit::monitor {
 namespace {
 
-Aggregation aggregation_of(Per per, const Machine& machine) {
-  // Without a topology, as in a sparse sysroot, a series has no socket label and covers every socket.
-  if (!machine.topology() && per == Per::socket) return Aggregation::all;
-  if (!machine.topology() && per == Per::box) return Aggregation::cpu;
-  switch (per) {
-    case Per::machine:
-      return Aggregation::all;
-    case Per::node:
-      return Aggregation::node;
-    case Per::core:
-      return Aggregation::core;
-    case Per::cpu:
-      return Aggregation::cpu;
-    case Per::socket:
-    case Per::box:
-      break;
-  }
-  return Aggregation::socket;
-}
-
-Result<Target> target_of(const Machine& machine, const Collection& collection, const std::string& cgroup) {
-  Target target{.cpus = collection.cpus};
-  if (!cgroup.empty()) target.cgroups = {cgroup};
-  const CpuList online = PMUKIT_TRY(Result<CpuList>(machine.online()));
-  std::erase_if(target.cpus, [&](int cpu) { return !has_cpu(online, cpu); });
-  if (collection.cpus.empty() || !target.cpus.empty()) return target;
-  return fail(ErrorKind::unsupported,
-              format("none of the CPUs {} is online", format_cpu_list(collection.cpus)));
-}
-
-void advance(Series& series, const Value& value) {
+/// Returns whether the part is more than nothing.
+bool advance(Series& series, const Meter::Part& part) {
   const bool total = series.exported->total;
-  series.known = value.value.has_value();
+  series.known = part.value.has_value();
   if (series.exported->kind == Kind::event) {
-    series.count = (total ? series.count : 0) + value.count.value_or(0);
-  } else if (value.value) {
-    series.value = total ? series.value + std::max(0.0, *value.value) : *value.value;
+    series.count = (total ? series.count : 0) + part.count;
+  } else if (part.value) {
+    series.value = total ? series.value + std::max(0.0, *part.value) : *part.value;
   }
+  return part.value.value_or(0) > 0;
+}
+
+/// An interval in which nothing was seen has no value, but a total from before it stays.
+void show_unseen(Series& series) {
+  series.duty_cycle = 0;
+  series.known = series.exported->total && (series.count != 0 || series.value != 0);
 }
 
 }  // namespace
 
-Result<SeriesSet> SeriesSet::open(kernel::Kernel& kernel, const Collection& collection,
-                                  const std::string& cgroup, const Admit& admit) {
-  const Machine& machine = collection.resolved->platform.machine();
-  SeriesSet set({kernel, collection.resolved}, cgroup);
-  PMUKIT_TRY(set.session_.open(PMUKIT_TRY(target_of(machine, collection, cgroup))));
-  for (const Export& exported : collection.exports) {
-    std::vector<count::OutputIndex>& outputs = set.views_[aggregation_of(exported.per, machine)].outputs;
-    outputs.insert(outputs.end(), exported.outputs.begin(), exported.outputs.end());
-  }
-  for (auto& [aggregation, view] : set.views_)
-    view.index = PMUKIT_TRY(set.session_.add_view(aggregation, view.outputs));
-  for (const Export& exported : collection.exports)
-    set.add_series(exported, set.views_[aggregation_of(exported.per, machine)], admit);
-  set.session_.start();
-  return set;
+Series::Key Series::key() const {
+  return {exported->kind, exported->name,
+          std::array{where.node, where.socket, where.die, where.core, where.cpu},
+          box != nullptr ? box->name : ""};
 }
 
-void SeriesSet::add_series(const Export& exported, View& view, const Admit& admit) {
-  const count::Resolved& resolved = session_.resolved();
-  const Result<Topology>& topology = resolved.platform.machine().topology();
-  const std::span<const count::Aggregator::Row* const> rows = session_.rows(view.index);
-  const std::size_t first = series_.size();
-  std::optional<Error> failure;
-  for (const count::OutputIndex index : exported.outputs) {
-    const count::Output& output = resolved.outputs[index];
-    if (!failure) failure = session_.findings().failure_of(output);
-    const std::size_t column = view.next_column++;
-    for (std::size_t row = 0; row < rows.size() && !output.failure; ++row) {
-      // A sum that lacks a box or a CPU would look like a lower rate.
-      const auto is_whole = [&](const count::Input& input) {
-        count::Sum sum;
-        for (const count::MemberIndex member : input.members) sum += rows[row]->totals.sums[member];
-        return !sum.empty() && sum.unsupported() == 0;
-      };
-      if (!std::ranges::all_of(output.inputs, is_whole)) continue;
-      Series& series = series_.emplace_back(
-          Series{&exported, rows[row]->aggregate, output.inputs.empty() ? nullptr : output.inputs[0].box});
-      series.known = exported.total;
-      if (const CpuPlace* place = topology ? topology->place(series.where.cpu) : nullptr)
-        series.where.socket = place->package;
-      feeds_.push_back({&view, row * view.outputs.size() + column});
+SeriesSet::SeriesSet(std::shared_ptr<Meter> meter, std::string cgroup, const Origin& origin,
+                     const Admit& admit)
+    : meter_(std::move(meter)),
+      interval_start_(meter_->blank_snapshot(origin.time)),
+      slot_(origin.slot),
+      unseen_(origin.unseen),
+      cgroup_(std::move(cgroup)),
+      collection_(meter_->collection()) {
+  const std::span<const Meter::Feed> feeds = meter_->feeds();
+  series_.reserve(feeds.size());
+  for (std::uint32_t first = 0, end = 0; first < feeds.size(); first = end) {
+    const Export& exported = *feeds[first].exported;
+    while (end < feeds.size() && feeds[end].exported == &exported) ++end;
+    if (!admit(exported, end - first)) continue;
+    // A cgroup may have worked before its first read, so it can't start as a known 0.
+    const bool fresh = cgroup_.empty();
+    for (std::uint32_t feed = first; feed < end; ++feed) {
+      series_.push_back({.exported = &exported,
+                         .duty_cycle = fresh ? 1.0 : 0.0,
+                         .known = fresh && exported.total,
+                         .feed = feed,
+                         .where = feeds[feed].where,
+                         .box = feeds[feed].box});
     }
   }
-  if (!failure && series_.size() == first)
-    failure = Error{ErrorKind::unsupported, "none of the chosen CPUs can count it"};
-  if (failure) problems_.push_back(Problem::of(exported, *failure));
-  if (admit(exported, series_.size() - first)) return;
-  series_.resize(first);
-  feeds_.resize(first);
 }
 
 bool SeriesSet::read(double share, bool may_wait) {
-  session_.poll();
-  const std::span<const count::Reading> change = session_.peek_interval();
-  bool waiting = false;
-  lost_ = false;
-  for (const count::CounterGroup& group : session_.layout().groups) {
-    const count::Reading& reading = change[group.first];
-    lost_ = lost_ || reading.lost;
-    waiting = waiting || (reading.running == 0 && reading.enabled != 0);
-  }
-  if (waiting && may_wait) return false;
+  const Meter::Interval interval = meter_->measure(interval_start_, slot_);
+  lost_ = interval.lost;
+  if (interval.waiting && may_wait) return false;
+  interval_start_ = meter_->latest();
 
-  session_.load_interval();
-  for (auto& [aggregation, view] : views_) view.results = &session_.results(view.index);
-  for (std::size_t i = 0; i < series_.size(); ++i) {
-    const Value& value = feeds_[i].view->results->values[feeds_[i].value];
-    advance(series_[i], value);
-    series_[i].duty_cycle = value.coverage * share;
+  const std::chrono::duration<double> unseen = std::exchange(unseen_, {});
+  if (unseen.count() > 0) share *= interval.cpu_time / (interval.cpu_time + unseen);
+  last_share_ = std::min(share, std::exchange(most_share_, 1));
+  has_news_ = last_share_ < 1;
+  for (Series& series : series_) {
+    const Meter::Part part = meter_->part_of(meter_->feeds()[series.feed]);
+    has_news_ = advance(series, part) || part.coverage < 1 || has_news_;
+    series.duty_cycle = part.coverage * last_share_;
+    if (last_share_ == 0 && interval.cpu_time.count() == 0) show_unseen(series);
   }
   return true;
+}
+
+void SeriesSet::miss() {
+  most_share_ = last_share_ = 0;
+  std::ranges::for_each(series_, show_unseen);
+}
+
+void SeriesSet::close() {
+  meter_.reset();
+  interval_start_ = count::Snapshot();
+  lost_ = false;
+}
+
+void SeriesSet::take_over(SeriesSet& closed, bool shown) {
+  std::map<Series::Key, Series*> own;
+  for (Series& series : series_) own.emplace(series.key(), &series);
+  const std::size_t taken = std::erase_if(closed.series_, [&](const Series& earlier) {
+    const auto found = own.find(earlier.key());
+    if (found == own.end()) return false;
+    Series& series = *found->second;
+    std::tie(series.count, series.value, series.duty_cycle, series.known) =
+        std::tie(earlier.count, earlier.value, earlier.duty_cycle, earlier.known);
+    return true;
+  });
+  if (taken != 0 && !shown) most_share_ = std::min(most_share_, closed.last_share_);
 }
 
 }  // namespace pmukit::monitor

@@ -9,6 +9,7 @@ namespace pmukit::pmda {
 namespace {
 
 constexpr unsigned kFirstCluster = 2;  // Of the table's entries. 0 has version and active; 1, derived.active.
+constexpr unsigned kCgroupDomain = perfevent::Table::kMostEntries;  // Each entry before it has its own.
 constexpr pmUnits kCounts = {.scaleCount = PM_COUNT_ONE, .dimCount = 1};
 
 bool is_wanted(const pmProfile* profile, pmInDom indom, int instance) {
@@ -62,11 +63,13 @@ void Agent::install_callbacks(pmdaInterface& interface) {
   };
 }
 
-Result<void> Agent::configure(const perfevent::Conf& conf, bool defaults) {
+Result<void> Agent::configure(const perfevent::Conf& conf, bool defaults, BpfCounters bpf_counters) {
   // The collector asks again after hotplug.
-  PMUKIT_TRY(collector_.configure([this, conf,
-                                   defaults](const Platform& platform) -> Result<monitor::Config> {
-    return std::move(translation_.emplace(PMUKIT_TRY(perfevent::translate(conf, platform, defaults))).config);
+  PMUKIT_TRY(collector_.configure([=, this](const Platform& platform) -> Result<monitor::Config> {
+    monitor::Config& config =
+        translation_.emplace(PMUKIT_TRY(perfevent::translate(conf, platform, defaults))).config;
+    config.bpf_counters = bpf_counters;
+    return std::move(config);
   }));
   refresh();
   return {};
@@ -113,7 +116,7 @@ std::optional<Agent::Metric> Agent::find(pmID id) const {
   if (cluster < kFirstCluster || cluster - kFirstCluster >= table_.entries().size()) return std::nullopt;
 
   const perfevent::Entry& entry = table_.entries()[cluster - kFirstCluster];
-  const pmInDom indom = pmInDom_build(domain_, cluster - kFirstCluster);
+  const pmInDom indom = pmInDom_build(domain_, entry.of_cgroups ? kCgroupDomain : cluster - kFirstCluster);
   if (item == static_cast<unsigned>(Leaf::value)) {
     return Metric{
         &entry,
@@ -191,6 +194,7 @@ pmValueSet* Agent::values_of(pmID id, const pmProfile* profile) {
       ++instance;
     };
     for (const perfevent::Instance& each : metric->entry->instances) {
+      instance = each.cgroup.value_or(instance);
       if (metric->leaf == Leaf::dutycycle) {
         add(each.duty_cycle());
       } else {
@@ -202,14 +206,18 @@ pmValueSet* Agent::values_of(pmID id, const pmProfile* profile) {
 }
 
 int Agent::instances(pmInDom indom, int id, char* name, pmInResult** result, pmdaExt* extension) const {
-  if (pmInDom_serial(indom) >= table_.entries().size()) return PM_ERR_INDOM;
-  const std::vector<perfevent::Instance>& all = table_.entries()[pmInDom_serial(indom)].instances;
-  std::vector<std::string> names(all.size());
-  std::vector<pmdaInstid> members(all.size());
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    names[i] = format("cpu{}", all[i].cpu);
-    members[i] = {static_cast<int>(i), names[i].data()};
+  std::vector<std::pair<std::string, int>> named;
+  if (const unsigned serial = pmInDom_serial(indom); serial == kCgroupDomain) {
+    named.assign(table_.cgroups().begin(), table_.cgroups().end());
+  } else if (serial < table_.entries().size()) {
+    for (const perfevent::Instance& instance : table_.entries()[serial].instances)
+      named.emplace_back(format("cpu{}", instance.cpu), static_cast<int>(named.size()));
+  } else {
+    return PM_ERR_INDOM;
   }
+  std::vector<pmdaInstid> members;
+  members.reserve(named.size());
+  for (auto& [text, number] : named) members.push_back({number, text.data()});
   // The library answers each kind of look-up, from a table that has just this domain.
   pmdaIndom only{indom, static_cast<int>(members.size()), members.data()};
   pmdaExt view = *extension;

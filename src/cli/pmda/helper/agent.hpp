@@ -24,7 +24,7 @@ class Agent {
   Agent& operator=(const Agent&) = delete;
 
   /// Starts counting, or reloads. After an error, nothing has changed.
-  Result<void> configure(const perfevent::Conf& conf, bool defaults);
+  Result<void> configure(const perfevent::Conf& conf, bool defaults, BpfCounters bpf_counters);
   /// Follows any change in the collector's series. Call it before each request.
   void refresh();
   [[nodiscard]] std::span<const Error> faults() const { return table_.faults(); }

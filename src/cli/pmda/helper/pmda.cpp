@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <vector>
 
 #include "agent.hpp"
 #include "base/format.hpp"
@@ -31,6 +32,7 @@ struct Flags {
   std::string socket;
   bool old_names = false;
   bool no_defaults = false;
+  bool no_bpf_counters = false;
 
   Result<bool> parse(cli::Arguments arguments) {
     bool pipe = false;
@@ -46,6 +48,8 @@ struct Flags {
     options.option("--lock-group", "NAME", lock_group, "Who else may borrow the counters; default pmukit");
     options.flag("-C", old_names, "Replace only ':' in names, by '-', as old releases of PCP did");
     options.flag("--no-defaults", no_defaults, "Count only what the file lists");
+    options.flag("--no-bpf-counters", no_bpf_counters,
+                 "Count cgroups with a descriptor for each cgroup, event and CPU");
     options.flag("-p,--pipe", pipe, "Talk to pmcd on standard input and output (the default)");
     options.option("-u,--unix", "SOCKET", socket, "Wait for pmcd on this socket");
     common.add_platform(options);
@@ -66,25 +70,34 @@ void log_line(std::string_view text) {
 }
 
 /// Leaves root, keeping only what it takes to open counters again after hotplug, a release or a reload.
-Result<void> become(const std::string& name, const Machine& machine) {
+Result<void> become(const std::string& name, const Machine& machine, bool with_bpf) {
   if (geteuid() != 0) return {};
   char* usual = nullptr;
   pmGetUsername(&usual);
   // Linux before 5.8 has no CAP_PERFMON, and Debian's kernels refuse it at paranoid level 3.
   const bool perfmon_suffices = prctl(PR_CAPBSET_READ, CAP_PERFMON) == 1 && machine.settings().paranoid < 3;
-  const unsigned kept = perfmon_suffices ? CAP_PERFMON : CAP_SYS_ADMIN;
+  std::vector<unsigned> kept = {perfmon_suffices ? unsigned{CAP_PERFMON} : CAP_SYS_ADMIN};
+  if (with_bpf && perfmon_suffices) kept.push_back(CAP_BPF);
+  std::erase_if(kept, [](unsigned capability) { return prctl(PR_CAPBSET_READ, capability) != 1; });
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-  if (prctl(PR_CAPBSET_READ, kept) == 1)
-    sets[kept / 32].permitted = sets[kept / 32].effective = 1U << (kept % 32);
+  for (const unsigned capability : kept) {
+    __user_cap_data_struct& set = sets[capability / 32];
+    set.effective = set.permitted |= 1U << (capability % 32);
+    if (with_bpf) set.inheritable = set.permitted;
+  }
   prctl(PR_SET_KEEPCAPS, 1);
   pmSetProcessIdentity(name.empty() ? usual : name.c_str());
   if (syscall(SYS_capset, &header, sets.data()) != 0) return fail_errno(errno, "drop privileges", {});
+  // For pmukit-bpf, which is the only program that the agent runs.
+  for (const unsigned capability : with_bpf ? kept : std::vector<unsigned>())
+    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0);
   return {};
 }
 
 Result<void> configure(Agent& agent, const Flags& flags) {
-  return agent.configure(PMUKIT_TRY(flags.load()), !flags.no_defaults);
+  return agent.configure(PMUKIT_TRY(flags.load()), !flags.no_defaults,
+                         flags.no_bpf_counters ? BpfCounters::never : BpfCounters::automatic);
 }
 
 Result<int> run(cli::Arguments arguments) {
@@ -112,14 +125,17 @@ Result<int> run(cli::Arguments arguments) {
                                lock_file.is_asked());
   Agent agent(interface, collector, flags.old_names);
   PMUKIT_TRY(configure(agent, flags));
-  PMUKIT_TRY(become(flags.user, collector.platform().machine()));
+  PMUKIT_TRY(become(flags.user, collector.platform().machine(),
+                    flags.load().value_or(perfevent::Conf()).cgroups && !flags.no_bpf_counters));
   monitor::ProblemLog log(log_line);
   log.update(collector, agent.faults());
   pmdaConnect(&interface);
 
   const cli::ServiceProcess process;
   while (true) {
-    const auto [readable, signal] = process.wait(__pmdaInFd(&interface), monitor::LockFile::kPeriod);
+    const auto [readable, signal] =
+        process.wait(__pmdaInFd(&interface), monitor::LockFile::kPeriod, collector.cgroup_notices());
+    const bool only_cgroups = collector.follow_cgroups() && !readable;
     if (signal == SIGHUP) {
       const Result<void> reloaded = configure(agent, flags);
       log_line(reloaded ? "reloaded" : "the old configuration stays: " + reloaded.error().message());
@@ -127,6 +143,7 @@ Result<int> run(cli::Arguments arguments) {
       return 0;
     }
     lock_file.tend(collector);
+    if (only_cgroups) continue;  // Jobs may come faster than the names can be made again.
     agent.refresh();
     log.update(collector, agent.faults());
     if (readable && __pmdaMainPDU(&interface) < 0) return 0;

@@ -50,6 +50,7 @@ Result<bool> Flags::parse(cli::Arguments arguments) {
   options.option("--per", "PART", per, "One series per machine, socket (default), node, core, cpu or box");
   options.option("-G,--cgroup", "GLOB", cgroups,
                  "Count -e and -M for each cgroup that matches, as it comes and goes");
+  chosen.add_bpf_counters(options);
   options.flag("--no-defaults", no_defaults, "Count only what is named");
   options.option("--lock", "FILE", lock,
                  format("Where users ask for the counters; default {}", kDefaultLock));
@@ -79,6 +80,7 @@ Result<monitor::Settings> Flags::load() const {
   PMUKIT_TRY(add_flagged(*this, dialect, settings.config));
   if (settings.config.selections.empty())
     return fail(ErrorKind::usage, "nothing is chosen", "name events with -e, or keep the defaults");
+  settings.config.bpf_counters = query.bpf_counters;
   if (!listen.empty()) settings.listen = listen;
   if (settings.listen.empty()) settings.listen = kDefaultAddress;
   return settings;

@@ -2,12 +2,14 @@
 
 #include <microhttpd.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <memory>
+#include <tuple>
 
 #include "base/file.hpp"
 #include "base/format.hpp"
@@ -57,10 +59,31 @@ std::string address_of(const Fd& listener) {
                                        : format("{}:{}", host.data(), port.data());
 }
 
-MHD_Result reply(MHD_Connection* connection, unsigned status, std::string_view text) {
-  MHD_Response* response =
-      MHD_create_response_from_buffer(text.size(), const_cast<char*>(text.data()), MHD_RESPMEM_MUST_COPY);
+/// The client's address, and the headers that tell programs or a proxy's clients apart there.
+std::string scraper_of(MHD_Connection* connection) {
+  const sockaddr* address =
+      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+  const auto bytes_of = [](const auto& host) {
+    return std::string(reinterpret_cast<const char*>(&host), sizeof host);
+  };
+  std::string scraper = address->sa_family == AF_INET6
+                            ? bytes_of(reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr)
+                            : bytes_of(reinterpret_cast<const sockaddr_in*>(address)->sin_addr);
+  for (const char* header : {MHD_HTTP_HEADER_USER_AGENT, "X-Forwarded-For"}) {
+    const char* value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, header);
+    scraper.append("\n").append(value != nullptr ? value : "");
+  }
+  return scraper;
+}
+
+MHD_Result reply(MHD_Connection* connection, unsigned status, HttpServer::Page page) {
+  using Page = HttpServer::Page;
+  auto kept = std::make_unique<Page>(std::move(page));
+  MHD_Response* response = MHD_create_response_from_buffer_with_free_callback_cls(
+      kept->text.size(), const_cast<char*>(kept->text.data()),
+      [](void* sent) { delete static_cast<Page*>(sent); }, kept.get());
   if (response == nullptr) return MHD_NO;
+  std::ignore = kept.release();
   MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
   if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
     MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
@@ -78,13 +101,13 @@ struct HttpCallbacks {
     HttpServer& server = *static_cast<HttpServer*>(self);
     using std::operator""sv;
     if (method != "GET"sv && method != "HEAD"sv)
-      return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET is allowed.\n");
+      return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, {"Only GET is allowed.\n"});
     // An answer to the first call, which comes with the headers, would close the connection.
     if (std::exchange(*state, self) == nullptr) return MHD_YES;
     if (*body_size != 0) return MHD_NO;
     if (std::erase(server.connections_, connection) != 0) server.connections_.push_back(connection);
-    if (path == "/metrics"sv) return reply(connection, MHD_HTTP_OK, server.metrics_());
-    return reply(connection, path == "/"sv ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, "pmukit serves /metrics.\n");
+    if (path == "/metrics"sv) return reply(connection, MHD_HTTP_OK, server.metrics_(scraper_of(connection)));
+    return reply(connection, path == "/"sv ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, {"pmukit serves /metrics.\n"});
   }
 
   /// At the limit a newcomer takes the stalest connection's place, so clients that stall can't lock others

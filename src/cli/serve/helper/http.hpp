@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,8 +21,14 @@ class HttpServer {
   static constexpr std::size_t kLargestRequest = 16 << 10;
   static constexpr unsigned kIdleSeconds = 120;
 
-  /// `metrics` gives the text of /metrics.
-  explicit HttpServer(std::function<std::string_view()> metrics) : metrics_(std::move(metrics)) {}
+  struct Page {
+    std::string_view text;
+    std::shared_ptr<const void> owner;  // It is kept until the text has been sent.
+  };
+  /// Gives /metrics to a client. Its argument is the same for each request of one scraper.
+  using Metrics = std::function<Page(std::string_view scraper)>;
+
+  explicit HttpServer(Metrics metrics) : metrics_(std::move(metrics)) {}
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
@@ -37,7 +44,7 @@ class HttpServer {
 
  private:
   friend struct HttpCallbacks;
-  std::function<std::string_view()> metrics_;
+  Metrics metrics_;
   MHD_Daemon* daemon_ = nullptr;
   bool closed_one_ = false;
   std::vector<MHD_Connection*> connections_;  // The one that has gone longest without a request is first.

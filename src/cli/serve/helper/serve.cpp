@@ -62,18 +62,25 @@ Result<int> run_server(const Flags& flags) {
                                lock_file.is_asked());
   monitor::Exposition exposition;
   bool config_is_current = true;
-  HttpServer server([&] {
-    collector.read();
-    return exposition.render(collector, config_is_current);
+  HttpServer server([&](std::string_view scraper) {
+    collector.read(scraper);
+    return HttpServer::Page{exposition.render(collector, config_is_current), exposition.keep()};
   });
   const std::string address = PMUKIT_TRY(server.listen(settings.listen));
   PMUKIT_TRY(configure(collector, settings));
+  if (const std::optional<Error> refusal = collector.bpf_refusal();
+      refusal && settings.config.bpf_counters == BpfCounters::always)
+    return fail(*refusal);
 
   monitor::ProblemLog log(cli::say);
   log.update(collector);
   PMUKIT_TRY(cli::print(format("Serving http://{}/metrics\n", address)));
   while (true) {
-    const int signal = process.wait(server.descriptor(), server.patience(monitor::LockFile::kPeriod)).signal;
+    const int signal = process
+                           .wait(server.descriptor(), server.patience(monitor::LockFile::kPeriod),
+                                 collector.cgroup_notices())
+                           .signal;
+    collector.follow_cgroups();
     if (signal == SIGHUP) {
       const Result<void> reloaded = reload(flags, collector, settings.listen);
       config_is_current = reloaded.has_value();

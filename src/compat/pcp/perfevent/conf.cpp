@@ -11,7 +11,7 @@
 namespace pmukit::perfevent {
 namespace {
 
-enum class Part : std::uint8_t { none, pmu, dynamic, derived };
+enum class Part : std::uint8_t { none, pmu, dynamic, derived, cgroups };
 
 constexpr std::array<std::string_view, 4> kRules = {"cpu", "cpu_rr", "node", "node_rr"};
 constexpr std::array<std::string_view, 8> kParameters = {
@@ -90,6 +90,10 @@ class ConfParser {
     }
     for (DerivedSection& section : conf_.derived)
       std::erase_if(section.alternatives, [](const auto& each) { return each.empty(); });
+    if (conf_.cgroups && conf_.cgroups->globs.empty()) {
+      return fail(ErrorKind::bad_input, "[cgroups] names no cgroup",
+                  "add a line that starts with '/', such as /system.slice/docker-*.scope", cgroups_place_);
+    }
     return std::move(conf_);
   }
 
@@ -113,6 +117,10 @@ class ConfParser {
       return fault(format("unknown kind of section '{}'", trim(suffix)), "write [NAME:derived]");
     } else if (same_name(trim(inside), "dynamic")) {
       part_ = Part::dynamic;
+    } else if (same_name(trim(inside), "cgroups")) {
+      part_ = Part::cgroups;
+      cgroups_place_ = place_;
+      if (!conf_.cgroups) conf_.cgroups.emplace();
     } else {
       part_ = Part::pmu;
       conf_.sections.push_back({{names.begin(), names.end()}});
@@ -126,6 +134,7 @@ class ConfParser {
     if (part_ == Part::none)
       return fault(format("'{}' stands outside any section", words[0]),
                    "put it under a heading such as [perf]");
+    if (part_ == Part::cgroups && conf_.cgroups) return cgroup_line(words, *conf_.cgroups);
     std::vector<Line>& list = part_ == Part::pmu       ? conf_.sections.back().lines
                               : part_ == Part::dynamic ? conf_.dynamic
                                                        : conf_.derived.back().alternatives.back();
@@ -136,7 +145,21 @@ class ConfParser {
     return {};
   }
 
+  Result<void> cgroup_line(std::span<const std::string_view> words, CgroupSection& section) const {
+    if (words.size() > 1) {
+      return fault(format("'{}' follows '{}'", words[1], words[0]),
+                   "put each cgroup or event on its own line, and quote a name that has blanks");
+    }
+    if (words[0].starts_with('/')) {
+      section.globs.emplace_back(words[0]);
+    } else {
+      section.events.push_back({std::string(words[0]), place_});
+    }
+    return {};
+  }
+
   Conf conf_;
+  std::string cgroups_place_;
   Part part_ = Part::none;
   std::string place_;
 };

@@ -43,10 +43,16 @@ struct DerivedSection {
   std::vector<std::vector<Line>> alternatives;
 };
 
+struct CgroupSection {
+  std::vector<std::string> globs;
+  std::vector<Line> events;
+};
+
 struct Conf {
   std::vector<PmuSection> sections;
   std::vector<Line> dynamic;
   std::vector<DerivedSection> derived;
+  std::optional<CgroupSection> cgroups;
 };
 
 /// Fails if the file's sections can't be told apart.

@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace pmukit::perfevent {
 namespace {
@@ -20,6 +21,13 @@ std::string pcp_name(std::string name, bool old_names) {
       c = '_';
     }
   }
+  return name;
+}
+
+/// PCP tells instances apart by what comes before the first blank.
+std::string instance_name(const std::string& cgroup) {
+  std::string name;
+  for (const char c : utf8::printable(cgroup)) c == ' ' ? name += "\\x20" : name += c;
   return name;
 }
 
@@ -40,9 +48,16 @@ class TableBinder {
  public:
   TableBinder(Table& table, const Topology& topology, const monitor::Collector& collector)
       : table_(table), platform_(collector.platform()), topology_(topology) {
+    std::map<std::string, int> earlier = std::exchange(table_.cgroups_, {});
     for (const monitor::SeriesSet* set : collector.series_sets()) {
-      for (const monitor::Series& series : set->series())
-        series_[{series.exported->kind, series.exported->name}].push_back(&series);
+      const int id = set->cgroup().empty() ? 0 : id_of(instance_name(set->cgroup()), earlier);
+      for (const monitor::Series& series : set->series()) {
+        if (set->cgroup().empty()) {
+          series_[{series.exported->kind, series.exported->name}].push_back(&series);
+        } else {
+          of_cgroups_[series.exported->name].push_back({.terms = {{&series}}, .cgroup = id});
+        }
+      }
     }
     for (const monitor::Problem& problem : collector.problems())
       reasons_[{problem.kind, problem.name}] = problem.error.message();
@@ -50,7 +65,9 @@ class TableBinder {
 
   void bind(const Translation& translation) {
     for (const Counter& counter : translation.counters) bound_.push_back(bind(counter));
-    for (const Bound& each : bound_) by_name_.emplace(to_lower(each.counter->name), &each);
+    for (const Bound& each : bound_) {
+      if (!each.counter->of_cgroups) by_name_.emplace(to_lower(each.counter->name), &each);
+    }
     std::vector<Bound> derived;
     derived.reserve(translation.derived.size());
     for (const DerivedSection& section : translation.derived) derived.push_back(bind(section));
@@ -82,12 +99,20 @@ class TableBinder {
     }
   };
 
+  int id_of(const std::string& name, std::map<std::string, int>& earlier) {
+    table_.cgroups_.insert(earlier.extract(name));
+    const auto [entry, is_new] = table_.cgroups_.try_emplace(name, table_.next_cgroup_);
+    if (is_new) table_.next_cgroup_ = table_.next_cgroup_ % INT32_MAX + 1;
+    return entry->second;
+  }
+
   void enter(const Bound& bound, bool derived, bool failed) {
     if (bound.has_failed() != failed) return;
     Entry* entry = table_.claim(bound.name, bound.place, derived);
     if (entry == nullptr) return;
     entry->error = bound.error;
-    settle(*entry, bound.instances);
+    entry->of_cgroups = bound.counter != nullptr && bound.counter->of_cgroups;
+    entry->of_cgroups ? void(entry->instances = bound.instances) : settle(*entry, bound.instances);
   }
 
   void report(Bound& bound, const Error& error, const std::string& place) {
@@ -148,6 +173,9 @@ class TableBinder {
     Bound bound{&counter, counter.name, counter.place};
     if (counter.fault) {
       report(bound, *counter.fault, counter.place);
+    } else if (counter.of_cgroups) {
+      bound.error = reasons_[{counter.kind, counter.subject}];
+      bound.instances = std::move(of_cgroups_[counter.subject]);
     } else if (counter.limit != nullptr) {
       const Result<std::vector<Instance>> instances = limits_of(counter);
       instances ? void(bound.instances = *instances) : report(bound, instances.error(), counter.place);
@@ -239,6 +267,7 @@ class TableBinder {
   const Platform& platform_;
   const Topology& topology_;
   std::map<Key, std::vector<const monitor::Series*>> series_;
+  std::map<std::string, std::vector<Instance>> of_cgroups_;
   std::map<Key, std::string> reasons_;
   std::vector<Bound> bound_;
   std::map<std::string, const Bound*> by_name_;  // In lower case.
@@ -293,6 +322,7 @@ void Table::bind(const Translation& translation, const monitor::Collector& colle
   for (Entry& entry : entries_) {
     entry.present = false;
     entry.error.clear();
+    if (entry.of_cgroups) entry.instances.clear();
     for (Instance& instance : entry.instances) instance = {instance.cpu};
   }
   TableBinder(*this, translation.topology, collector).bind(translation);

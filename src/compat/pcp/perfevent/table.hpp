@@ -21,6 +21,7 @@ struct Instance {
   int cpu = 0;
   std::vector<Term> terms;  // Added up. None while it isn't counted.
   std::optional<std::uint64_t> constant;
+  std::optional<int> cgroup;  // Its id in Table::cgroups, if it is no CPU's.
 
   [[nodiscard]] std::optional<double> value() const;
   /// The same, with all 64 bits of a count.
@@ -33,7 +34,8 @@ struct Entry {
   bool derived = false;
   bool present = false;             // In the namespace.
   std::string error;                // Why it isn't counted.
-  std::vector<Instance> instances;  // An index is an instance's id.
+  std::vector<Instance> instances;  // For a CPU, the index is its id.
+  bool of_cgroups = false;
 };
 
 /// A name keeps its index, and a CPU its instance id, through reloads and hotplug: a running pmlogger has
@@ -50,6 +52,8 @@ class Table {
   void bind(const Translation& translation, const monitor::Collector& collector);
 
   [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+  /// Each cgroup's instance name and id. An id is never given to another name.
+  [[nodiscard]] const std::map<std::string, int>& cgroups() const { return cgroups_; }
   /// What is wrong with the file, and unknown to the collector.
   [[nodiscard]] std::span<const Error> faults() const { return faults_; }
 
@@ -61,6 +65,8 @@ class Table {
   bool old_names_;
   std::vector<Entry> entries_;
   std::map<std::string, std::size_t> indices_;
+  std::map<std::string, int> cgroups_;
+  int next_cgroup_ = 0;
   std::map<int, PowerLimits> limits_;  // By CPU. They are read once, while the agent is still root.
   std::vector<Error> faults_;
 };

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "events/encode/encode.hpp"
 #include "events/encode/libpfm.hpp"
+#include "tools/monitor/final_totals.hpp"
 
 namespace pmukit::perfevent {
 namespace {
@@ -68,6 +69,7 @@ class Translator {
     }
     add_discovered(conf.dynamic, defaults);
     if (defaults) add_portable();
+    if (conf.cgroups) PMUKIT_TRY(add_cgroups(*conf.cgroups));
     result_.derived = conf.derived;
     result_.config.max_series = SIZE_MAX;  // PCP sends only what a client asks for.
     return std::move(result_);
@@ -241,6 +243,22 @@ class Translator {
     if (chosen_.insert(spec).second)
       selection({}, boxed ? Per::box : Per::cpu, true)
           .events.push_back({spec, counter.subject, Dialect::perf});
+  }
+
+  Result<void> add_cgroups(const CgroupSection& section) {
+    monitor::Selection jobs{.per = Per::machine, .cgroups = section.globs};
+    for (const Line& line : section.events) jobs.events.push_back({.spec = line.event, .place = line.place});
+    PMUKIT_TRY(monitor::finish_selection(jobs));
+    for (monitor::EventChoice& choice : jobs.events) {
+      choice.name = "cgroup." + choice.spec;
+      if (!listed_.insert(choice.name).second) continue;
+      result_.counters.push_back(
+          {.name = choice.name, .place = choice.place, .subject = choice.name, .of_cgroups = true});
+    }
+    result_.config.selections.push_back(std::move(jobs));
+    // pmcd's clients fetch some metrics at a time, so no one fetch shows that they have had a final total.
+    result_.config.linger = monitor::FinalTotals::kLongestAbsence;
+    return {};
   }
 
   void add_portable() {

@@ -21,6 +21,7 @@ struct Counter {
   CpuList cpus;         // Where the file puts it. Empty: wherever its PMU counts.
   std::optional<Event> event;
   bool in_millijoules = false;
+  bool of_cgroups = false;                      // Its instances are cgroups, not CPUs.
   std::uint64_t PowerLimits::*limit = nullptr;  // Set if it is a constant, and no event.
   std::optional<Error> fault;
 };
