@@ -9,15 +9,12 @@
 #include "collect/pcp.hpp"
 #include "events/machine/machine.hpp"
 #include "harness/bench.hpp"
+#include "monitor.hpp"
 #include "os/kernel/affinity.hpp"
 #include "os/kernel/kernel.hpp"
 
 namespace pmukit::bench {
-namespace {
 
-constexpr int kGroup = 4;
-
-/// CPU seconds of a process for each call of `work`: the least of several batches.
 double cpu_each(int pid, int events, const std::function<void()>& work) {
   clockid_t clock = 0;
   clock_getcpuclockid(pid, &clock);
@@ -35,6 +32,10 @@ double cpu_each(int pid, int events, const std::function<void()>& work) {
   }
   return least;
 }
+
+namespace {
+
+constexpr int kGroup = 4;
 
 /// Group reads alone, on each counter's own CPU. None without the permission.
 std::optional<double> floor_of(const CpuList& cpus, int events) {
@@ -96,7 +97,8 @@ class MonitorBench {
     const Figures fetched = fetch_boxes(200), scraped = scrape_boxes(200);
     row("PCP fetch, 200 events in groups of 4, CPU", fetched.cpu, floor);
     row("PCP fetch, 200 events in one group, CPU", fetch(agent_, conf, names).cpu, {});
-    row("scrape, 200 events in groups of 4, CPU", scraped.cpu, floor);
+    report({"scrape, 200 events in groups of 4, CPU", Unit::seconds, scraped.cpu, "pmdaperfevent", peer.cpu,
+            floor, near_floor(50)});
     row("scrape, 200 events in one group, CPU", scrape({"-e", join(names, ",")}, 200).cpu, {});
     report({"PCP agent, 200 events, resident",
             Unit::bytes,
@@ -200,6 +202,9 @@ class MonitorBench {
 
 }  // namespace
 
-void run() { MonitorBench().run(); }
+void run() {
+  MonitorBench().run();
+  run_cgroups();
+}
 
 }  // namespace pmukit::bench
