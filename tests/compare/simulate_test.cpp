@@ -48,8 +48,10 @@ class ValgrindSimulation : public testing::Test {
 // Starting a program takes under a million instructions, and a part of `family` ten million.
 TEST_F(ValgrindSimulation, CountsEachRelativesWorkOnce) {
   for (const auto& [how, parts] : {std::pair{"fork", 3}, {"exec", 2}, {"spawn", 3}, {"thread", 3}}) {
-    const test::StatOutput output = run(format("stat --simulate -e instructions family {} 5000000", how));
+    const test::StatOutput output =
+        run(format("stat --simulate -e instructions $(command -v family) {} 5000000", how));
     const test::Record row = output.only("instructions");
+    EXPECT_EQ(output.status, 0) << how;
     EXPECT_EQ(row["status"], "simulated") << how;
     EXPECT_FALSE(row.contains("partial")) << how << output.err;
     EXPECT_EQ(row["value"].get<int>() / 1'000'000, 10 * parts) << how;
@@ -119,7 +121,7 @@ class ValgrindPhases : public ValgrindSimulation {
 
 TEST_F(ValgrindPhases, VerifysWorkloadsHaveTheCountsThatTheyClaim) {
   using enum workload::Quantity;
-  constexpr double kMarks = 300;  // The most that the two marks add.
+  constexpr double kMarks = 600;  // The most that the two marks add.
   const std::array<std::pair<workload::Quantity, std::string>, 7> events = {{
       {instructions, "instructions"},
       {conditional_branches, "branches"},

@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
   char* const words[] = {argv[0], "alone", argv[2], NULL};
   char* const no_variables[] = {NULL};
   pthread_t thread;
-  if (strcmp(how, "exec") == 0) execve(argv[0], words, no_variables);
+  if (strcmp(how, "exec") == 0) return execve(argv[0], words, no_variables);
   if (strcmp(how, "spawn") == 0) posix_spawn(NULL, argv[0], NULL, NULL, words, no_variables);
   if (strcmp(how, "thread") == 0 && pthread_create(&thread, NULL, spin, NULL) == 0)
     pthread_join(thread, NULL);
