@@ -16,9 +16,17 @@ function linesOf(file) {
 /** As `report --sort srcline`: each line's own samples, and those of the calls that it makes. */
 function sourceRows(view, fn) {
   const { profile, selection } = view;
-  const { frames, nodes, files } = profile;
-  const placeOfNode = node => placeOf(frames.file[nodes.frame[node]], frames.line[nodes.frame[node]]);
-  const sampled = selection.group(selection.nodesOf(fn), placeOfNode).filter(row => row.key % 2 ** 32 && row.total[SAMPLES]);
+  const { frames, files } = profile;
+  const keys = new Map();
+  const keyOfFrame = frames.fn.map((owner, frame) => {
+    if (owner !== fn) return 0;
+    const place = placeOf(frames.file[frame], frames.line[frame]);
+    if (!keys.has(place)) keys.set(place, keys.size);
+    return keys.get(place);
+  });
+  const groups = selection.groupFrames(fn, keyOfFrame, keys.size);
+  const sampled = Array.from(keys, ([place, key]) => ({ ...groups.row(key), key: place }))
+    .filter(row => row.key % 2 ** 32 && row.total[SAMPLES]);
   const weights = new Map(sampled.map(row => [row.key, row]));
   const rows = [];
   let lastFile = -1, lastLine = 0;

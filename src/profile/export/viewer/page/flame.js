@@ -2,7 +2,7 @@
 
 const FLAME_ROW = 18;
 const NARROWEST_BOX = 0.8;
-const LAYOUT_MILLISECONDS = 25; // What is not laid out by then follows in the next frames.
+const LAYOUT_MILLISECONDS = 40; // What is not laid out by then follows in the next frames.
 
 class Flame {
   /** The URL keeps the path to the zoomed box under `key`. A graph of one function doesn't choose another by itself. */

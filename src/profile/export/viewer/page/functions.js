@@ -4,7 +4,7 @@
 /** The columns that a table of functions can have. `value` is what each is sorted by. */
 function functionColumns(view) {
   const { profile, selection } = view;
-  const { kind } = selection.functions;
+  const kind = profile.kinds;
   const [shareOf, oldShareOf] = profile.sides.map((_, index) => view.sharing(index * BASELINE));
   const number = (title, width, value, text, more) =>
     ({ title, width: `${width}px`, style: "number", value, cell: row => text(value(row)), ...more });
@@ -21,7 +21,8 @@ function functionColumns(view) {
   // Where there is too little room, a name's scope gives way.
   const scoped = row => {
     const parts = view.nameParts(row.key);
-    return named(row, element("span", { className: "scope" }, ...parts.slice(0, -1)), element("span", {}, parts.at(-1)));
+    const scope = element("bdi", { dir: "ltr" }, ...parts.slice(0, -1));
+    return named(row, element("span", { className: "scope" }, scope), element("span", {}, parts.at(-1)));
   };
   const verdict = row => changeOf(row.self).verdict;
   const columns = {
@@ -54,15 +55,9 @@ function sortedBy(rows, column, isDescending) {
 function functionRows(view) {
   const { profile, selection, search } = view;
   return view.memo("function rows", [selection, search, view.whole()], () => {
-    const { self, total } = selection.functions;
     const least = [0, BASELINE].map(side => (profile.isDiff || !side ? (view.whole(side) * profile.leastPercent) / 100 : Infinity));
-    const rows = [];
-    for (let key = 0; key < profile.names.length; key++) {
-      if (!total.has(key) || !isCode(profile, key) || (search && !search.matches[key])) continue;
-      const row = { key, self: self.get(key), total: total.get(key) };
-      if (row.total[PERIOD] >= least[0] || row.total[BASELINE] >= least[1]) rows.push(row);
-    }
-    return rows;
+    return selection.functions.rows().filter(({ key, total }) =>
+      isCode(profile, key) && (!search || search.matches[key]) && (total[PERIOD] >= least[0] || total[BASELINE] >= least[1]));
   });
 }
 
@@ -154,8 +149,7 @@ class FunctionPanel {
     const { view } = this;
     const { selection, profile } = view;
     if (fn) {
-      const { self, total } = selection.functions;
-      const [name, ...lines] = describeRow(view, { key: fn, self: self.get(fn), total: total.get(fn) });
+      const [name, ...lines] = describeRow(view, selection.functions.row(fn));
       const short = view.readableName(fn);
       const close = element("button", { ariaLabel: "Choose no function", onclick: () => view.set(view.choosing(0)) }, "×");
       byId("about").replaceChildren(close, element("h2", {}, short),

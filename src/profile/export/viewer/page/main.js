@@ -166,8 +166,8 @@ class Viewer {
   get subject() {
     const { fn, selection, profile } = this.view;
     if (fn) return fn;
-    const { width, values } = selection.functions.self;
-    return profile.names.reduce((best, _, other) => (values[other * width] > values[best * width] ? other : best), 0);
+    const { values } = selection.functions.self;
+    return profile.names.reduce((best, _, other) => (values[4 * other] > values[4 * best] ? other : best), 0);
   }
 
   drawPane() {

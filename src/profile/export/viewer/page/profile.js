@@ -46,26 +46,33 @@ function readLists(counts, steps) {
   return { starts, items };
 }
 
-function readNodes(climbs, choices, callees, frameFunction, functionCount) {
+function readNodes(climbs, choices, callees, frames) {
   const count = climbs.length + 1;
   const frame = new Int32Array(count);
   const fn = new Int32Array(count);
   const parent = new Int32Array(count);
   const end = new Int32Array(count).fill(count);
-  const isOutermost = new Uint8Array(count); // No caller is the same function, so recursion counts once.
-  const depthOf = new Int32Array(functionCount);
+  const kind = new Uint8Array(count).fill(frames.kind[0]);
   for (let node = 1; node < count; node++) {
     let caller = node - 1;
-    for (let climb = climbs[node - 1]; climb > 0; climb--, caller = parent[caller]) {
-      end[caller] = node;
-      depthOf[fn[caller]]--;
-    }
+    for (let climb = climbs[node - 1]; climb > 0; climb--, caller = parent[caller]) end[caller] = node;
     parent[node] = caller;
     frame[node] = callees.items[callees.starts[frame[caller]] + choices[node - 1]];
-    fn[node] = frameFunction[frame[node]];
-    isOutermost[node] = depthOf[fn[node]]++ === 0 ? 1 : 0;
+    fn[node] = frames.fn[frame[node]];
+    kind[node] = frames.kind[frame[node]];
   }
-  return { count, frame, fn, parent, end, isOutermost };
+  return { count, frame, fn, parent, end, kind };
+}
+
+/** A function is inlined only if it always is. */
+function kindsOfFunctions({ names, frames, nodes }) {
+  const isInStack = new Uint8Array(frames.fn.length);
+  for (let node = 0; node < nodes.count; node++) isInStack[nodes.frame[node]] = 1;
+  const kinds = new Uint8Array(names.length).fill(INLINED);
+  frames.kind.forEach((kind, frame) => {
+    if (isInStack[frame] && kind !== INLINED) kinds[frames.fn[frame]] = kind;
+  });
+  return kinds;
 }
 
 /** A sample's node and period are differences from the last one's, and so is its time, or a span's start. */
@@ -98,8 +105,8 @@ async function readProfile(base64) {
   }
   const lists = name => readLists(column[`${name}Counts`], column[`${name}Steps`]);
   profile.frames = { fn: column.frameFunction, kind: column.frameKind, file: column.frameFile, line: column.frameLine };
-  profile.nodes = readNodes(column.nodeClimb, column.nodeChoice, lists("callee"), column.frameFunction,
-                            profile.names.length);
+  profile.nodes = readNodes(column.nodeClimb, column.nodeChoice, lists("callee"), profile.frames);
+  profile.kinds = kindsOfFunctions(profile);
   profile.sites = lists("site"); // For each frame, its sampled instructions. A sample's site counts them from 1.
   profile.chains = lists("chain"); // The frames of an instruction, innermost first.
   profile.instructionOffsets = column.instructionOffset;

@@ -5,6 +5,7 @@ const RULER = 20;
 const BIN = 2; // Pixels.
 const MARKED = KINDS.length; // In a bin, the place after the kinds has the samples that are picked out.
 const BIN_SIZE = MARKED + 1;
+const LONG_TRACK = 5000; // With this many samples, a track's bins are kept for each lane that has it.
 
 /** Each side has a lane for all of it, and then its processes, the heaviest first, each with its threads. */
 function lanesOf(profile, event) {
@@ -44,12 +45,6 @@ class Timeline {
     root.classList.add("drawn");
     root.append(this.canvas, this.sheet);
 
-    const { frames, nodes } = view.profile;
-    this.kindOfNode = new Uint8Array(nodes.count);
-    for (let node = 0; node < nodes.count; node++) {
-      const kind = frames.kind[nodes.frame[node]];
-      this.kindOfNode[node] = kind === INLINED ? USER : kind;
-    }
     this.sheet.onscroll = this.sheet.onfocus = this.sheet.onblur = () => this.draw();
     this.sheet.onpointerdown = event => this.startDrag(event);
     this.sheet.onpointermove = event => (this.dragged ? this.drag(event) : this.hover(event));
@@ -74,7 +69,7 @@ class Timeline {
     this.left = Math.min(220, Math.round(this.sheet.clientWidth / 3));
     this.width = Math.max(BIN, this.sheet.clientWidth - this.left - 6);
     [this.from, this.to] = view.interval("window") ?? [0, profile.end];
-    this.bins = view.memo("bins", [this.lanes, this.width, this.from, this.to, view.marks], () => new Map());
+    this.bins = view.memo(view.marks ? "marked bins" : "bins", [this.lanes, this.width, this.from, this.to, view.marks], () => new Map());
     this.draw();
   }
 
@@ -91,30 +86,50 @@ class Timeline {
 
   /** Adds a track's periods to bins, by kind. A clock's sample is spread over the time that it stands for. */
   addToBins(bins, track, isClock, marks) {
-    const { from, to, kindOfNode } = this;
+    const { from, to } = this;
+    const kindOfNode = this.view.profile.nodes.kind;
     const { time, period, node } = track;
     const count = bins.length / BIN_SIZE;
     const binsPerTime = count / (to - from);
     const end = samplesBefore(track, to + (isClock ? track.longest : 1));
     for (let i = samplesBefore(track, from); i < end; i++) {
-      const kind = marks !== null && marks[node[i]] ? MARKED : kindOfNode[node[i]];
+      const own = kindOfNode[node[i]];
+      const kind = marks !== null && marks[node[i]] ? MARKED : own === INLINED ? USER : own;
       const last = (time[i] - from) * binsPerTime;
-      if (!isClock) {
-        bins[Math.min(count - 1, Math.floor(last)) * BIN_SIZE + kind] += period[i];
+      const first = last - period[i] * binsPerTime;
+      const lastBin = last < count ? last | 0 : count - 1;
+      if (!isClock || (first >= lastBin && last <= count)) {
+        bins[lastBin * BIN_SIZE + kind] += isClock ? last - first : period[i];
         continue;
       }
-      const first = Math.max(0, last - period[i] * binsPerTime);
-      for (let bin = Math.floor(first); bin < last && bin < count; bin++) {
+      for (let bin = Math.max(0, Math.floor(first)); bin < last && bin < count; bin++) {
         bins[bin * BIN_SIZE + kind] += Math.min(last, bin + 1) - Math.max(first, bin);
       }
     }
   }
 
+  /** A new array, with the sum of these tracks' bins. */
+  sumOfBins(tracks) {
+    const bins = new Float64Array(Math.ceil(this.width / BIN) * BIN_SIZE);
+    for (const track of tracks) {
+      if (track.count < LONG_TRACK) {
+        this.addToBins(bins, track, this.isClock, this.view.marks);
+        continue;
+      }
+      if (!this.bins.has(track)) {
+        this.bins.set(track, new Float64Array(bins.length));
+        this.addToBins(this.bins.get(track), track, this.isClock, this.view.marks);
+      }
+      const own = this.bins.get(track);
+      for (let at = 0; at < bins.length; at++) bins[at] += own[at];
+    }
+    return bins;
+  }
+
   /** A lane's bins and the largest of their sums. For a clock, 1 is all of a bin's time. */
   binsOf(lane) {
     if (!this.bins.has(lane)) {
-      const bins = new Float64Array(Math.ceil(this.width / BIN) * BIN_SIZE);
-      for (const track of lane.tracks) this.addToBins(bins, track, this.isClock, this.view.marks);
+      const bins = this.sumOfBins(lane.tracks);
       let peak = 0;
       for (let at = 0; at < bins.length; at += BIN_SIZE) {
         let sum = 0;

@@ -4,20 +4,19 @@
 class Tree {
   /** Widths are of `side`: 0, or BASELINE. The other options leave out threads' names, and a function's calls of itself. */
   constructor(selection, { side, mergesThreads, foldsRecursion }) {
-    Object.assign(this, { selection, nodes: selection.profile.nodes, side, mergesThreads, foldsRecursion });
+    Object.assign(this, { selection, sums: selection.sums, nodes: selection.profile.nodes, side, mergesThreads, foldsRecursion });
     this.boxOfFunction = new Array(selection.profile.names.length).fill(null);
   }
 
   makeBox(fn, parent) {
     const depth = parent ? parent.depth + 1 : 0;
-    return { fn, parent, depth, kind: INLINED, weight: [0, 0, 0, 0], members: [], children: null };
+    return { fn, parent, depth, kind: INLINED, weight: new Float64Array(4), members: null, children: null };
   }
 
-  /** Adds a node to a box, which gains the weight that `weights` has at `index`. */
-  join(box, node, weights, index) {
-    const { width, values } = weights;
-    for (let k = 0; k < width; k++) box.weight[k] += values[index * width + k];
-    if (box.kind === INLINED) box.kind = this.selection.profile.frames.kind[this.nodes.frame[node]];
+  /** Adds a node to a box, which gains the weight of the nodes from `first` up to `end`. */
+  join(box, node, first, end) {
+    this.sums.addTo(box.weight, 0, first, end);
+    if (box.kind === INLINED) box.kind = this.nodes.kind[node];
   }
 
   /** The child of `box`, whose children are being found, that a node belongs to. */
@@ -29,8 +28,8 @@ class Tree {
 
   /** Whether a node gets no box beside `box`, which then leads straight to what is beyond the node. */
   skips(box, node) {
-    const fn = this.nodes.fn[node];
-    return (this.foldsRecursion && fn === box.fn) || (this.mergesThreads && !isCode(this.selection.profile, fn));
+    const { fn } = this.nodes;
+    return (this.foldsRecursion && fn[node] === box.fn) || (this.mergesThreads && !isCode(this.selection.profile, fn[node]));
   }
 
   /** The heaviest first. */
@@ -53,8 +52,14 @@ class Tree {
     return box;
   }
 
-  outermostNodesOf(fn) {
-    return this.selection.nodesOf(fn).filter(node => this.nodes.isOutermost[node]);
+  /** Those with samples that no call of the same function leads to. */
+  outermostNodesOf(wanted) {
+    const { count, fn, end } = this.nodes;
+    const nodes = [];
+    for (let node = 1; node < count; node = fn[node] === wanted ? end[node] : node + 1) {
+      if (fn[node] === wanted && this.sums.has(node, end[node])) nodes.push(node);
+    }
+    return nodes;
   }
 }
 
@@ -64,59 +69,82 @@ class CalleeTree extends Tree {
     super(selection, options);
     this.root = this.makeBox(fn, null);
     this.root.members = fn ? this.outermostNodesOf(fn) : [0];
-    for (const node of this.root.members) this.join(this.root, node, selection.total, node);
+    for (const node of this.root.members) this.join(this.root, node, node, this.nodes.end[node]);
   }
 
   findChildren(box) {
     const { end } = this.nodes;
-    const { total } = this.selection;
     for (const member of box.members) {
       for (let node = member + 1; node < end[member]; node = end[node]) {
-        if (!total.has(node)) continue;
+        if (!this.sums.has(node, end[node])) continue;
         if (this.skips(box, node)) {
           box.members.push(node);
           continue;
         }
         const child = this.childFor(box, node);
-        child.members.push(node);
-        this.join(child, node, total, node);
+        (child.members ??= []).push(node);
+        this.join(child, node, node, end[node]);
       }
     }
   }
 }
 
 /**
- * From callees to their callers: from the function of each sample, or from all the calls of one function. A box's
- * members are pairs: the next node to go to, and the node that the weight came from.
+ * From callees to their callers: from the function of each sample, or from all the calls of one function.
+ *
+ * A walker starts at each such node, and goes up one caller for each row. A box's members are the walkers from its
+ * `first` up to its `end`, which are sorted by child when its children are found.
  */
 class CallerTree extends Tree {
   constructor(selection, options, fn) {
     super(selection, options);
-    const root = (this.root = this.makeBox(fn, null));
-    this.weights = fn ? selection.total : selection.self;
-    if (fn) {
-      for (const node of this.outermostNodesOf(fn)) {
-        root.members.push(this.nodes.parent[node], node);
-        this.join(root, node, this.weights, node);
-      }
-    } else {
-      for (let node = 1; node < this.nodes.count; node++) {
-        if (this.weights.has(node)) root.members.push(node, node);
-      }
-      this.join(root, 0, selection.total, 0);
+    this.root = this.makeBox(fn, null);
+    this.isOfFunction = fn !== 0;
+    this.origin = fn ? Int32Array.from(this.outermostNodesOf(fn)) : this.sampledNodes();
+    this.next = fn ? this.origin.map(node => this.nodes.parent[node]) : this.origin.slice();
+    this.spare = [this.origin.slice(), this.origin.slice(), this.origin.slice()];
+    this.root.members = { first: 0, end: this.origin.length };
+    for (const node of fn ? this.origin : [0]) this.join(this.root, node, node, this.nodes.end[node]);
+  }
+
+  sampledNodes() {
+    const { sums, nodes: { count } } = this;
+    const nodes = new Int32Array(count);
+    let size = 0;
+    for (let node = 1; node < count; node++) {
+      if (sums.has(node, node + 1)) nodes[size++] = node;
     }
+    return nodes.subarray(0, size);
   }
 
   findChildren(box) {
+    const { origin, next, isOfFunction, boxOfFunction } = this;
+    const { parent, fn, end } = this.nodes;
+    const [origins, nexts, functions] = this.spare;
     const { members } = box;
-    for (let i = 0; i < members.length; i += 2) {
-      const origin = members[i + 1];
-      let node = members[i];
-      while (node !== 0 && this.skips(box, node)) node = this.nodes.parent[node];
+    let size = 0;
+    for (let walker = members.first; walker < members.end; walker++) {
+      let node = next[walker];
+      while (node !== 0 && this.skips(box, node)) node = parent[node];
       if (node === 0) continue;
       const child = this.childFor(box, node);
-      child.members.push(this.nodes.parent[node], origin);
-      this.join(child, node, this.weights, origin);
+      const from = origin[walker];
+      this.join(child, node, from, isOfFunction ? end[from] : from + 1);
+      (child.members ??= { first: 0, end: 0 }).end++;
+      origins[size] = from;
+      nexts[size] = parent[node];
+      functions[size++] = fn[node];
+    }
+    let { first } = members;
+    for (const { members: own } of box.children) {
+      const count = own.end;
+      own.first = own.end = first;
+      first += count;
+    }
+    for (let i = 0; i < size; i++) {
+      const walker = boxOfFunction[functions[i]].members.end++;
+      origin[walker] = origins[i];
+      next[walker] = nexts[i];
     }
   }
 }

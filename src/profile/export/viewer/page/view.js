@@ -106,8 +106,10 @@ class View {
     return new Set(this.state.threads?.split(","));
   }
 
+  /** That of everything is the slowest to make and the most often returned to, so it is kept apart. */
   get selection() {
-    return this.memo("selection", [this.event, this.state.time, this.state.threads],
+    const { time, threads } = this.state;
+    return this.memo(time || threads ? "selection" : "everything", [this.event, time, threads],
                      () => new Selection(this.profile, this.event, this.interval("time"), this.threads));
   }
 
