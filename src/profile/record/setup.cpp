@@ -17,10 +17,14 @@ namespace {
 
 /// What any user may lock for each CPU, by default.
 constexpr std::size_t kPlainRingBytes = std::size_t{512} << 10;
-/// Copies of stacks would fill that in 4 ms. The kernel takes a third of a millisecond to clear a megabyte.
+/// For events that may come a million times a second. Fewer are lost, and the recorder is woken less
+/// often, which is half of its cost.
+constexpr std::size_t kPlainBurstRingBytes = std::size_t{4} << 20;
+/// Copies of stacks would fill 512 KiB in 4 ms. The kernel takes a third of a millisecond to clear a
+/// megabyte.
 constexpr std::size_t kStackRingBytes = std::size_t{8} << 20;
 constexpr std::size_t kBurstRingBytes = std::size_t{32} << 20;
-/// Rings for copies of stacks are smaller where there are so many CPUs that they would take more than this.
+/// The larger rings shrink where there are so many CPUs that they would take more than this.
 constexpr std::size_t kAllRingsBytes = std::size_t{256} << 20;
 
 std::size_t page_bytes() { return static_cast<std::size_t>(getpagesize()); }
@@ -75,6 +79,7 @@ std::size_t default_ring_bytes(std::span<const kernel::Attr> attrs, const Settin
   if (settings.ring_pages) return *settings.ring_pages * page_bytes();
   std::size_t bytes = kPlainRingBytes;
   for (const kernel::Attr& attr : attrs) {
+    if (may_burst(attr)) bytes = std::max(bytes, kPlainBurstRingBytes);
     if (attr.sample_stack_user != 0)
       bytes = std::max(bytes, may_burst(attr) ? kBurstRingBytes : kStackRingBytes);
   }
