@@ -74,6 +74,21 @@ TEST_F(StatOnMadeUpMachine, AFormulaForTheWholeMachineHasNoValueForAPart) {
   EXPECT_TRUE(count("--per-socket " + words).all("mean").at(0)["value"].is_null());
 }
 
+TEST_F(StatOnMadeUpMachine, CpusAddUpByTheirClusterAndTheirLastCache) {
+  root_.make_hybrid();
+  ASSERT_EQ(run_shell("cd " + root_.path() + R"(/sys/devices/system/cpu && for n in 0 1; do
+mkdir -p cpu$n/cache/index2 cpu$n/cache/index3; echo $((n * 8)) >cpu$n/topology/cluster_id
+echo $n >cpu$n/cache/index2/shared_cpu_list; echo 0-1 >cpu$n/cache/index3/shared_cpu_list
+done)")
+                .status,
+            0);
+  const auto clusters = count("-a --per-cluster -e cpu-clock true").records;
+  ASSERT_EQ(clusters.size(), 2U);
+  EXPECT_EQ(clusters[1]["cluster"], 8);
+  EXPECT_EQ(clusters[1]["cpus"], 1);
+  EXPECT_EQ(count("-a --per-cache -e cpu-clock true").only("cpu-clock")["cpus"], 2);
+}
+
 TEST_F(StatOnMadeUpMachine, AHybridNameAddsBothCoreTypes) {
   root_.make_hybrid();
   const auto merged = count("-a -e duration_time,BR_INST_RETIRED.ALL_BRANCHES sleep 0.2");
