@@ -112,6 +112,7 @@ class Viewer {
   draw() {
     const { view } = this;
     const focused = document.activeElement;
+    const started = performance.now();
     setTheme(view.state.theme);
     showTip(null);
     this.drawControls();
@@ -120,10 +121,13 @@ class Viewer {
     const aside = document.querySelector("aside");
     aside.hidden = view.tab === "source";
     this.drawPane();
-    if (!aside.hidden) this.panel.show(view.tab === "calls" ? this.subject : view.fn);
+    // After a slow pane the panel waits for the next frame, so that a click is answered sooner.
+    this.isPanelLate = !this.isPanelLate && performance.now() - started > LAYOUT_MILLISECONDS;
+    if (!aside.hidden && !this.isPanelLate) this.panel.show(view.tab === "calls" ? this.subject : view.fn);
     if (this.wantsFocus || focused.closest("[hidden]")) this.panes[view.tab].focus();
     this.wantsFocus = false;
     byId("viewer").ariaBusy = false;
+    if (this.isPanelLate) this.schedule();
   }
 
   drawControls() {
