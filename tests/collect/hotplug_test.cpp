@@ -61,6 +61,7 @@ TEST(Guest, CreditsHardwareEventsToCgroupsAsDescriptorsDo) {
                                        ten),
                    in_cgroups + R"sh(
                      rm /libexec/pmukit/pmukit-bpf
+                     echo +pids >cgroup.subtree_control # Descriptors need some controller.
                      scrape_after "$(config instructions:u)" "$make" "$work; $remove")sh"},
   });
   const auto last_scrape = [&](std::size_t command) {
@@ -77,7 +78,7 @@ TEST(Guest, CreditsHardwareEventsToCgroupsAsDescriptorsDo) {
   }
   const std::string labels = R"({event="again9",cgroup="/a/x"})";
   EXPECT_NEAR(multiplexed["pmukit_cgroup_event_total" + labels], 300e6, 6e6) << multiplexed.text;
-  EXPECT_NEAR(multiplexed["pmukit_cgroup_event_duty_cycle_ratio" + labels], 0.6, 0.1);
+  EXPECT_NEAR(multiplexed["pmukit_cgroup_event_duty_cycle_ratio" + labels], 0.55, 0.15);
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ struct cgroup_subsys_state {
 };
 struct css_set {
   struct cgroup_subsys_state* subsys[1];
+  struct cgroup* dfl_cgrp;
 };
 struct task_struct {
   struct css_set* cgroups;
@@ -55,7 +56,7 @@ struct Chain {
 };
 
 struct Cpu {
-  __u64 css;  // The address that stands for its task's cgroup.
+  __u64 set;  // The address of its task's css_set, which stands for all of its cgroups.
   __u32 busy;
   __u32 lane;
   __u32 current;  // Which of the chains. The other is for the next task.
@@ -91,16 +92,19 @@ static __always_inline __u64 word_at(const void* address) {
   return word;
 }
 
-/// The task's place in the hierarchy that has the perf_event controller, of either version.
-static __always_inline struct cgroup_subsys_state* css_of(struct task_struct* task) {
-  struct css_set* set = BPF_CORE_READ(task, cgroups);
+/// The set's cgroup in the hierarchy that has the perf_event controller, of either version.
+static __always_inline struct cgroup* cgroup_of(struct css_set* set) {
   const __u64 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
-  return (void*)word_at((char*)&set->subsys + 8 * controller);
+  struct cgroup_subsys_state* css = (void*)word_at((char*)&set->subsys + 8 * controller);
+  struct cgroup* cgroup = BPF_CORE_READ(css, cgroup);
+  // On version 2, that is the root for every task until some controller has been enabled below the root.
+  return BPF_CORE_READ(cgroup, root, hierarchy_id) == 0 ? BPF_CORE_READ(set, dfl_cgrp) : cgroup;
 }
 
 static __always_inline struct cgroup_root* hierarchy(void) {
-  struct cgroup_subsys_state* css = css_of((void*)bpf_get_current_task());
-  return BPF_CORE_READ(css, cgroup, root);
+  struct task_struct* task = (void*)bpf_get_current_task();
+  struct cgroup* cgroup = cgroup_of(BPF_CORE_READ(task, cgroups));
+  return BPF_CORE_READ(cgroup, root);
 }
 
 static __always_inline __u64 ancestor_id(struct cgroup* cgroup, __u64 level) {
@@ -163,17 +167,17 @@ __noinline int visit(__u64 cgroup, __u32 level) {
   return entry->levels >> 1 ? kGoOn : kLast;
 }
 
-/// The CPU goes on in the cgroup of `css`. With `flushing`, the old chain is credited even if it is the same.
-__noinline int enter(__u64 css, __u32 switching, __u32 flushing) {
+/// The CPU goes on in the cgroup of `set`. With `flushing`, the old chain is credited even if it is the same.
+__noinline int enter(__u64 set, __u32 switching, __u32 flushing) {
   struct Cpu* cpu = at(&cpus, 0);
   const __u32* lane = at(&lanes, bpf_get_smp_processor_id());
   if (!cpu || !lane || !*lane) return 0;
-  cpu->css = css;
+  cpu->set = set;
   cpu->lane = *lane - 1;
   struct Chain* next = &cpu->chains[~cpu->current & 1];
   next->length = next->innermost = 0;
 
-  struct cgroup* cgroup = BPF_CORE_READ((struct cgroup_subsys_state*)css, cgroup);
+  struct cgroup* cgroup = cgroup_of((struct css_set*)set);
   const __u32 depth = BPF_CORE_READ(cgroup, level);
   // In a cgroup namespace, the known cgroups begin below the root.
   int inside = 0;
@@ -190,12 +194,12 @@ __noinline int enter(__u64 css, __u32 switching, __u32 flushing) {
 }
 
 static __always_inline void follow(struct task_struct* task, __u32 switching, __u32 flushing) {
-  const __u64 css = (__u64)css_of(task);
+  const __u64 set = (__u64)BPF_CORE_READ(task, cgroups);
   struct Cpu* cpu = at(&cpus, 0);
   // A flush on the caller's own CPU runs with interrupts on.
-  if (!cpu || cpu->busy || (css == cpu->css && !flushing)) return;
+  if (!cpu || cpu->busy || (set == cpu->set && !flushing)) return;
   cpu->busy = 1;
-  enter(css, switching, flushing);
+  enter(set, switching, flushing);
   cpu->busy = 0;
 }
 
