@@ -37,8 +37,8 @@ namespace {
 
 constexpr int kGroup = 4;
 
-/// Group reads alone, on each counter's own CPU. None without the permission.
-std::optional<double> floor_of(const CpuList& cpus, int events) {
+/// Reads of groups of `size` alone, on each counter's own CPU. None without the permission.
+std::optional<double> floor_of(const CpuList& cpus, int events, int size = kGroup) {
   std::vector<kernel::Handle> handles;
   kernel::Attr attr;
   attr.type = PERF_TYPE_SOFTWARE;
@@ -46,7 +46,7 @@ std::optional<double> floor_of(const CpuList& cpus, int events) {
   attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   for (const int cpu : cpus) {
     for (int i = 0; i < events; ++i) {
-      const kernel::Handle* leader = i % kGroup == 0 ? nullptr : &*(handles.end() - i % kGroup);
+      const kernel::Handle* leader = i % size == 0 ? nullptr : &*(handles.end() - i % size);
       auto handle = kernel::Handle::open(kernel::live(), attr, kernel::Target::on_cpu(cpu), leader);
       if (!handle) return std::nullopt;
       handles.push_back(std::move(*handle));
@@ -58,7 +58,7 @@ std::optional<double> floor_of(const CpuList& cpus, int events) {
     auto leader = handles.begin();
     for (const int cpu : cpus) {
       visit.go_to(cpu);
-      for (int i = 0; i < events; i += kGroup, leader += kGroup) keep(leader->read(words));
+      for (int i = 0; i < events; i += size, leader += size) keep(leader->read(words));
     }
   });
 }
@@ -95,7 +95,7 @@ class MonitorBench {
       report({work, Unit::seconds, ours, "pmdaperfevent", peer.cpu, least, times_better(2)});
     };
     const Figures fetched = fetch_boxes(200), scraped = scrape_boxes(200);
-    row("PCP fetch, 200 events in groups of 4, CPU", fetched.cpu, floor);
+    row("PCP fetch, 200 events each alone, CPU", fetched.cpu, floor_of(cpus_, 200, 1));
     row("PCP fetch, 200 events in one group, CPU", fetch(agent_, conf, names).cpu, {});
     report({"scrape, 200 events in groups of 4, CPU", Unit::seconds, scraped.cpu, "pmdaperfevent", peer.cpu,
             floor, near_floor(50)});
@@ -110,12 +110,12 @@ class MonitorBench {
     report({"exporter, 200 events, resident", Unit::bytes, scraped.resident, {}, {}, {}, at_most(10e6)});
     const std::optional<double> large_floor = floor_of(cpus_, 2000);
     if (!large_floor) return report_skipped("2,000 events", "it needs a higher descriptor limit");
-    report({"PCP fetch, 2,000 events in groups of 4, CPU",
+    report({"PCP fetch, 2,000 events each alone, CPU",
             Unit::seconds,
             fetch_boxes(2000).cpu,
             {},
             {},
-            large_floor});
+            floor_of(cpus_, 2000, 1)});
     report({"scrape, 2,000 events in groups of 4, CPU",
             Unit::seconds,
             scrape_boxes(2000).cpu,
@@ -132,6 +132,7 @@ class MonitorBench {
   }
 
   /// Makes a sysroot whose PMUs have four events each, as hardware's would, and returns "pmu.event" for each.
+  /// The planner doesn't know their counters, so it groups only what is written in braces.
   [[nodiscard]] std::vector<std::string> make_boxes(int events) const {
     std::filesystem::remove_all(folder_ + "/sys");
     write("sys/devices/system/cpu/online", format_cpu_list(cpus_));
@@ -190,7 +191,10 @@ class MonitorBench {
 
   [[nodiscard]] Figures scrape_boxes(int events) const {
     std::vector<std::string> specs = make_boxes(events);
-    for (std::string& spec : specs) spec = spec.replace(spec.find('.'), 1, "/") + "/";
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      specs[i].replace(specs[i].find('.'), 1, "/");
+      specs[i] = format("{}{}/{}", i % kGroup == 0 ? "{" : "", specs[i], (i + 1) % kGroup == 0 ? "}" : "");
+    }
     return scrape({"--sysroot", folder_, "-e", join(specs, ",")}, events);
   }
 
