@@ -40,8 +40,11 @@ double switch_time(const test::Cgroups& cgroups) {
     while (read(there[0], &byte, 1) == 1) keep(write(back[1], &byte, 1));
   });
   const int timer = spawn("job_1", [&] {
-    const double seconds =
-        time_loops({loop([&] { keep(write(there[1], &byte, 1) + read(back[0], &byte, 1)); })})[0];
+    const Loop round_trip = loop([&] {
+      keep(write(there[1], &byte, 1));
+      keep(read(back[0], &byte, 1));
+    });
+    const double seconds = time_loops({round_trip})[0];
     keep(write(answer[1], &seconds, sizeof seconds));
   });
   double seconds = 0;
