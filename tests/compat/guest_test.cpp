@@ -8,15 +8,15 @@ namespace pmukit::compat {
 namespace {
 
 TEST(GuestHaswell, PmcstatAndOprofileCountAndSample) {
-  constexpr double kTicks = 2e7;
+  constexpr double kTicks = 1e8;
   constexpr std::uint64_t kL2Misses = 0x3f24;
   const auto run = PMUKIT_BOOT(
       {.machine = guest::x86("haswell"),
        .programs = {test::build_path("lib/pmukit/compat/perf"), "pmukit-compat-report", "loop"},
        .commands = {"for name in pmcstat ocount operf opreport; do ln -s perf /bin/$name; done",
-                    "pmcstat -p L2_RQSTS.MISS loop 10000000", "ocount -b -e l2_rqsts:miss loop 10000000",
-                    "pmcstat -n 200000 -S unhalted-cycles -O log loop 10000000 && pmcstat -R log -G -",
-                    "operf loop 10000000 && opreport -l"}});
+                    "pmcstat -p L2_RQSTS.MISS loop 50000000", "ocount -b -e l2_rqsts:miss loop 50000000",
+                    "pmcstat -n 1000000 -S unhalted-cycles -O log loop 50000000 && pmcstat -R log -G -",
+                    "operf loop 50000000 && opreport -l"}});
   for (const test::Outcome& outcome : run.commands) ASSERT_EQ(outcome.status, 0) << outcome.err;
 
   const x86::Model model("haswell");
@@ -27,7 +27,7 @@ TEST(GuestHaswell, PmcstatAndOprofileCountAndSample) {
   const double cycles = kTicks * model.rate(0x3c);
   const std::string& graph = run.commands[3].out;
   EXPECT_THAT(graph, ContainsRegex("^@ unhalted-cycles \\[[0-9]+ samples\\]\n\n[^\n]* main @ /bin/loop\n"));
-  EXPECT_NEAR(number_after(graph, "% "), cycles / 200'000, 0.1 * cycles / 200'000) << graph;
+  EXPECT_NEAR(number_after(graph, "% "), cycles / 1e6, 0.1 * cycles / 1e6) << graph;
   const std::string& symbols = run.commands[4].out;
   EXPECT_THAT(symbols, ContainsRegex("symbol name\n[^\n]* main\n"));
   EXPECT_NEAR(number_after(symbols, "symbol name\n"), cycles / 100'000, 0.1 * cycles / 100'000) << symbols;
