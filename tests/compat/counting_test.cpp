@@ -60,12 +60,13 @@ TEST_F(Counting, SavedCountsComeBackOnStandardErrorAndInScript) {
 }
 
 TEST_F(Counting, RecordingsGoThroughPipesCompressionAndInject) {
-  const std::string record = "perf record -q -e faults:u -c 1 -m 512 ";
-  const std::string report = "perf report -q -F sample,comm ";
-  for (const std::string& script :
-       {record + "-o - chores faults 10000 | perf inject -b | " + report,
-        record + "-z chores faults 10000; perf inject -i perf.data -o plain; " + report + "-i plain"})
+  for (const char* middle :
+       {"-o - chores faults 10000 | perf inject -b |",
+        "-z chores faults 10000; perf inject -i perf.data -o plain; mv plain perf.data;"}) {
+    const std::string script =
+        format("perf record -q -e faults:u -c 1 -m 512 {} perf report -q -F sample,comm", middle);
     EXPECT_THAT(number_after(output(script), ""), faults_of_10000_pages()) << script;
+  }
 }
 
 TEST_F(Counting, PerfReportAndDiffPrintWhatPerfPrints) {
@@ -95,6 +96,16 @@ TEST_F(Counting, OcountWritesToStandardOutput) {
                                    "\tpage-faults(:u)? +1[0-9],[0-9]{3} +100.00\n"));
   EXPECT_THAT(shell("ocount -b -e page-faults chores faults 10000").out,
               testing::MatchesRegex("\npage-faults(:u)?,1[0-9]{4},100.00\n"));
+}
+
+TEST_F(Counting, AProcessThatIsLeftRunningIsNoFailure) {
+  for (const char* tool : {"ocount -e", "pmcstat -d -p"}) {
+    const std::string script = format(
+        "{} page-faults sh -c 'sleep 600 & echo $! >left' || s=$?; "
+        "kill $(cat left); exit $s",
+        tool);
+    EXPECT_THAT(output(script), HasSubstr("left a process running"));
+  }
 }
 
 TEST_F(Counting, OperfKeepsThePreviousSessionOrAppends) {

@@ -123,10 +123,10 @@ std::string oprofile_default_event(const Platform& platform) {
   return "CYCLES";
 }
 
-Result<void> count_all_or_nothing(CommandLine& line, StatFrontEnd& front_end) {
+Result<void> count_all_or_nothing(CommandLine& line, StatFrontEnd& front_end, const bool& wrote) {
   line.pass("--strict");
   Result<int> status = run_stat(line.arguments(), front_end);
-  if (status) return {};
+  if (status || (wrote && status.error().kind == ErrorKind::unsupported)) return {};
   // Those tools have no such flag.
   if (status.error().remedy.find("--strict") != std::string::npos) status.error().remedy.clear();
   return fail(status.error());
@@ -148,7 +148,7 @@ Result<int> run_ocount(CommandLine& line) {
   line.pass(path ? "--output" : "--log-fd", path.value_or("1"));
   line.pass("--dialect", "ocount");
   OcountFrontEnd front_end(line.has("--brief-format"));
-  PMUKIT_TRY(count_all_or_nothing(line, front_end));
+  PMUKIT_TRY(count_all_or_nothing(line, front_end, front_end.wrote));
   return front_end.wrote ? 0 : kOprofileStatuses.failure;
 }
 

@@ -217,7 +217,7 @@ Result<int> count_as_pmcstat(CommandLine& line, std::span<const Allocation> all,
   if (const auto path = line.value("-o")) line.pass("--output", *path);
   if (all[0].is_of_system()) line.pass("--per-cpu");
   PmcstatFrontEnd front_end(all);
-  PMUKIT_TRY(count_all_or_nothing(line, front_end));
+  PMUKIT_TRY(count_all_or_nothing(line, front_end, front_end.wrote));
   return front_end.wrote ? 0 : kPmcstatStatuses.failure;
 }
 

@@ -29,8 +29,9 @@ std::unique_ptr<StatLayout> make_perf_metric_columns(const StatLayout::Context& 
 /// The lines of `perf script` for counts.
 std::unique_ptr<StatLayout> make_perf_script_counts(const StatLayout::Context& context);
 
-/// Runs `stat`, and fails before the command starts if any event can't be counted.
-Result<void> count_all_or_nothing(CommandLine& line, StatFrontEnd& front_end);
+/// Runs `stat`, and fails before the command starts if any event can't be counted. `wrote` becomes true once
+/// the front end has written results; they say by themselves if some work was missed.
+Result<void> count_all_or_nothing(CommandLine& line, StatFrontEnd& front_end, const bool& wrote);
 
 /// What OProfile counts if it is given no event.
 [[nodiscard]] std::string oprofile_default_event(const Platform& platform);

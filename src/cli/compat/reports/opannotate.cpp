@@ -198,7 +198,8 @@ class Opannotate {
                                         utf8::printable(file.source->path), figures(file.samples));
       // In a file of its own, each line keeps its number.
       if (folder)
-        PMUKIT_TRY(write_annotated_file(*folder, file.source->path, annotate_lines(file) + totals + text));
+        PMUKIT_TRY(write_annotated_file(*folder, file.source->path,
+                                        annotate_lines(file).append(totals).append(text)));
       if (!folder) text += totals + annotate_lines(file);
     }
     return folder ? Result<void>() : cli::print(text);
