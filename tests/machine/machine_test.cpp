@@ -62,6 +62,13 @@ void expect_server(const std::string& root) {
   EXPECT_EQ(pmu->aliases[0].unit, "MiB");
 }
 
+TEST(Sysroot, AnEventEndsAtTheNulsThatTheHybridDriverPadsItWith) {
+  const Scratch root;
+  write_server(root, "\n");
+  root.write("sys/bus/event_source/devices/uncore_imc_0/events/read", "event=0x104" + std::string(20, '\0'));
+  EXPECT_EQ(must(Machine::from_sysroot(root.path())).pmu("uncore_imc_0")->aliases.at(0).terms, "event=0x104");
+}
+
 TEST(Sysroot, ReadsAlikeWithAnyLineEnding) {
   for (const char* eol : {"\n", "\r\n"}) {
     const Scratch root;

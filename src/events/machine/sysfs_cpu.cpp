@@ -105,7 +105,8 @@ std::optional<std::string> read_value(const std::string& path) {
   if (!fd) return std::nullopt;
   const Result<std::string> text = read_text(fd.get(), path, kLargestValueFile);
   if (!text) return std::nullopt;
-  return std::string(trim(*text));
+  // Linux's events_hybrid_sysfs_show pads one core type's text with NULs.
+  return std::string(trim(cut(*text, '\0').first));
 }
 
 CpuIdentity parse_cpuinfo(std::string_view text) {
