@@ -34,34 +34,40 @@ void compare_sysfs(Script& script, const Platform& platform, const Pmu& pmu) {
       EXPECT_EQ(platform.model()->descriptor_of(pmu)["format"][name].text(), bits) << name;
     }
   });
-  script.run(format("cd /sys/devices/{}/events && grep event= *", pmu.name), [&](const Output& output) {
-    const auto bits_of = [&](std::string_view terms) {
-      const Event event = test::must(encode(platform, format("{}/{}/", pmu.name, terms), Dialect::perf))[0];
-      return native_config(platform, event);
-    };
-    EXPECT_GT(lines(output.out).size(), 4U);
-    for (const std::string_view line : lines(output.out)) {
-      const auto [name, terms] = cut(line, ':');
-      EXPECT_EQ(bits_of(name), bits_of(terms)) << name;
-    }
-  });
+  // The hybrid driver pads some with NULs.
+  script.run(format(R"(cd /sys/devices/{}/events && grep event= * | tr -d '\0')", pmu.name),
+             [&](const Output& output) {
+               const auto bits_of = [&](std::string_view terms) {
+                 const Event event =
+                     test::must(encode(platform, format("{}/{}/", pmu.name, terms), Dialect::perf))[0];
+                 return native_config(platform, event);
+               };
+               EXPECT_GT(lines(output.out).size(), 4U);
+               for (const std::string_view line : lines(output.out)) {
+                 const auto [name, terms] = cut(line, ':');
+                 EXPECT_EQ(bits_of(name), bits_of(terms)) << name;
+               }
+             });
 }
 
 /// A generic event counts at the rate of the code and offcore response that the descriptor gives it.
 void compare_generic_events(Script& script, const Platform& platform, const Pmu& pmu, const Model& model) {
   const bool small = pmu.name == "cpu_atom";
   for (const std::string& name : generic_names()) {
-    const auto events = encode(platform, format("{}/{}/", pmu.name, name), Dialect::perf);
-    if (!events) continue;
+    // With a PMU before it, a name is the driver's own where sysfs has it.
+    const std::string spec =
+        platform.core_pmus().size() > 1 ? format("{}/{}/u", pmu.name, name) : name + ":u";
+    const auto events = encode(platform, spec, Dialect::perf);
+    if (!events || events->front().kind != EventKind::generic) continue;
     const GenericMapping mapping = generic_mapping(platform, events->front());
     if (!has_later_linux() && mapping.note.starts_with("Linux 6.12")) continue;
-    script.run(
-        format("taskset -c {0} $STAT -e {1}/cycles/u,{1}/{2}/u loop 1000000", small ? 1 : 0, pmu.name, name),
-        [&model, mapping, small](const Output& output) {
-          if (mapping.support != GenericSupport::mapped) return expect_no_value(output.records.at(1));
-          const double rate = model.rate(mapping.config[0], {mapping.config[1], false, small});
-          expect_exact(output.records.at(1), output.records.at(0).at("value").get<double>() * rate, 1e-3);
-        });
+    script.run(format("taskset -c {} $STAT -e {}/cycles/u,{} loop 1000000", small ? 1 : 0, pmu.name, spec),
+               [&model, mapping, small](const Output& output) {
+                 if (mapping.support != GenericSupport::mapped) return expect_no_value(output.records.at(1));
+                 const double rate = model.rate(mapping.config[0], {mapping.config[1], false, small});
+                 expect_exact(output.records.at(1), output.records.at(0).at("value").get<double>() * rate,
+                              1e-3);
+               });
   }
 }
 
@@ -129,7 +135,7 @@ TEST_P(OlderDriver, CountsWhatMeansTheSameOnEveryCore) {
                expect_no_value(output.only("LLC-loads"));
              });
   // On a big core of Panther Lake this is 0x10009b0, and on a small one 0x10003cd.
-  script.run(stat + " -e ARITH.DIV_ACTIVE loop 20000000", [&](const Output& output) {
+  script.run(stat + " -e cycles,ARITH.DIV_ACTIVE loop 20000000", [&](const Output& output) {
     if (hybrid) return expect_no_value(output.only("ARITH.DIV_ACTIVE"));
     expect_exact(output.only("ARITH.DIV_ACTIVE"), 40e6 * model.rate(0x10003cd));
   });
