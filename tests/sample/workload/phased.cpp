@@ -6,7 +6,7 @@
 #include "touch.hpp"
 
 /// A sanitizer's own page faults would be counted.
-#define PMUKIT_UNCHECKED [[gnu::noinline, gnu::no_sanitize("address", "undefined")]]
+#define PMUKIT_UNCHECKED __attribute__((noinline, no_sanitize("address", "undefined")))
 
 extern "C" {
 
