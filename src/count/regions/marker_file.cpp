@@ -21,6 +21,7 @@
 #include "base/format.hpp"
 #include "base/rank.hpp"
 #include "base/text.hpp"
+#include "count/uncore_once.hpp"
 
 namespace pmukit::count {
 namespace {
@@ -252,7 +253,9 @@ class RecordParser {
 Result<Resolved> MarkerRequest::resolve(const Platform& opened) const {
   Query own = query;
   own.target = Target::calling_thread();
-  return count::resolve(opened, own);
+  Resolved resolved = PMUKIT_TRY(count::resolve(opened, own));
+  if (leaves_out_uncore) PMUKIT_TRY(leave_out_uncore(resolved, own));
+  return resolved;
 }
 
 void MarkerSlot::begin_call() noexcept { words_.front() = 1; }
@@ -322,6 +325,7 @@ Result<MarkerRequest> MarkerWriter::request() const {
   query.levels = static_cast<Levels>(record.number());
   query.merge = record.number() != 0;
   query.scale = record.number() != 0;
+  request.leaves_out_uncore = record.number() != 0;
   request.platform.counting = true;
   if (words()[kVersionWord] == kMarkerVersion && !record.failed()) return request;
   return fail(ErrorKind::unsupported, "its library is of another version of pmukit",
@@ -343,6 +347,7 @@ std::vector<Word> marker_file_start(const MarkerRequest& request) {
   out.number(static_cast<Word>(query.levels));
   out.number(query.merge ? 1 : 0);
   out.number(query.scale ? 1 : 0);
+  out.number(request.leaves_out_uncore ? 1 : 0);
   out.words[kVersionWord] = kMarkerVersion;
   out.words[kUsedWord] = out.words.size();
   out.words[kHeaderWords] = head_of(out.words.size() - kHeaderWords - 1, kRequestRecord);

@@ -19,6 +19,7 @@ struct MarkerRequest {
   PlatformOptions platform;
   Query query;          // Its events and metrics, and how they are counted. Paths are absolute.
   std::string refusal;  // If set, nothing is counted, and a program that marks a region has this noted.
+  bool leaves_out_uncore = false;  // Another rank counts the node's.
 
   /// Both sides resolve it, and so have the same members.
   [[nodiscard]] Result<Resolved> resolve(const Platform& opened) const;
