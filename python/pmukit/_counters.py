@@ -48,9 +48,7 @@ class Counters(counting.Counters):
                     **platform(cpu, sysroot, catalogs, dialect)})
 
     def __call__(self, function: Function) -> Function:
-        counted = _each_call_in(self, function)
-        setattr(counted, "counters", self)
-        return counted
+        return _each_call_in(self, function)
 
 
 class Span:

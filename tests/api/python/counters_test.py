@@ -30,7 +30,9 @@ class Counters(unittest.TestCase):
         self.assertEqual(pickle.loads(pickle.dumps(counters.report())), counters.report())
 
     def test_a_decorator_counts_recursion_once_and_stops_at_an_exception(self):
-        @pmukit.Counters(SPEC)
+        counters = pmukit.Counters(SPEC)
+
+        @counters
         def descend(depth):
             """Its words."""
             if depth == 0:
@@ -42,7 +44,7 @@ class Counters(unittest.TestCase):
 
         self.assertRaises(LookupError, descend, 4)
         poke(100)
-        self.assertEqual(descend.counters.report()[SPEC].count, 4)
+        self.assertEqual(counters.report()[SPEC].count, 4)
         self.assertEqual(descend.__doc__, "Its words.")
 
     def test_a_decorator_refuses_a_function_whose_body_runs_later(self):
@@ -67,9 +69,9 @@ class Counters(unittest.TestCase):
             self.assertEqual(counters.report()[SPEC].count, expected)
 
     def test_a_span_on_another_thread_is_never_exact(self):
-        counted = pmukit.Counters(SPEC)(poke)
-        on_another_thread(lambda: counted(9))
-        self.assertNotEqual(counted.counters.report()[SPEC].status, "exact")
+        counters = pmukit.Counters(SPEC)
+        on_another_thread(lambda: counters(poke)(9))
+        self.assertNotEqual(counters.report()[SPEC].status, "exact")
 
     def test_a_forked_child_gets_no_value(self):
         with pmukit.Counters(SPEC) as counters:
