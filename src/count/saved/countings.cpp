@@ -27,6 +27,7 @@ std::vector<Tracepoint> named_tracepoints(std::span<const Subject> subjects) {
       names.insert(join(std::span(parts).first(2), ":"));
   }
   std::vector<Tracepoint> tracepoints;
+  tracepoints.reserve(names.size());
   for (const std::string& name : names) tracepoints.push_back({name, tracepoints.size() + 1});
   return tracepoints;
 }
@@ -148,6 +149,7 @@ std::vector<Countings::Copies> Countings::by_box(const std::string& key) const {
   for (const std::size_t index : found->second) boxes[countings_[index].box].push_back(index);
   if (boxes.contains("")) return {boxes[""]};
   std::vector<Copies> parts;
+  parts.reserve(boxes.size());
   for (auto& [box, copies] : boxes) parts.push_back(std::move(copies));
   return parts;
 }

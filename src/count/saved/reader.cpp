@@ -104,6 +104,7 @@ class SavedFile final : public Source {
     RecordIn in(record, *ratio_units_);
     std::uint32_t version = 0;
     in("version", version);
+    PMUKIT_TRY(check(in));
     if (version != kVersion) {
       return fail(ErrorKind::bad_input,
                   format("these saved counts have version {}, and not {}", version, kVersion),

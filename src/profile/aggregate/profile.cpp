@@ -44,9 +44,10 @@ void Profile::note_truncated_stacks() {
   for (const Event& event : events) {
     if (event.truncated.samples == 0) continue;
     notes.push_back(
-        format("{:.2f}% of {} ({} samples) has stacks that are cut short, which hang under {}; "
+        format("{:.2f}% of {} ({} sample{}) has stacks that are cut short, which hang under {}; "
                "their outer callers' inclusive shares are too low by up to that",
-               event.truncated.percent_of(event.total), event.name, event.truncated.samples, kTruncated));
+               event.truncated.percent_of(event.total), event.name, event.truncated.samples,
+               event.truncated.samples == 1 ? "" : "s", kTruncated));
   }
 }
 
