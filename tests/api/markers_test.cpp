@@ -2,6 +2,7 @@
 #include <map>
 
 #include "api/work.hpp"
+#include "scripted/sysroot.hpp"
 #include "stat/records.hpp"
 
 namespace pmukit::test {
@@ -109,6 +110,19 @@ TEST_F(Markers, AreSavedAndMergedOverRanks) {
   ASSERT_THAT(values(output), ElementsAre(Pair("", 44), Pair("a", 40), Pair("b", 4))) << output.err;
   EXPECT_EQ(by_region(output).at("a").at("imbalance"), 0.5);
   EXPECT_EQ(by_region(output).at("a").at("max_rank"), 1);
+}
+
+TEST_F(Markers, HaveTheUncoreOnlyOnANodesFirstRank) {
+  if (const std::string obstacle = MadeUpSysroot::obstacle(); !obstacle.empty()) GTEST_SKIP() << obstacle;
+  MadeUpSysroot root;
+  root.make_broadwell_ep();
+  for (const std::string rank : {"0", "1"}) {
+    const StatOutput output = run_marked(
+        "export OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK=" + rank + " OMPI_COMM_WORLD_LOCAL_RANK=" + rank +
+        "; stat --sysroot " + root.path() + " -e page-faults,uncore_imc/cas_count_read/ $MARKING +a -a");
+    EXPECT_EQ(output.all("page-faults").size(), 2U) << output.err;
+    EXPECT_EQ(output.all("uncore_imc/cas_count_read/").size(), rank == "0" ? 2U : 0U);
+  }
 }
 
 }  // namespace

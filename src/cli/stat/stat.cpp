@@ -36,7 +36,10 @@ class LivePrinter final : public StatPrinter {
 
   void offer_regions(const Platform& platform) {
     if (invocation_.no_regions || invocation_.style.times_only || !(shows_regions() || writer_)) return;
-    regions_.offer(platform, {invocation_.common.platform_options(), invocation_.query},
+    regions_.offer(platform,
+                   {.platform = invocation_.common.platform_options(),
+                    .query = invocation_.query,
+                    .leaves_out_uncore = rank_ && rank_->local > 0},
                    invocation_.schedule);
   }
 
