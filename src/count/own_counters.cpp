@@ -51,7 +51,7 @@ void OwnCounters::map_pages(const PerfBackend& backend, bool only_counters) {
 bool OwnCounters::is_foreign() const { return of_thread() && owner_serial_ != own_serial; }
 
 bool OwnCounters::read_pages(Reading* out) const noexcept {
-  if (pages_.empty() || owner_ != __builtin_thread_pointer() || forked()) return false;
+  if (pages_.empty() || owner_ != thread_pointer() || forked()) return false;
   for (const Mapping& page : pages_) {
     if (!kernel::read_user_page(kernel::user_page(page), kernel::ThisCpu{}, *out++)) return false;
   }

@@ -10,6 +10,17 @@
 
 namespace pmukit::count {
 
+/// Tells living threads apart, in one instruction.
+[[gnu::always_inline]] inline void* thread_pointer() {
+#if defined(__powerpc64__)
+  void* pointer = nullptr;
+  asm("mr %0, 13" : "=r"(pointer));  // GCC has no builtin for it here.
+  return pointer;
+#else
+  return __builtin_thread_pointer();
+#endif
+}
+
 /// A word that reads as null in a forked child. It tells of a fork with no system call and no global handler.
 class ForkWitness {
  public:
@@ -48,7 +59,7 @@ class OwnCounters {
     const void* quick_thread = witness_.spare();
     // Loads that precede a barrier can't sink to their uses, and so are made in pairs.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    return sized && quick_thread == __builtin_thread_pointer() &&
+    return sized && quick_thread == thread_pointer() &&
            kernel::read_user_page_once(*page, kernel::ThisCpu{}, *out);
   }
 
@@ -59,7 +70,7 @@ class OwnCounters {
   const kernel::UserPage* lone_page_ = nullptr;
   ForkWitness witness_;         // Its spare word is `owner_` if `read_quickly` applies.
   std::vector<Mapping> pages_;  // One for each counter, or none.
-  const void* owner_ = __builtin_thread_pointer();
+  const void* owner_ = thread_pointer();
   std::uint64_t owner_serial_ = 0;  // Unlike `owner_`, this is never a later thread's too.
 };
 
