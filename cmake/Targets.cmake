@@ -106,6 +106,10 @@ function(pmukit_module name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(pmukit_${name} STATIC ${sources})
   target_link_libraries(pmukit_${name} PUBLIC pmukit_flags ${ARGN})
+  # Optimising takes half of a sanitized build's time, which only the modules with long loops win back.
+  if(PMUKIT_SANITIZE AND NOT CMAKE_CURRENT_SOURCE_DIR MATCHES "/src/(base|events|profile|compat/libpfm|tools/import)")
+    target_compile_options(pmukit_${name} PRIVATE -O0)
+  endif()
 endfunction()
 
 # pmukit_helper(NAME LIBRARY...): the executable libexec/pmukit/pmukit-NAME, which `pmukit` execs.
