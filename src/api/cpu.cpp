@@ -75,8 +75,9 @@ Result<std::vector<CatalogEntry>> Cpu::metrics(std::string_view pattern) const {
 
 Result<std::vector<EncodedEvent>> Cpu::encode(std::string_view specs) const {
   std::vector<EncodedEvent> encoded;
-  for (const Event& event : PMUKIT_TRY(pmukit::encode(setting_->platform, specs, setting_->dialect)))
-    encoded.push_back(published(event));
+  const Events found = PMUKIT_TRY(pmukit::encode(setting_->platform, specs, setting_->dialect));
+  PMUKIT_TRY(check_bits_are_known(found));
+  for (const Event& event : found) encoded.push_back(published(event));
   return encoded;
 }
 

@@ -1,1 +1,1 @@
-pmukit_module(count pmukit_bpf pmukit_diagnose pmukit_metrics pmukit_plan)
+pmukit_module(count pmukit_bpf pmukit_diagnose pmukit_metrics pmukit_plan pmukit_probe)

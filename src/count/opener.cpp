@@ -8,6 +8,7 @@
 #include "count/modifiers.hpp"
 #include "count/perf_backend.hpp"
 #include "count/placement.hpp"
+#include "count/places.hpp"
 #include "count/trial.hpp"
 #include "events/machine/tasks.hpp"
 #include "os/diagnose/diagnose.hpp"
@@ -116,6 +117,12 @@ class Opener {
     if (planned.members.size() > 1) outcome.attr.read_format |= PERF_FORMAT_GROUP;
     if (group.follows_tasks) set_inheritance(outcome.attr, own_inheritance(event));
     if (options_.adjust) options_.adjust(member, outcome.attr);
+    if (watches_symbol(event)) {
+      const Result<void> aimed =
+          aim_at_symbol(event, target_, options_.held_command || options_.start_on_exec, outcome.attr);
+      if (!aimed) outcome.failure = fail_at(event.label, aimed.error()).value();
+      if (!aimed) return group.refused.push_back(member);
+    }
     group.candidates.push_back(
         {.member = member, .event = &event, .needs_leader = planned.members[place.member].needs_leader});
   }

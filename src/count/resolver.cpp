@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "count/modifiers.hpp"
+#include "count/places.hpp"
 #include "events/encode/encode.hpp"
 #include "events/plan/latency.hpp"
 #include "os/kernel/attr.hpp"
@@ -63,6 +64,10 @@ Result<void> Resolver::add_items(std::uint32_t first, Subject::Kind kind, std::s
   const bool on_cpus = target_ && !target_->follows_tasks();
   for (std::uint32_t item = first; item < next_item(); ++item) {
     const Event& event = instances(item).front();
+    const Result<void> defined =
+        event.place ? define_place(events_[static_cast<std::size_t>(&event - events_.data())], out_.platform)
+                    : Result<void>();
+    if (!defined && !is_unavailable(defined.error().kind)) return fail_at(event.label, defined.error());
     if (aggregation_ == Aggregation::cpu && term_of(event, "percore").value_or("0") != "0") {
       return fail(ErrorKind::usage, "the term percore can't go with a report for each CPU", "use --per-core",
                   event.label);
@@ -72,7 +77,8 @@ Result<void> Resolver::add_items(std::uint32_t first, Subject::Kind kind, std::s
                               .unit = event.unit,
                               .adds_up = !event.snapshot,
                               .is_clock = kernel::is_clock(event)},
-                  .failure = check_modifiers(as_counted(event), on_cpus, purpose_),
+                  .failure = defined ? check_modifiers(as_counted(event), on_cpus, purpose_)
+                                     : fail_at(event.label, defined.error()).value(),
                   .inputs = {input_of(item, spec)},
                   .scale = event.scale,
                   .hidden = plan::is_latency_sum(event)};

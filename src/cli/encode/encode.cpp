@@ -141,6 +141,7 @@ Result<int> run_encode(cli::Arguments arguments) {
     events.clear();
     const Result<std::string> encoded = [&]() -> Result<std::string> {
       PMUKIT_TRY(encode_into(events, platform, spec, dialect));
+      PMUKIT_TRY(check_bits_are_known(events));
       return as ? respell(platform, events, target) : std::string();
     }();
     if (!encoded) {

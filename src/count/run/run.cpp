@@ -7,6 +7,7 @@
 
 #include "base/format.hpp"
 #include "count/modifiers.hpp"
+#include "count/places.hpp"
 #include "count/run/repeats.hpp"
 #include "count/run/reruns.hpp"
 #include "count/run/window.hpp"
@@ -59,7 +60,9 @@ class Runner final : Work {
     if (!query_.simulate && (schedule_.start_disabled || !schedule_.control.empty()))
       control_ = PMUKIT_TRY(
           launch::Control::open(schedule_.control, schedule_.start_disabled && !query_.command.empty()));
-    defers_command_ = can_defer_command(resolved);
+    watches_symbol_ =
+        std::ranges::any_of(resolved.plan.events, [](const Event& event) { return watches_symbol(event); });
+    defers_command_ = !watches_symbol_ && can_defer_command(resolved);
     if (schedule_.repeats != 1 || schedule_.exact) input_.emplace(schedule_.input);
     PMUKIT_TRY(reruns_.open(std::move(resolved)));
     PMUKIT_TRY(add_views());
@@ -143,6 +146,10 @@ class Runner final : Work {
                                      : PMUKIT_TRY(launcher_.prepare(query_.command, streams, variables)));
     }
     if (query_.target) return Prepared{*query_.target};
+    if (watches_symbol_) {
+      PMUKIT_TRY(child_->hold_after_exec());
+      return Prepared{{.threads = {child_->pid()}, .inherit = query_.inherit}};
+    }
     return Prepared{
         {.threads = {child_ ? child_->pid() : 0}, .inherit = query_.inherit}, true, counts_from_exec()};
   }
@@ -308,6 +315,7 @@ class Runner final : Work {
   std::uint64_t runs_ = 0;
   int status_ = 0;
   bool defers_command_ = false;
+  bool watches_symbol_ = false;
   bool released_ = false;
   bool stopped_ = false;  // The latest run failed or was interrupted.
   bool runs_left_out_ = false;

@@ -136,7 +136,7 @@ Result<void> encode_with_colons(Events& out, const Platform& platform, std::stri
 }
 
 Result<void> encode_automatic(Events& out, const Platform& platform, std::string_view spec) {
-  if (has_any(spec, "/*?")) return encode_perf(out, platform, spec);
+  if (has_any(spec, "/*?") || length_through_symbol(spec) != 0) return encode_perf(out, platform, spec);
   if (has_any(spec, ",")) return encode_pmcstat(out, platform, spec);
   if (has_any(spec, ":")) return encode_with_colons(out, platform, spec);
   DialectAttempts attempts(out, platform, spec);

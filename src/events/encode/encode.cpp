@@ -122,4 +122,13 @@ Result<Events> encode(const Platform& platform, std::string_view spec, Dialect d
   return events;
 }
 
+Result<void> check_bits_are_known(const Events& events) {
+  for (const Event& event : events) {
+    if (!event.place) continue;
+    return fail(ErrorKind::unsupported, "an event at a symbol gets its code only as it is counted",
+                "give it to `stat` or `record`", event.label);
+  }
+  return {};
+}
+
 }  // namespace pmukit

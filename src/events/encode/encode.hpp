@@ -19,4 +19,7 @@ Result<void> encode_into(Events& out, const Platform& platform, std::string_view
 
 Result<Events> encode(const Platform& platform, std::string_view spec, Dialect dialect = Dialect::automatic);
 
+/// Refuses the events that name a symbol, for whoever would show their bits.
+Result<void> check_bits_are_known(const Events& events);
+
 }  // namespace pmukit

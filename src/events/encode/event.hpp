@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "events/catalog/catalog.hpp"
 #include "events/machine/pmu.hpp"
 #include "events/spec/modifiers.hpp"
+#include "events/spec/symbol_syntax.hpp"
 
 namespace pmukit {
 
@@ -34,10 +36,9 @@ struct Event {
   std::uint32_t breakpoint_type = 0;  // HW_BREAKPOINT_* bits.
   Modifiers modifiers;
 
-  /// Of a uprobe: the program or library, as an absolute path. config2 is the offset in it.
-  std::string probed_file;
-  /// Of a breakpoint that names no address: a symbol of the counted program, which is looked up on opening.
-  std::string watched_symbol;
+  /// Of a uprobe, or of a breakpoint that names a symbol. It has no type and no bits until it is counted.
+  std::shared_ptr<const SymbolPlace> place;
+  std::shared_ptr<const void> uprobe;  // Keeps the tracepoint that `config` then names.
 
   /// Events with one `item` are instances of one thing that the user named (an uncore's boxes, a hybrid
   /// CPU's core types); their counts add up. Items are numbered from 0 in the order written.

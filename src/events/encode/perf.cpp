@@ -14,12 +14,31 @@
 namespace pmukit {
 namespace {
 
+void set_place(Event& event, SymbolPlace place) {
+  event.place = std::make_shared<const SymbolPlace>(std::move(place));
+  event.type.reset();
+}
+
 Result<void> append_breakpoint(Events& out, const Platform& platform, std::string_view head) {
   const BreakpointSyntax breakpoint = PMUKIT_TRY(parse_breakpoint(head));
   Event& event = append_blank(out, platform.builtin(BuiltinPmu::breakpoint));
   event.kind = EventKind::breakpoint;
   event.config = {0, breakpoint.address, breakpoint.length};
   event.breakpoint_type = breakpoint.access;
+  if (breakpoint.place) set_place(event, *breakpoint.place);
+  return {};
+}
+
+Result<void> append_uprobe(Events& out, const Platform& platform, std::string_view head) {
+  const std::size_t symbol_end = length_through_symbol(head);
+  SymbolPlace place = PMUKIT_TRY(parse_symbol_place(head.substr(0, symbol_end)));
+  if (symbol_end != head.size()) {
+    return fail(ErrorKind::usage, format("'{}' follows the symbol", head.substr(symbol_end)),
+                "put a symbol with punctuation between ' marks");
+  }
+  Event& event = append_blank(out, platform.builtin(BuiltinPmu::tracepoint));
+  event.kind = EventKind::tracepoint;
+  set_place(event, std::move(place));
   return {};
 }
 
@@ -129,7 +148,9 @@ Result<void> append_head(Events& out, const Platform& platform, const PerfSyntax
   const std::size_t start = out.size();
   std::vector<TermSyntax> terms;
   if (syntax.terms) terms = PMUKIT_TRY(parse_terms(*syntax.terms));
-  if (has_any(head, ":")) {
+  if (is_uprobe(head)) {
+    PMUKIT_TRY(append_uprobe(out, platform, head));
+  } else if (has_any(head, ":")) {
     PMUKIT_TRY(is_breakpoint(head) ? append_breakpoint(out, platform, head)
                                    : append_pair(out, platform, head, spec.substr(head.size())));
   } else {

@@ -43,6 +43,8 @@ std::string sharing_key(const Platform& platform, std::span<const Event> instanc
     append(key, "{} {} {:x} {:x} {:x} {:x} {} {} {}{}", event.pmu->name, static_cast<int>(kind), config[0],
            config[1], config[2], config[3], event.breakpoint_type, modifier_letters(event.modifiers),
            event.per_package && event.pmu->kind != PmuKind::uncore, event.snapshot);
+    if (const auto& place = event.place)
+      append(key, " {} {} {} {}", place->file, place->symbol, place->offset, place->on_return);
     for (const auto& [option, value] : event.options) append(key, " {}={}", option, value);
     // Hardware and cache events are numbered apart, each from 0.
     if (kind == EventKind::generic && event.type == PERF_TYPE_HW_CACHE) key += " cache";

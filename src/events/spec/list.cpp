@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "events/spec/modifiers.hpp"
 #include "events/spec/punctuation.hpp"
+#include "events/spec/symbol_syntax.hpp"
 
 namespace pmukit {
 namespace {
@@ -33,8 +34,16 @@ void for_each_bare(std::string_view text, Visit visit) {
   bool quoted = false;
   bool in_terms = false;
   bool breakpoint = false;
+  bool at_start = true;
   for (std::size_t i = 0; i < text.size(); ++i) {
+    if (const std::size_t length = at_start ? length_through_symbol(text.substr(i)) : 0; length != 0) {
+      breakpoint = !is_uprobe(text.substr(i));
+      at_start = false;
+      i += length - 1;
+      continue;
+    }
     const char c = text[i];
+    at_start = !quoted && !in_terms && (c == ',' || c == '{' || (at_start && is_space(c)));
     if (c == '\'') {
       quoted = !quoted;
     } else if (quoted) {

@@ -12,7 +12,8 @@ namespace pmukit {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
-constexpr std::string_view kBreakpointForm = "write a breakpoint as mem:ADDRESS[/LENGTH][:rwx]";
+constexpr std::string_view kBreakpointForm =
+    "write a breakpoint as mem:ADDRESS[/LENGTH][:rwx], or with a symbol";
 
 /// The first `wanted` outside quotes, from `start`.
 std::size_t find_unquoted(std::string_view text, char wanted, std::size_t start) {
@@ -31,12 +32,14 @@ std::string_view raw_digits(std::string_view name) {
 }  // namespace
 
 Result<PerfSyntax> parse_perf(std::string_view spec) {
-  std::size_t open = spec.find('/');
+  const std::size_t symbol_end = length_through_symbol(spec);
+  std::size_t open = spec.find('/', symbol_end);
   if (open != kNowhere && is_breakpoint(spec) && open + 1 < spec.size() && is_digit(spec[open + 1]))
     open = spec.find('/', open + 1);
   if (open == kNowhere) {
     const std::size_t colon = spec.rfind(':');
-    if (colon == kNowhere || !is_modifier_run(spec.substr(colon + 1))) return PerfSyntax{.head = spec};
+    if (colon == kNowhere || colon < symbol_end || !is_modifier_run(spec.substr(colon + 1)))
+      return PerfSyntax{.head = spec};
     return PerfSyntax{.head = spec.substr(0, colon), .modifiers = spec.substr(colon + 1)};
   }
   const std::size_t close = find_unquoted(spec, '/', open + 1);
@@ -79,10 +82,13 @@ Result<BreakpointSyntax> parse_breakpoint(std::string_view head) {
   const auto refuse = [](std::string cause) {
     return fail(ErrorKind::usage, std::move(cause), std::string(kBreakpointForm));
   };
-  const auto [place, letters] = cut(head.substr(4), ':');
-  const auto [address_text, length_text] = cut(place, '/');
-  const auto address = parse_unsigned(address_text);
-  if (address_text.empty()) return refuse("the address is missing");
+  const std::size_t symbol_end = length_through_symbol(head);
+  std::optional<SymbolPlace> place;
+  if (symbol_end != 0) place = PMUKIT_TRY(parse_symbol_place(head.substr(0, symbol_end)));
+  const auto [range, letters] = cut(head.substr(place ? symbol_end : 4), ':');
+  const auto [address_text, length_text] = cut(range, '/');
+  const std::optional<std::uint64_t> address = place ? 0 : parse_unsigned(address_text);
+  if (address_text.empty() != place.has_value()) return refuse("the address is missing");
   if (!address) return refuse(format("'{}' is not an address", address_text));
 
   std::uint32_t access = 0;
@@ -98,10 +104,12 @@ Result<BreakpointSyntax> parse_breakpoint(std::string_view head) {
   if ((access & HW_BREAKPOINT_X) != 0 && access != HW_BREAKPOINT_X)
     return refuse("one breakpoint can't watch both execution and data");
 
-  const std::uint64_t usual = access == HW_BREAKPOINT_X ? sizeof(long) : std::uint64_t{HW_BREAKPOINT_LEN_4};
+  const std::uint64_t of_data = place ? 0 : std::uint64_t{HW_BREAKPOINT_LEN_4};
+  const std::uint64_t usual = access == HW_BREAKPOINT_X ? sizeof(long) : of_data;
   const auto length = length_text.empty() ? std::optional(usual) : parse_unsigned(length_text);
-  if (!length || *length == 0) return refuse(format("'{}' is not a length", length_text));
-  return BreakpointSyntax{*address, *length, access};
+  if (!length || (*length == 0 && !length_text.empty()))
+    return refuse(format("'{}' is not a length", length_text));
+  return BreakpointSyntax{*address, *length, access, std::move(place)};
 }
 
 bool is_raw_code(std::string_view name) {

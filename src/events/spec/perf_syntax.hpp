@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "events/spec/symbol_syntax.hpp"
 
 namespace pmukit {
 
@@ -30,12 +31,13 @@ Result<std::vector<TermSyntax>> parse_terms(std::string_view text);
 
 struct BreakpointSyntax {
   std::uint64_t address = 0;
-  std::uint64_t length = 0;
+  std::uint64_t length = 0;  // 0: that of the symbol.
   std::uint32_t access = 0;  // HW_BREAKPOINT_* bits.
+  std::optional<SymbolPlace> place;
 };
 
 [[nodiscard]] bool is_breakpoint(std::string_view head);
-/// Reads `mem:ADDRESS[/LENGTH][:rwx]`.
+/// Reads `mem:ADDRESS[/LENGTH][:rwx]`, or the same with a symbol.
 Result<BreakpointSyntax> parse_breakpoint(std::string_view head);
 
 /// Whether `name` is `r` and hexadecimal digits, however many. `read` is a name: that code is `r0ead`.

@@ -115,7 +115,7 @@ Result<void> Child::hold_after_exec() {
   while (true) {
     siginfo_t change{};
     TEMP_FAILURE_RETRY(waitid(P_PID, static_cast<id_t>(pid_), &change, WEXITED | WSTOPPED | WNOWAIT));
-    if (change.si_code != CLD_TRAPPED) return {};  // It has ended, and `release` will say why.
+    if (change.si_code != CLD_TRAPPED) return release();  // It has ended, and this says why.
     traced_ = change.si_status >> 8 == PTRACE_EVENT_EXEC;
     if (traced_) return {};
     ptrace(PTRACE_CONT, pid_, 0, change.si_status >> 8 == 0 ? change.si_status : 0);

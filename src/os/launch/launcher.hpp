@@ -57,7 +57,6 @@ class Child {
   [[nodiscard]] int pid() const { return pid_; }
 
   /// Lets a child from Launcher::prepare exec, and holds it again before its program's first instruction.
-  /// If the exec fails, `release` says so.
   Result<void> hold_after_exec();
   /// Lets it exec, and returns once it has. After an error, `exit()` has the status 126 or 127.
   Result<void> release();

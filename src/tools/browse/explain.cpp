@@ -74,6 +74,11 @@ void add_meaning(Explanation& about, const Platform& platform) {
     about.description = cache_event_description(event.config[0] & 0xffffffff);
   } else if (const Symbol* symbol = find_symbol(event.kind, event.config[0] & 0xffffffff)) {
     about.description = symbol->description;
+  } else if (event.place) {
+    const std::string_view what = event.place->file.empty() ? "Accesses to"
+                                  : event.place->on_return  ? "Returns from"
+                                                            : "Calls of";
+    about.description = format("{} {}. Its code is known only as it is counted", what, event.place->symbol);
   } else if (event.kind == EventKind::tracepoint) {
     about.description = "Passes through a tracepoint of the kernel";
   } else if (event.kind == EventKind::breakpoint) {
@@ -102,6 +107,7 @@ void try_here(Explanation& about, const Platform& platform) {
     return conclude(Works::no, "this CPU's driver has no such event");
   if (!root) return conclude(Works::unchecked, "--cpu describes a model, not this machine");
   if (event.kind == EventKind::tool) return conclude(Works::yes, "");
+  if (event.place) return conclude(Works::unchecked, "its symbol is looked up as it is counted");
   if (const auto obstacle = diagnose::obstacle(platform, event)) return refuse(*obstacle);
   if (!root->empty())
     return conclude(Works::unchecked, "the sysroot has its PMU, but only its own kernel can tell");

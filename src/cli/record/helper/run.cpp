@@ -9,6 +9,7 @@
 #include "cli/record/helper/files.hpp"
 #include "cli/shared/counting/notes.hpp"
 #include "cli/shared/counting/process.hpp"
+#include "count/places.hpp"
 #include "os/launch/control.hpp"
 #include "profile/perfdata/rank_record.hpp"
 #include "profile/record/features.hpp"
@@ -253,13 +254,18 @@ Result<int> run_record(const RecordJob& job, const RecordListener& listener) {
     const launch::Streams streams{.output = output.shares(STDOUT_FILENO) ? STDERR_FILENO : -1};
     child.emplace(PMUKIT_TRY(process.launcher().prepare(job.query.command, streams, control.variables())));
   }
+  Query query = job.query;
+  if (child && !query.target && count::watches_symbol(*job.platform, query)) {
+    PMUKIT_TRY(child->hold_after_exec());
+    query.target = {.processes = {child->pid()}, .inherit = query.inherit};
+  }
 
   int status = 0;
   Clock::duration elapsed{};
   Result<record::CacheUpdate> update;
   {
-    record::Sampler sampler = PMUKIT_TRY(record::Sampler::open(kernel::live(), *job.platform, job.query,
-                                                               job.settings, child ? child->pid() : 0));
+    record::Sampler sampler = PMUKIT_TRY(
+        record::Sampler::open(kernel::live(), *job.platform, query, job.settings, child ? child->pid() : 0));
     for (const Error& note : sampler.notes()) cli::say_note(note, job.quiet);
     Recording recording(job, listener, process.launcher(), child ? &*child : nullptr, std::move(control),
                         sampler);

@@ -1,0 +1,1 @@
+pmukit_helper(probe pmukit_probe_helper)

@@ -1,0 +1,1 @@
+pmukit_module(probe pmukit_launch pmukit_spec)
