@@ -1,12 +1,12 @@
 #include "os/probe/helper/symbols.hpp"
 
-#include <dlfcn.h>
 #include <elfutils/libdwfl.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <map>
 #include <memory>
 
@@ -132,16 +132,19 @@ GElf_Addr local_entry([[maybe_unused]] const GElf_Sym& symbol) {
 #endif
 }
 
-std::vector<std::string> library_folders() {
-  void* self = dlopen(nullptr, RTLD_LAZY);
-  Dl_serinfo sizes{};
-  dlinfo(self, RTLD_DI_SERINFOSIZE, &sizes);
-  std::vector<Dl_serinfo> storage(sizes.dls_size / sizeof sizes + 1, sizes);
-  dlinfo(self, RTLD_DI_SERINFO, storage.data());
-  const Dl_serpath* paths = storage[0].dls_serpath;
-  std::vector<std::string> folders;
-  for (unsigned i = 0; i < sizes.dls_cnt; ++i) folders.emplace_back(paths[i].dls_name);
-  return folders;
+/// The libraries that programs here would load, in the loader's order. This program's own loader may be
+/// another.
+std::vector<std::string> known_libraries() {
+  std::vector<std::string> paths;
+  const char* first = std::getenv("LD_LIBRARY_PATH");
+  for (const std::string_view folder : split(first != nullptr ? first : "", ':')) {
+    for (const std::string& file : list_folder(std::string(folder)).value_or(std::vector<std::string>()))
+      paths.push_back(format("{}/{}", folder, file));
+  }
+  const std::unique_ptr<FILE, int (*)(FILE*)> cache(popen("/sbin/ldconfig -p", "r"), pclose);
+  const std::string listing = cache ? read_text(fileno(cache.get()), "ldconfig").value_or("") : "";
+  for (const std::string_view line : lines(listing)) paths.emplace_back(trim(cut(line, '>').second));
+  return paths;
 }
 
 }  // namespace
@@ -149,10 +152,9 @@ std::vector<std::string> library_folders() {
 Result<std::string> find_binary(const std::string& name) {
   if (name.find('/') != name.npos || (exists(name) && !is_folder(name))) return name;
   if (std::optional<std::string> program = launch::find_program(name)) return *program;
-  for (const std::string& folder : library_folders()) {
-    for (const std::string& file : list_folder(folder).value_or(std::vector<std::string>())) {
-      if (file == name || file.starts_with(name + ".so.")) return format("{}/{}", folder, file);
-    }
+  for (const std::string& path : known_libraries()) {
+    const std::string file = path.substr(path.rfind('/') + 1);
+    if (file == name || file.starts_with(name + ".so.")) return path;
   }
   return fail(ErrorKind::bad_input, format("no program or library is called '{}'", name), "give its path");
 }
