@@ -86,7 +86,7 @@ def pack(build: Path, folder: Path) -> Path:
     with zipfile.ZipFile(packed, "w") as archive:
         for name, data in files.items():
             entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
+            entry.external_attr = (0o100755 if "/libexec/" in name else 0o100644) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     wheel = folder / f"{RELEASE}-{TAG}.whl"
     wheel.write_bytes(packed.getvalue())
