@@ -94,7 +94,8 @@ PMUKIT_EXPORT void pmukit_regions_close(pmukit_regions* regions);
 PMUKIT_EXPORT void pmukit_region_begin(const char* name);
 PMUKIT_EXPORT void pmukit_region_end(const char* name);
 
-/* Marks the phase that `pmukit stat -D -1` and `pmukit record -D -1` measure. Without them, these do nothing. */
+/* Marks the phase that `pmukit stat -D -1` and `pmukit record -D -1` measure. Without them, these do nothing.
+ */
 PMUKIT_EXPORT void pmukit_phase_begin(void);
 PMUKIT_EXPORT void pmukit_phase_end(void);
 

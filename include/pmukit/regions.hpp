@@ -112,8 +112,9 @@ PMUKIT_EXPORT void region_begin(std::string_view name) noexcept;
 PMUKIT_EXPORT void region_end() noexcept;
 PMUKIT_EXPORT void region_end(std::string_view name) noexcept;
 
-/// Marks the phase that `pmukit stat -D -1` and `pmukit record -D -1` measure, in the whole command. Each returns
-/// once the mark has had its effect. Phases may nest and repeat. Without those commands, these do nothing.
+/// Marks the phase that `pmukit stat -D -1` and `pmukit record -D -1` measure, in the whole command. Each
+/// returns once the mark has had its effect. Phases may nest and repeat. Without those commands, these do
+/// nothing.
 PMUKIT_EXPORT void phase_begin() noexcept;
 PMUKIT_EXPORT void phase_end() noexcept;
 

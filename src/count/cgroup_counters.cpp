@@ -245,7 +245,7 @@ CgroupTree::Watch CgroupCounters::watch(const std::string& path, const Folder& f
   return Watch::begun;
 }
 
-void CgroupCounters::forget(const Folder& folder) {
+void CgroupCounters::forget(const std::string& /*path*/, const Folder& folder) {
   program_.remove_entry(static_cast<std::uint64_t>(folder.id));  // It has only been renamed, perhaps.
   known_.erase(folder.id);
 }

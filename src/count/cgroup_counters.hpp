@@ -79,7 +79,7 @@ class CgroupCounters final : public CgroupTree {
   bool read_notices() override;
   void take_made(const BpfNotice& notice);
   Watch watch(const std::string& path, const Folder& folder) override;
-  void forget(const Folder& folder) override;
+  void forget(const std::string& path, const Folder& folder) override;
   void settle() override { flush(); }
 
   const Resolved& resolved_;

@@ -74,24 +74,24 @@ void CgroupTree::remove(const std::string& path) {
   if (!removed) return;
   const Folder& folder = removed.mapped();
   if ((folder.levels & 1) != 0) changes_.push_back({CgroupChange::Kind::removed, removed.key(), folder.id});
-  forget(folder);
+  forget(removed.key(), folder);
 }
 
 InotifyCgroupTree::InotifyCgroupTree(CgroupGlobs globs)
     : CgroupTree(std::move(globs)), inotify_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
 
 CgroupTree::Watch InotifyCgroupTree::watch(const std::string& path, const Folder& folder) {
-  if (folder.levels >> 1 == 0 || numbers_.contains(folder.id)) return Watch::begun;
+  if (folder.levels >> 1 == 0 || numbers_.contains(path)) return Watch::begun;
   const int number = inotify_add_watch(inotify_.get(), format("{}{}/", globs().mount(), path).c_str(),
                                        IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR);
   if (number < 0) return Watch::impossible;
-  numbers_[folder.id] = number;
+  numbers_[path] = number;
   paths_[number] = path;
   return Watch::begun;
 }
 
-void InotifyCgroupTree::forget(const Folder& folder) {
-  const auto number = numbers_.extract(folder.id);
+void InotifyCgroupTree::forget(const std::string& path, const Folder& /*folder*/) {
+  const auto number = numbers_.extract(path);
   if (!number) return;
   inotify_rm_watch(inotify_.get(), number.mapped());
   paths_.erase(number.mapped());

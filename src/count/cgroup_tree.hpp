@@ -58,7 +58,7 @@ class CgroupTree {
   virtual bool read_notices() = 0;
   /// For a folder that a listing found.
   virtual Watch watch(const std::string& path, const Folder& folder) = 0;
-  virtual void forget(const Folder& folder) = 0;
+  virtual void forget(const std::string& path, const Folder& folder) = 0;
   /// After a listing.
   virtual void settle() {}
 
@@ -92,12 +92,12 @@ class InotifyCgroupTree final : public CgroupTree {
  private:
   bool read_notices() override;
   Watch watch(const std::string& path, const Folder& folder) override;
-  void forget(const Folder& folder) override;
+  void forget(const std::string& path, const Folder& folder) override;
   void take_notice(const std::string& path, bool made);
 
   Fd inotify_;
-  std::map<int, std::string> paths_;  // By inotify's number.
-  std::map<CgroupId, int> numbers_;
+  std::map<int, std::string> paths_;    // By inotify's number.
+  std::map<std::string, int> numbers_;  // By path, since the folders above a mount may repeat its inodes.
   std::uint64_t overflows_ = 0;
 };
 

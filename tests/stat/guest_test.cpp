@@ -102,8 +102,8 @@ TEST(StatInGuest, CountsExactlyScalesSplitsAndExplains) {
   EXPECT_EQ(out[13].only("instructions")["status"], "not_counted");
   EXPECT_THAT(out[14].err, testing::HasSubstr("setuid"));
 
-  EXPECT_THAT(out[15].out, testing::ContainsRegex("CPU +cycles +context-switches +page-faults +ipc"));
-  EXPECT_THAT(out[15].out, testing::ContainsRegex("\nall +[0-9.]+[KMG] "));
+  EXPECT_THAT(out[15].out, testing::ContainsRegex("CPU +busy .* cycles +context-switches +page-faults +ipc"));
+  EXPECT_THAT(out[15].out, testing::ContainsRegex("\nall( +[0-9.]+){5}[KMG] "));
   EXPECT_EQ(out[15].err, "");
 }
 
