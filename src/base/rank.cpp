@@ -150,7 +150,7 @@ std::string expand_output_name(std::string_view name) {
 }
 
 std::string own_output_name(std::string_view name) {
-  const std::string path = expand_output_name(name);
+  std::string path = expand_output_name(name);
   const std::optional<Rank> rank = own_rank();
   if (!rank || name.empty() || name == "-" || has_field(name, kRankField) || has_field(name, kPidField))
     return path;

@@ -171,7 +171,8 @@ std::vector<CgroupCounters::Source> CgroupCounters::lay_out(const Target& target
     if (layout.counters.size() + layout.refused.size() != before) layout.targets.push_back(at);
   };
   for (const CounterTarget& at : whole.targets) {
-    const auto groups = std::ranges::equal_range(whole.groups, at.cpu, {}, &CounterGroup::cpu);
+    const std::span groups(std::ranges::lower_bound(whole.groups, at.cpu, {}, &CounterGroup::cpu),
+                           std::ranges::upper_bound(whole.groups, at.cpu, {}, &CounterGroup::cpu));
     for (int cgroup = -1; cgroup < std::ssize(target.cgroups); ++cgroup)
       add_target({.cpu = at.cpu, .cgroup = cgroup}, whole.targets.index_of(at), groups);
   }

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "api/work.hpp"
+#include "base/format.hpp"
 #include "scripted/sysroot.hpp"
 #include "stat/records.hpp"
 
@@ -118,8 +119,9 @@ TEST_F(Markers, HaveTheUncoreOnlyOnANodesFirstRank) {
   root.make_broadwell_ep();
   for (const std::string rank : {"0", "1"}) {
     const StatOutput output = run_marked(
-        "export OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK=" + rank + " OMPI_COMM_WORLD_LOCAL_RANK=" + rank +
-        "; stat --sysroot " + root.path() + " -e page-faults,uncore_imc/cas_count_read/ $MARKING +a -a");
+        format("export OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK={0} OMPI_COMM_WORLD_LOCAL_RANK={0}; "
+               "stat --sysroot {1} -e page-faults,uncore_imc/cas_count_read/ $MARKING +a -a",
+               rank, root.path()));
     EXPECT_EQ(output.all("page-faults").size(), 2U) << output.err;
     EXPECT_EQ(output.all("uncore_imc/cas_count_read/").size(), rank == "0" ? 2U : 0U);
   }

@@ -38,7 +38,7 @@ Result<std::vector<Task>> list_tasks(SampleStream& stream) {
   std::vector<std::pair<std::int32_t, std::size_t>> pending;
   const auto push_children = [&](std::int32_t parent, std::size_t depth) {
     const std::vector<std::int32_t>& own = children[parent];
-    for (auto child = own.rbegin(); child != own.rend(); ++child) pending.emplace_back(*child, depth);
+    std::for_each(own.rbegin(), own.rend(), [&](std::int32_t child) { pending.emplace_back(child, depth); });
   };
   push_children(-1, 0);
   while (!unlisted.empty()) {
