@@ -6,7 +6,11 @@ option(PMUKIT_PROGRAMS "Build the command and its helpers, besides the libraries
 option(PMUKIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PMUKIT_BENCHMARKS "Build the benchmarks" OFF)
 option(PMUKIT_FUZZ "Build the fuzz targets with libFuzzer (needs clang)" OFF)
-option(PMUKIT_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+# Each new compiler has new warnings, which must not stop a user's build.
+if(PROJECT_IS_TOP_LEVEL AND "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 14)\\.")
+  set(is_checked_compiler ON)
+endif()
+option(PMUKIT_WERROR "Treat warnings as errors" ${is_checked_compiler})
 set(PMUKIT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
