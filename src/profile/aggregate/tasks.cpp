@@ -1,5 +1,6 @@
 #include "profile/aggregate/tasks.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace pmukit::profile {
