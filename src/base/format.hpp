@@ -16,11 +16,23 @@ void append(std::string& out, fmt::format_string<Args...> pattern, Args&&... arg
   vappend(out, pattern, fmt::make_format_args(args...));
 }
 
+#if __has_include(<format>)
+/// An object, since a call of a function by this name would also find std::format, through its arguments.
+inline constexpr struct Format {
+  template <class... Args>
+  [[nodiscard]] std::string operator()(fmt::format_string<Args...> pattern, Args&&... args) const {
+    std::string out;
+    append(out, pattern, std::forward<Args>(args)...);
+    return out;
+  }
+} format;
+#else
 template <class... Args>
 [[nodiscard]] std::string format(fmt::format_string<Args...> pattern, Args&&... args) {
   std::string out;
   vappend(out, pattern, fmt::make_format_args(args...));
   return out;
 }
+#endif
 
 }  // namespace pmukit
