@@ -169,7 +169,8 @@ TEST_F(MergedRanks, AverageRatiosAndMarkWhatARankLacks) {
 using ReportTasks = Ranks;
 
 TEST_F(ReportTasks, AreEachUnderTheirParent) {
-  prepare("pmukit record -e faults -- sh -c 'sh -c \"$CHORES faults 1; :\"; :'");
+  // LeakSanitizer would add a task.
+  prepare("pmukit record -e faults -- sh -c 'sh -c \"ASAN_OPTIONS=detect_leaks=0 $CHORES faults 1; :\"; :'");
   const std::vector<Record> tasks = rows("--tasks");
   ASSERT_EQ(tasks.size(), 4U);
   EXPECT_EQ(tasks[3]["comm"], "chores");

@@ -74,7 +74,7 @@ TEST(SymbolEvents, RefusalsNameTheCause) {
       {"uprobe:./absent:plain", "can't read ./absent"},
       {"uprobe:./my app", "the symbol is missing"},
       {"uretprobe:./my app:plain+1", "drop the offset"},
-      {"mem:table", "has 64 bytes"},
+      {"mem:table", "a breakpoint watches 1, 2, 4 or 8"},
       {"mem:countr", "did you mean 'counter'"}};
   for (const auto& [spec, cause] : cases) {
     const StatOutput output = run_probed("stat -e '" + spec + "' './my app'");
